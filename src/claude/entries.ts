@@ -1,0 +1,77 @@
+import { blocksOf, contextTokensOf, type TranscriptRecord, textOf } from './records.ts';
+import { readToolCall, readToolResult, type ToolFact } from './tool-facts.ts';
+
+/** What a transcript record says, in our own terms. */
+export type Entry =
+  | { kind: 'request'; text: string }
+  | { kind: 'interruption' }
+  | { kind: 'reply'; text: string; isApiError: boolean }
+  | { kind: 'usage'; contextTokens: number }
+  | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
+  | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
+  | { kind: 'task-notice'; text: string }
+  | { kind: 'boundary'; trigger: string | undefined }
+  | { kind: 'summary'; text: string }
+  | { kind: 'title'; text: string; byUser: boolean }
+  | ToolFact;
+
+/** The start of every prompt that we submit, so that none is taken for the user's request. */
+export const OWN_PROMPT_MARK = '[claude-safe]';
+
+const MACHINE_TEXT = /^\s*<(local-command-|bash-(input|stdout|stderr)|system-reminder|teammate-message)/;
+const HOUSEKEEPING_COMMANDS = /^\/(compact|clear|exit|quit|resume|model|config|context|cost|status|tasks|mcp|rename)$/;
+
+export function entriesOf(record: TranscriptRecord): Entry[] {
+  switch (record.type) {
+    case 'user':
+      return readUser(record);
+    case 'assistant':
+      return readAssistant(record);
+    case 'attachment':
+      // What is sent in mid-turn is recorded only as an attachment.
+      return record.attachment?.type === 'queued_command' ? readPrompt(textOf(record.attachment.prompt)) : [];
+    case 'system':
+      return record.subtype === 'compact_boundary'
+        ? [{ kind: 'boundary', trigger: record.compactMetadata?.trigger }]
+        : [];
+    default: {
+      const title = record.customTitle ?? record.aiTitle ?? record.summary;
+      return title ? [{ kind: 'title', text: title, byUser: record.customTitle !== undefined }] : [];
+    }
+  }
+}
+
+function readUser(record: TranscriptRecord): Entry[] {
+  const results = blocksOf(record).filter((block) => block.type === 'tool_result');
+  if (results.length > 0) {
+    return results.flatMap(({ tool_use_id: toolUseId = '', content, is_error: isError = false }) => [
+      { kind: 'tool-result', toolUseId, text: textOf(content), isError },
+      ...(isError ? [] : readToolResult(toolUseId, record.toolUseResult)),
+    ]);
+  }
+  const text = textOf(record.message?.content);
+  if (record.isCompactSummary) return [{ kind: 'summary', text }];
+  const isHuman = !record.isMeta && (record.origin?.kind ?? 'human') === 'human';
+  return readPrompt(text).filter((entry) => isHuman || entry.kind !== 'request');
+}
+
+/** Tells a person's words from what Claude Code, or we, submit in their place. */
+export function readPrompt(text: string): Entry[] {
+  if (text.trimStart().startsWith('<task-notification>')) return [{ kind: 'task-notice', text }];
+  if (text.startsWith('[Request interrupted by user')) return [{ kind: 'interruption' }];
+  if (!text.trim() || MACHINE_TEXT.test(text) || text.startsWith(OWN_PROMPT_MARK)) return [];
+  if (!/^\s*<command-(name|message)>/.test(text)) return [{ kind: 'request', text }];
+  const name = /<command-name>(.*?)<\/command-name>/s.exec(text)?.[1] ?? '';
+  const args = /<command-args>(.*)<\/command-args>/s.exec(text)?.[1] ?? '';
+  return HOUSEKEEPING_COMMANDS.test(name) ? [] : [{ kind: 'request', text: `${name} ${args}`.trim() }];
+}
+
+function readAssistant(record: TranscriptRecord): Entry[] {
+  const entries = blocksOf(record).flatMap(({ type, text, id = '', name = '', input }): Entry[] => {
+    if (type === 'text' && text) return [{ kind: 'reply', text, isApiError: record.isApiErrorMessage ?? false }];
+    if (type !== 'tool_use') return [];
+    return [{ kind: 'tool-call', toolUseId: id, tool: name, input }, ...readToolCall(id, name, input)];
+  });
+  const contextTokens = contextTokensOf(record);
+  return contextTokens > 0 ? [...entries, { kind: 'usage', contextTokens }] : entries;
+}

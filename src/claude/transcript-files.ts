@@ -1,0 +1,42 @@
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ifExists } from '../system/errors.ts';
+import { projectsDir } from './paths.ts';
+
+/** A session in Claude Code's own folder. `path` may be missing while its side folder is still there. */
+export type TranscriptFile = { sessionId: string; path: string; modifiedAt: number };
+
+const SESSION_NAME = /^([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(\.jsonl)?$/i;
+
+/** Where Claude Code keeps the sessions of `cwd`. Different folders can share one, so never decode the name. */
+export function projectDirFor(cwd: string): string {
+  return join(projectsDir(), cwd.normalize('NFC').replace(/[^a-zA-Z0-9]/g, '-'));
+}
+
+/** The sessions in one project dir, or in all, the latest first. */
+export async function listTranscripts(projectDir?: string): Promise<TranscriptFile[]> {
+  const found: TranscriptFile[] = [];
+  for (const dir of projectDir ? [projectDir] : await listProjectDirs()) {
+    const names = (await ifExists(readdir(dir))) ?? [];
+    const ids = new Set(names.flatMap((name) => SESSION_NAME.exec(name)?.[1] ?? []));
+    for (const id of ids) found.push(...(await describe(dir, id)));
+  }
+  return found.sort((a, b) => b.modifiedAt - a.modifiedAt);
+}
+
+/** Searches by id, since a transcript moves when its session enters a worktree. */
+export async function findTranscript(sessionId: string): Promise<TranscriptFile | undefined> {
+  const found = await Promise.all((await listProjectDirs()).map((dir) => describe(dir, sessionId)));
+  return found.flat().sort((a, b) => Number(b.exists) - Number(a.exists) || b.modifiedAt - a.modifiedAt)[0];
+}
+
+async function listProjectDirs(): Promise<string[]> {
+  return ((await ifExists(readdir(projectsDir()))) ?? []).map((name) => join(projectsDir(), name));
+}
+
+async function describe(dir: string, sessionId: string): Promise<(TranscriptFile & { exists: boolean })[]> {
+  const path = join(dir, `${sessionId}.jsonl`);
+  const file = await ifExists(stat(path));
+  const stats = file ?? (await ifExists(stat(join(dir, sessionId))));
+  return stats ? [{ sessionId, path, modifiedAt: stats.mtimeMs, exists: file !== undefined }] : [];
+}

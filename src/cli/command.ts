@@ -1,0 +1,41 @@
+import type { ArgumentsCamelCase, Argv, CommandModule } from 'yargs';
+import type { Settings } from '../settings/schema.ts';
+import { colours, type Style, writeOut } from './output.ts';
+import { readSettings } from './settings.ts';
+
+export type CommandContext = {
+  /** Loaded on first use, so that a broken settings file stops only the commands that need it. */
+  settings(): Promise<Settings>;
+  cwd: string;
+  json: boolean;
+};
+
+export type CommandSpec<Args, Result> = {
+  /** As yargs reads it: `snapshots [session]`. */
+  usage: string;
+  summary: string;
+  examples: [commandLine: string, meaning: string][];
+  options?(parser: Argv): Argv<Args>;
+  /** Returns the data that `--json` prints. */
+  run(args: ArgumentsCamelCase<Args>, context: CommandContext): Promise<Result>;
+  /** The same for people. Pass outside text through `printable` or `oneLine`; `table` does so itself. */
+  show(result: Result, style: Style): string;
+  exitCode?(result: Result): number;
+};
+
+export function defineCommand<Args, Result>(spec: CommandSpec<Args, Result>): CommandModule {
+  return {
+    command: spec.usage,
+    describe: spec.summary,
+    builder: (parser) => (spec.options?.(parser) ?? parser).example(spec.examples) as Argv,
+    async handler(args) {
+      let settings: Promise<Settings> | undefined;
+      const flags = typeof args.backupDir === 'string' ? { backupDir: args.backupDir } : {};
+      const json = args.json === true;
+      const context = { settings: () => (settings ??= readSettings(flags)), cwd: process.cwd(), json };
+      const result = await spec.run(args as ArgumentsCamelCase<Args>, context);
+      writeOut(json ? JSON.stringify(result, null, 2) : spec.show(result, colours()));
+      process.exitCode = spec.exitCode?.(result) ?? 0;
+    },
+  };
+}

@@ -1,0 +1,24 @@
+import picocolors from 'picocolors';
+import { explain, hasCode } from '../system/errors.ts';
+import { printable } from '../system/text.ts';
+
+export type Style = ReturnType<typeof picocolors.createColors>;
+
+export function colours(): Style {
+  const { NO_COLOR, TERM } = process.env;
+  return picocolors.createColors(process.stdout.isTTY === true && !NO_COLOR && TERM !== 'dumb');
+}
+
+export function writeOut(text: string): void {
+  if (text) process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+export function warn(line: string): void {
+  process.stderr.write(`claude-safe: ${printable(line)}\n`);
+}
+
+/** Prints a failure, and returns the exit code for it. */
+export function reportFailure(error: unknown): number {
+  warn(explain(error));
+  return hasCode(error, 'USAGE') ? 2 : 1;
+}

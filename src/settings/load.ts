@@ -1,0 +1,72 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import defaults from '../../config/defaults.json' with { type: 'json' };
+import { explain, hasCode, SafeError } from '../system/errors.ts';
+import { isObject, readJsonFile } from '../system/json-file.ts';
+import { isMisspelling } from '../system/misspelling.ts';
+import { configFile, expandHome } from '../system/paths.ts';
+import type { Settings } from './schema.ts';
+
+const BLOCK = 'taskOutputPersistence';
+
+export type SettingsSources = {
+  flags: Partial<Settings>;
+  /** Claude Code's own folder, and the user's settings file in it. */
+  claude: { configDir: string; settingsFile: string };
+  warn(line: string): void;
+};
+
+// The validator is loaded only when there is something to validate: Claude Code is waiting to be spawned.
+const validator = (): Promise<typeof import('./validate.ts')> => import('./validate.ts');
+
+export async function loadSettings({ flags, claude, warn }: SettingsSources): Promise<Settings> {
+  const settings = {
+    ...(defaults as Omit<Settings, 'backupDir'>),
+    backupDir: join(claude.configDir, 'task-backups'),
+    ...(await readClaudeBlock(claude.settingsFile, warn)),
+    ...(await readConfigFile(configFile())),
+    ...(await readVariables()),
+    ...flags,
+  };
+  return { ...settings, backupDir: resolve(expandHome(settings.backupDir)) };
+}
+
+async function readClaudeBlock(path: string, warn: (line: string) => void): Promise<Partial<Settings>> {
+  let file: unknown;
+  try {
+    file = await readJsonFile(path);
+  } catch (error) {
+    // A broken file that holds nothing of ours is for Claude Code to deal with, as it would without us.
+    if (!hasCode(error, 'BAD_JSON') || (!(error as Error).cause && readFileSync(path, 'utf8').includes(BLOCK)))
+      throw error;
+    warn(explain(error));
+  }
+  if (!isObject(file)) return {};
+  const misspelt = Object.keys(file).find((key) => key !== BLOCK && isMisspelling(key, BLOCK));
+  if (misspelt) {
+    throw new SafeError('BAD_SETTINGS', `"${misspelt}" in ${path} is not a setting.`, {
+      hint: `Did you mean "${BLOCK}"?`,
+    });
+  }
+  return file[BLOCK] === undefined ? {} : (await validator()).validateSettings(file[BLOCK], `${path} (${BLOCK})`);
+}
+
+async function readConfigFile(path: string): Promise<Partial<Settings>> {
+  const file = await readJsonFile(path);
+  if (file === undefined) return {};
+  const { validateSettings } = await validator();
+  if (!isObject(file)) return validateSettings(file, path);
+  // People paste the block from Claude Code's settings as it is.
+  const { $schema: _, [BLOCK]: block = {}, ...own } = file;
+  return { ...validateSettings(block, `${path} (${BLOCK})`), ...validateSettings(own, path) };
+}
+
+async function readVariables(): Promise<Partial<Settings>> {
+  const settings: Partial<Settings> = {};
+  for (const [name, text] of Object.entries(process.env)) {
+    // CLAUDE_SAFE_RUN_* is how a run talks to its own children.
+    if (!text || !/^CLAUDE_SAFE_(?!RUN_)/.test(name)) continue;
+    Object.assign(settings, (await validator()).validateVariable(name, text));
+  }
+  return settings;
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod/mini';
+
+const about = <T extends z.ZodMiniType>(schema: T, description: string): T => schema.check(z.describe(description));
+
+const flag = (): z.ZodMiniBoolean => z.boolean('true or false');
+const path = (): z.ZodMiniString => z.string('a path').check(z.minLength(1, 'a path'));
+const number = (min: number, max: number): z.ZodMiniNumber => {
+  const wanted = `a number from ${min} to ${max}`;
+  return z.number(wanted).check(z.gte(min, wanted), z.lte(max, wanted));
+};
+const oneOf = <const T extends readonly [string, ...string[]]>(values: T) =>
+  z.enum(values, `one of ${values.join(', ')}`);
+
+/** Each error message completes the sentence "… must be". config/config.schema.json is generated from this. */
+export const settingsSchema = z.strictObject({
+  backupDir: about(path(), 'Where session folders go. ~ and {session-id} expand.'),
+  claudePath: z.optional(about(path(), 'The program to run, instead of the first claude on PATH.')),
+  plugin: about(flag(), 'Load our plugin: hooks, tools and skills. Turn it off where policy forbids --plugin-dir.'),
+  enabled: about(flag(), "Save subagents' reports."),
+  backupOnComplete: about(flag(), 'Save a report when its subagent finishes.'),
+  backupOnCompact: about(flag(), 'Save all reports before a compaction.'),
+  autoCleanup: about(flag(), 'Remove whole session folders once they are older than cleanupAfterDays.'),
+  cleanupAfterDays: about(number(0, 36_500), "Days to keep recordings and finished tasks' logs."),
+  keepTasks: about(flag(), 'Keep background commands running after Claude Code ends.'),
+  taskLogMaxMegabytes: about(number(0.01, 100_000), "The cap on one task's log."),
+  tee: about(flag(), "Record the terminal's output."),
+  teeMaxMegabytes: about(number(0.01, 100_000), "The cap on one run's recording."),
+  autoResume: about(flag(), 'Allow claude-safe to start a turn after a compaction or a clear.'),
+  resume: about(oneOf(['unfinished', 'always', 'never']), 'When to start a turn after your own /compact.'),
+  markers: about(z.array(z.string('a glob'), 'a list of globs'), 'Globs of files that every brief lists.'),
+  remindAtContextPercent: about(
+    number(0, 100),
+    'Remind the agent to checkpoint this far towards compaction. 0: never.',
+  ),
+  remindAfterFiles: about(
+    number(0, 100_000),
+    'Remind the agent to checkpoint after this many changed files. 0: never.',
+  ),
+  remindAfterMinutes: about(number(0, 100_000), 'Remind the agent to checkpoint after this much work. 0: never.'),
+  hookTimeoutSeconds: about(number(0.1, 30), 'The time limit of each of your own hooks.'),
+  logLevel: about(oneOf(['debug', 'info', 'warn', 'error', 'silent']), 'How much goes into the log files.'),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;

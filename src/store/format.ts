@@ -1,0 +1,39 @@
+import { readFile } from 'node:fs/promises';
+import * as z from 'zod/mini';
+import { writeDurably } from '../system/durable.ts';
+import { ifExists, SafeError } from '../system/errors.ts';
+
+/** The version of every file that we store. docs/storage.md describes the format. */
+export const FORMAT_VERSION = 1;
+
+export const processIdentitySchema = z.object({
+  pid: z.int().check(z.positive()),
+  startTime: z.string(),
+  bootId: z.string(),
+});
+
+const versioned = z.object({ formatVersion: z.int() });
+
+/** Undefined if there is no such file. Throws `NEWER_FORMAT` or `DAMAGED_FILE`. */
+export async function readStored<T>(path: string, schema: z.ZodMiniType<T>): Promise<T | undefined> {
+  const text = await ifExists(readFile(path, 'utf8'));
+  return text === undefined ? undefined : parseStored(path, text, schema);
+}
+
+export function parseStored<T>(path: string, text: string, schema: z.ZodMiniType<T>): T {
+  try {
+    const json: unknown = JSON.parse(text);
+    const { formatVersion } = versioned.parse(json);
+    if (formatVersion <= FORMAT_VERSION) return schema.parse(json);
+    throw new SafeError('NEWER_FORMAT', `${path} has format ${formatVersion}, which is newer than this claude-safe.`, {
+      hint: 'Upgrade claude-safe; the file was left untouched.',
+    });
+  } catch (cause) {
+    if (cause instanceof SafeError) throw cause;
+    throw new SafeError('DAMAGED_FILE', `${path} is damaged.`, { hint: 'Put back a copy, or move it aside.', cause });
+  }
+}
+
+export async function writeStored(path: string, value: object): Promise<void> {
+  await writeDurably(path, `${JSON.stringify({ formatVersion: FORMAT_VERSION, ...value }, null, 2)}\n`);
+}

@@ -1,0 +1,34 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import * as z from 'zod/mini';
+import { makePrivateDir } from '../system/durable.ts';
+import { hasCode, ifExists } from '../system/errors.ts';
+import { stateDir } from '../system/paths.ts';
+import { readStored, writeStored } from './format.ts';
+
+const entrySchema = z.object({ backupDir: z.string() });
+
+/** One file for each backup dir, so that terminals never contend for a list. */
+export async function rememberBackupDir(backupDir: string): Promise<void> {
+  const entry = stateDir('backup-dirs', `${createHash('sha256').update(backupDir).digest('hex').slice(0, 16)}.json`);
+  if (existsSync(entry)) return;
+  await makePrivateDir(stateDir('backup-dirs'));
+  await writeStored(entry, { backupDir });
+}
+
+export async function knownBackupDirs(): Promise<string[]> {
+  const names = (await ifExists(readdir(stateDir('backup-dirs')))) ?? [];
+  const dirs = await Promise.all(names.filter((name) => name.endsWith('.json')).map(readEntry));
+  return dirs.filter((dir) => dir !== undefined);
+}
+
+// A damaged entry hides no other, and --backup-dir still reaches its folder.
+async function readEntry(name: string): Promise<string | undefined> {
+  try {
+    return (await readStored(stateDir('backup-dirs', name), entrySchema))?.backupDir;
+  } catch (error) {
+    if (hasCode(error, 'DAMAGED_FILE')) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,72 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { makePrivateDir, writeDurably } from '../system/durable.ts';
+import { withLock } from '../system/lock.ts';
+import { readStored, writeStored } from './format.ts';
+import { rememberBackupDir } from './known-dirs.ts';
+import { lockDir, type SessionFolder } from './session-folder.ts';
+
+const taskSchema = z.looseObject({
+  taskId: z.string(),
+  description: z.string(),
+  /** A name inside the session's folder. */
+  backupFile: z.string().check(z.regex(/^task-[^/]*\.md$/)),
+  status: z.string(),
+  tokensUsed: z.nullable(z.number()),
+  backedUpAt: z.string(),
+});
+
+const manifestSchema = z.looseObject({
+  sessionId: z.string(),
+  createdAt: z.string(),
+  /** When the session was last worked in. */
+  activeAt: z.string(),
+  /** The real working folder; Claude Code's name for it cannot be decoded. */
+  cwd: z.optional(z.string()),
+  /** The session that a clear turned into this one. */
+  clearedFrom: z.optional(z.string()),
+  compactionCount: z.int(),
+  tasks: z.array(taskSchema),
+});
+
+export type Manifest = z.infer<typeof manifestSchema>;
+export type ManifestTask = z.infer<typeof taskSchema>;
+
+const GITIGNORE = `# Written by claude-safe: these hold whatever secrets the session saw.
+/transcript/
+/terminal/
+/.locks/
+`;
+
+export function readManifest(folder: SessionFolder): Promise<Manifest | undefined> {
+  return readStored(folder.manifest, manifestSchema);
+}
+
+/** Lets `change` edit the manifest under its lock. Creates the session's folder if it is new or has vanished. */
+export async function updateManifest(
+  folder: SessionFolder,
+  change: (manifest: Manifest) => void | Promise<void> = () => {},
+): Promise<Manifest> {
+  // Refuses a newer format before even a lock is written.
+  await readManifest(folder);
+  await makePrivateDir(folder.path);
+  await rememberBackupDir(folder.backupDir);
+  return withLock(lockDir(folder, 'manifest'), async () => {
+    const gitignore = join(folder.path, '.gitignore');
+    if (!existsSync(gitignore)) await writeDurably(gitignore, GITIGNORE);
+    const stored = await readManifest(folder);
+    const before = JSON.stringify(stored);
+    const now = new Date().toISOString();
+    const manifest = stored ?? {
+      sessionId: folder.sessionId,
+      createdAt: now,
+      activeAt: now,
+      compactionCount: 0,
+      tasks: [],
+    };
+    await change(manifest);
+    if (JSON.stringify(manifest) !== before) await writeStored(folder.manifest, manifest);
+    return manifest;
+  });
+}

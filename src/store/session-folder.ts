@@ -1,0 +1,41 @@
+import { join } from 'node:path';
+import { SafeError } from '../system/errors.ts';
+import { folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
+
+/** Where one session's files lie. Nothing inside refers to this location, so the folder can be copied anywhere. */
+export type SessionFolder = {
+  sessionId: string;
+  /** The setting that led here. */
+  backupDir: string;
+  path: string;
+  manifest: string;
+  handoff: string;
+  checkpoints: string;
+  transcript: string;
+  terminal: string;
+};
+
+export function sessionFolder(backupDir: string, sessionId: string): SessionFolder {
+  if (!isSessionId(sessionId)) throw new SafeError('BAD_SESSION_ID', `"${sessionId}" is not a session id.`);
+  const path = folderTemplate(backupDir).replaceAll(SESSION_ID_PLACEHOLDER, sessionId);
+  return {
+    sessionId,
+    backupDir,
+    path,
+    manifest: join(path, 'manifest.json'),
+    handoff: join(path, 'current-task.md'),
+    checkpoints: join(path, 'checkpoints'),
+    transcript: join(path, 'transcript'),
+    terminal: join(path, 'terminal'),
+  };
+}
+
+/** Ids become folder names, so only plain ones pass. */
+export function isSessionId(text: string): boolean {
+  return /^[0-9A-Za-z][\w-]{0,127}$/.test(text);
+}
+
+/** The folder to give `withLock` for one kind of writing. */
+export function lockDir(folder: SessionFolder, name: string): string {
+  return join(folder.path, '.locks', name);
+}

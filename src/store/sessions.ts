@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { hasCode, ifExists, type SafeError } from '../system/errors.ts';
+import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
+import { knownBackupDirs } from './known-dirs.ts';
+import { type Manifest, readManifest } from './manifest.ts';
+import { isSessionId, type SessionFolder, sessionFolder } from './session-folder.ts';
+
+/** A folder whose manifest cannot be read is listed with the `problem`, so that it hides no other. */
+export type SavedSession = { folder: SessionFolder; manifest?: Manifest; problem?: SafeError };
+
+/** Every session folder in `backupDir` and in each backup dir used before, the most recently active first. */
+export async function listSavedSessions(backupDir: string): Promise<SavedSession[]> {
+  const perDir = await Promise.all((await searchedDirs(backupDir)).map(listFolders));
+  return describeFolders(perDir.flat());
+}
+
+/** One session's folders, the most recently active first. There are several if it ran with several backup dirs. */
+export async function findSavedSession(backupDir: string, sessionId: string): Promise<SavedSession[]> {
+  return describeFolders((await searchedDirs(backupDir)).map((dir) => sessionFolder(dir, sessionId)));
+}
+
+/** The folder that a session already has, else its place in `backupDir`. */
+export async function folderFor(backupDir: string, sessionId: string): Promise<SessionFolder> {
+  const [saved] = await findSavedSession(backupDir, sessionId);
+  return saved?.folder ?? sessionFolder(backupDir, sessionId);
+}
+
+/** This session's folder, then those of the sessions that clears turned into it, the latest first. */
+export async function lineageOf(folder: SessionFolder): Promise<SessionFolder[]> {
+  const lineage = [folder];
+  let previousId = (await readManifest(folder))?.clearedFrom;
+  while (previousId && !lineage.some(({ sessionId }) => sessionId === previousId)) {
+    const [previous] = await findSavedSession(folder.backupDir, previousId);
+    if (previous) lineage.push(previous.folder);
+    previousId = previous?.manifest?.clearedFrom;
+  }
+  return lineage;
+}
+
+async function searchedDirs(backupDir: string): Promise<string[]> {
+  return [backupDir, ...(await knownBackupDirs())];
+}
+
+async function listFolders(backupDir: string): Promise<SessionFolder[]> {
+  const segment = folderTemplate(backupDir)
+    .split('/')
+    .find((part) => part.includes(SESSION_ID_PLACEHOLDER));
+  const [prefix = '', suffix = ''] = segment?.split(SESSION_ID_PLACEHOLDER) ?? [];
+  const names = (await ifExists(readdir(backupRoot(backupDir)))) ?? [];
+  return names
+    .filter((name) => name.startsWith(prefix) && name.endsWith(suffix))
+    .map((name) => name.slice(prefix.length, name.length - suffix.length))
+    .filter(isSessionId)
+    .map((id) => sessionFolder(backupDir, id));
+}
+
+async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]> {
+  const sessions: SavedSession[] = [];
+  for (const folder of new Map(folders.map((each) => [each.path, each])).values()) {
+    if (!existsSync(folder.manifest)) continue;
+    try {
+      sessions.push({ folder, manifest: await readManifest(folder) });
+    } catch (error) {
+      if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
+      // A backup dir may be shared with other programs, whose manifest.json is none of our business.
+      if (existsSync(folder.transcript)) sessions.push({ folder, problem: error as SafeError });
+    }
+  }
+  return sessions.sort((a, b) => (b.manifest?.activeAt ?? '').localeCompare(a.manifest?.activeAt ?? ''));
+}

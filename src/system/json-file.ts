@@ -1,0 +1,42 @@
+import { readFileSync } from 'node:fs';
+import { explain, ifExistsSync, SafeError } from './errors.ts';
+
+/** Reads JSON as people save it: with a BOM, as UTF-16, with comments or trailing commas. Undefined if absent or blank. */
+export async function readJsonFile(path: string): Promise<unknown> {
+  const text = readText(path);
+  if (!text.trim()) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return parseLeniently(path, text);
+  }
+}
+
+function readText(path: string): string {
+  try {
+    const bytes = ifExistsSync(() => readFileSync(path)) ?? Buffer.alloc(0);
+    const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
+    return new TextDecoder(encoding).decode(bytes);
+  } catch (cause) {
+    throw new SafeError('BAD_JSON', `Cannot read ${path}. ${explain(cause)}`, { cause });
+  }
+}
+
+async function parseLeniently(path: string, text: string): Promise<unknown> {
+  const { parse, printParseErrorCode } = await import('jsonc-parser');
+  const errors: import('jsonc-parser').ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value;
+  const line = text.slice(0, first.offset).split('\n').length;
+  const fault = printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase();
+  throw new SafeError('BAD_JSON', `${path} is not valid JSON: ${fault} on line ${line}.`, {
+    hint: 'Correct that line.',
+  });
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

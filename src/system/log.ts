@@ -1,0 +1,19 @@
+import { appendFileSync, mkdirSync } from 'node:fs';
+import { type Logger, pino } from 'pino';
+import { PRIVATE_DIR, PRIVATE_FILE } from './durable.ts';
+import { stateDir } from './paths.ts';
+
+export type { Logger };
+
+/** One file a day, shared by all runs. Never the terminal, which belongs to Claude Code. */
+export function openLog(level: string, onFault: (error: unknown) => void): Logger {
+  const write = (line: string): void => {
+    try {
+      mkdirSync(stateDir('logs'), { recursive: true, mode: PRIVATE_DIR });
+      appendFileSync(stateDir('logs', `${new Date().toISOString().slice(0, 10)}.log`), line, { mode: PRIVATE_FILE });
+    } catch (error) {
+      onFault(error);
+    }
+  };
+  return pino({ level, base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, { write });
+}

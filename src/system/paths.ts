@@ -1,0 +1,37 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join } from 'node:path';
+
+const packageRoot = findPackageRoot(import.meta.dirname);
+
+/** A file that ships with us, such as `config/…` or `dist/…`. */
+export function packageFile(...segments: string[]): string {
+  return join(packageRoot, ...segments);
+}
+
+export function stateDir(...segments: string[]): string {
+  return join(xdgDir('XDG_STATE_HOME', '.local/state'), 'claude-safe', ...segments);
+}
+
+export function configFile(): string {
+  return join(xdgDir('XDG_CONFIG_HOME', '.config'), 'claude-safe', 'config.json');
+}
+
+export function expandHome(path: string): string {
+  return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path;
+}
+
+/** The short form of a path, for people. */
+export function abbreviateHome(path: string): string {
+  return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
+}
+
+// The XDG specification says to ignore a relative value, which would also let a project supply our files.
+function xdgDir(variable: string, fallback: string): string {
+  const value = process.env[variable];
+  return value && isAbsolute(value) ? value : join(homedir(), fallback);
+}
+
+function findPackageRoot(dir: string): string {
+  return existsSync(join(dir, 'package.json')) || dir === dirname(dir) ? dir : findPackageRoot(dirname(dir));
+}

@@ -1,0 +1,24 @@
+export type Queue = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Runs jobs one at a time, in order. A failure reaches its own caller and does not hold up the next job. */
+export function createQueue(): Queue {
+  let last: Promise<unknown> = Promise.resolve();
+  return (work) => {
+    const result = last.then(work);
+    last = Promise.allSettled([result]).then(() => undefined);
+    return result;
+  };
+}
+
+/** Resolves to `undefined` if `work` takes longer than `ms`. The work itself goes on. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const expiry = new Promise<undefined>((resolve) => {
+    timer = setTimeout(resolve, ms, undefined);
+  });
+  try {
+    return await Promise.race([work, expiry]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

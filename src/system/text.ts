@@ -1,0 +1,53 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Control characters, and the marks that reorder text on screen. */
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text that cannot drive a terminal. Newlines and tabs stay. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(UNPRINTABLE, '').toWellFormed();
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replace(/\s+/g, ' ').trim();
+}
+
+/** At most `limit` UTF-16 units. Half a surrogate pair would make every later request to the model fail. */
+export function head(text: string, limit: number): string {
+  const end = Math.max(0, limit);
+  return text.slice(0, (text.codePointAt(end - 1) ?? 0) > 0xffff ? end - 1 : end);
+}
+
+export function shorten(text: string, limit: number): string {
+  return text.length <= limit ? text : `${head(text, limit - 1)}…`;
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  const value = bytes / 1000 ** power;
+  return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
+}
+
+const TIME_UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+] as const;
+
+export function formatDuration(ms: number): string {
+  const [unit, size] = TIME_UNITS.find(([, unitMs]) => ms >= unitMs) ?? ['s', 1000];
+  return `${Math.floor(Math.max(ms, 0) / size)} ${unit}`;
+}
+
+export function formatAge(isoTime: string, now: number = Date.now()): string {
+  return `${formatDuration(now - Date.parse(isoTime))} ago`;
+}
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

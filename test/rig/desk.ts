@@ -1,0 +1,129 @@
+// A user's desk: a scratch home, a project folder, the scripted model and an environment built from nothing.
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { startModel } from './model.ts';
+import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
+import { endProcesses, processesWith } from './processes.ts';
+import { openTerminal } from './terminal.ts';
+
+const KEY = 'not-a-real-key-000000000000000000';
+
+export function filesUnder(dir) {
+  if (!existsSync(dir)) return [];
+  const entries = readdirSync(dir, { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+}
+
+/** `settings` are Claude Code's, `config` is ours. Bash is allowed unless `settings.permissions` says otherwise. */
+export async function createDesk(options = {}) {
+  const { version = CURRENT, script, settings = {}, config, homeName = 'home', projectName = 'project' } = options;
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'desk-')));
+  const [home, project, tmp, bin] = [homeName, projectName, 'tmp', 'bin'].map((name) => join(root, name));
+  for (const dir of [home, project, tmp, bin]) mkdirSync(dir, { recursive: true });
+  symlinkSync(pinnedClaude(version), join(bin, 'claude'));
+  symlinkSync(CLAUDE_SAFE, join(bin, 'claude-safe'));
+  symlinkSync(process.execPath, join(bin, 'node'));
+  const model = await startModel(script);
+  const env = { ...scratchEnvironment({ root, home, tmp, bin, url: model.url }), ...options.env };
+  const terminals = [];
+
+  const desk = {
+    root,
+    home,
+    project,
+    tmp,
+    bin,
+    env,
+    model,
+    backups: join(home, '.claude/task-backups'),
+    state: join(home, '.local/state/claude-safe'),
+    write(path, content, mode = 0o644) {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content), {
+        mode,
+      });
+      return path;
+    },
+    terminal(size = {}) {
+      terminals.push(openTerminal({ env, cwd: project, ...size }));
+      return terminals.at(-1);
+    },
+    /** Opens a terminal, runs claude-safe in it and waits for the prompt. */
+    async launch(...args) {
+      const terminal = desk.terminal();
+      await terminal.launch(['claude-safe', ...args]);
+      return terminal;
+    },
+    /** Runs a program with no terminal. A failure is a result, not an exception. */
+    run: ([file, ...args], overrides = {}) =>
+      execa(file, args, {
+        cwd: project,
+        input: '',
+        reject: false,
+        ...overrides,
+        extendEnv: false,
+        env: { ...env, ...overrides.env },
+      }),
+    safe: (...args) => desk.run(['claude-safe', ...args]),
+    async json(...args) {
+      const { stdout, stderr, exitCode } = await desk.safe(...args, '--json');
+      if (exitCode !== 0) throw new Error(`claude-safe ${args.join(' ')} exited with ${exitCode}: ${stderr}`);
+      return JSON.parse(stdout);
+    },
+    transcripts: () =>
+      filesUnder(join(home, '.claude/projects')).filter((file) => /\/[0-9a-f-]{36}\.jsonl$/.test(file)),
+    /** What this desk started and is still running. */
+    processes: () => processesWith(`DESK=${root}`),
+    async close() {
+      await endProcesses(desk.processes);
+      for (const terminal of terminals) terminal.display.dispose();
+      model.close();
+      if (!process.env.KEEP_DESK) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+
+  desk.write(join(home, '.claude.json'), {
+    hasCompletedOnboarding: true,
+    theme: 'dark',
+    numStartups: 5,
+    customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
+    projects: { [project]: { hasTrustDialogAccepted: true } },
+  });
+  const permissions = { defaultMode: 'default', ...(settings.permissions ?? { allow: ['Bash'] }) };
+  desk.write(join(home, '.claude/settings.json'), { ...settings, permissions });
+  if (config) desk.write(join(home, '.config/claude-safe/config.json'), config);
+  return desk;
+}
+
+function scratchEnvironment({ root, home, tmp, bin, url }) {
+  return {
+    DESK: root,
+    HOME: home,
+    TMPDIR: tmp,
+    CLAUDE_CODE_TMPDIR: tmp,
+    PATH: `${bin}:/usr/bin:/bin`,
+    SHELL: '/bin/bash',
+    TERM: 'xterm-256color',
+    LANG: 'C.UTF-8',
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: KEY,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    DISABLE_AUTOUPDATER: '1',
+    // Claude Code looks up outside hosts even so; the scripted model, as its proxy, turns them all away.
+    HTTPS_PROXY: url,
+    https_proxy: url,
+    NO_PROXY: '127.0.0.1',
+  };
+}

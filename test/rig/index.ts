@@ -1,0 +1,22 @@
+// What tests import. The other files here also serve the demo and the benchmark, which run without vitest.
+import { mkdtempSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { createDesk } from './desk.ts';
+
+export { filesUnder } from './desk.ts';
+export * from './model.ts';
+export * from './pinned.ts';
+export { kill } from './processes.ts';
+export { until } from './wait.ts';
+
+/** A desk that is cleared when the test ends. */
+export async function openDesk(options = {}) {
+  const desk = await createDesk(options);
+  onTestFinished(desk.close);
+  return desk;
+}
+
+/** An empty folder inside the test's scratch home. */
+export const scratchDir = () => mkdtempSync(join(homedir(), 'scratch-'));

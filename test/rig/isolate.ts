@@ -1,0 +1,21 @@
+// Gives every test an empty home, so that code under test can never reach the real one.
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { afterAll, beforeEach } from 'vitest';
+
+for (const name of Object.keys(process.env)) {
+  if (/^(CLAUDE|ANTHROPIC|XDG_)/.test(name)) delete process.env[name];
+}
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'homes-')));
+const moveHome = () => {
+  process.env.HOME = mkdtempSync(join(root, 'home-'));
+};
+
+moveHome();
+beforeEach(moveHome);
+afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });

@@ -1,0 +1,6 @@
+import { execa } from 'execa';
+import { fetchPinned, PROJECT_ROOT, VERSIONS } from './pinned.ts';
+
+export default async function prepare() {
+  await Promise.all([execa('node', ['esbuild.config.js'], { cwd: PROJECT_ROOT }), ...VERSIONS.map(fetchPinned)]);
+}

@@ -1,0 +1,43 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { until } from './wait.ts';
+
+/** The live processes whose environment has `entry`, which they can only have inherited from a desk of ours. */
+export function processesWith(entry) {
+  if (!existsSync('/proc/self')) return listWithPs(entry);
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        if (!readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').includes(entry)) return [];
+        return [
+          { pid: Number(pid), command: readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim() },
+        ];
+      } catch {
+        return []; // It ended meanwhile, or is someone else's.
+      }
+    });
+}
+
+function listWithPs(entry) {
+  const lines = execFileSync('ps', ['-AEww', '-o', 'pid=,command='], { encoding: 'utf8', maxBuffer: 1e8 }).split('\n');
+  return lines
+    .filter((line) => `${line} `.includes(` ${entry} `))
+    .map((line) => ({ pid: Number.parseInt(line, 10), command: line }));
+}
+
+export function kill(pid, signal = 'SIGKILL') {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== 'ESRCH') throw error;
+  }
+}
+
+export function endProcesses(list) {
+  return until("the desk's processes to end", () => {
+    const left = list();
+    for (const { pid } of left) kill(pid);
+    return left.length === 0;
+  });
+}

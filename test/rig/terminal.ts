@@ -1,0 +1,80 @@
+// A user's terminal: an interactive bash in a pty, whose screen a headless xterm renders.
+import xterm from '@xterm/headless';
+import pty from 'node-pty';
+import { shellQuote } from '../../src/system/text.ts';
+import { until } from './wait.ts';
+
+export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
+  const display = new xterm.Terminal({ cols, rows, scrollback: 5000, allowProposedApi: true });
+  const shell = pty.spawn('/bin/bash', ['--norc', '--noprofile'], { cols, rows, cwd, env: { ...env, PS1: 'shell$ ' } });
+  shell.onData((data) => display.write(data));
+  display.onData((reply) => shell.write(reply));
+
+  const screen = () => {
+    const { active } = display.buffer;
+    let text = '';
+    for (let y = 0; y < active.length; y++) {
+      const continues = active.getLine(y + 1)?.isWrapped;
+      text += active.getLine(y).translateToString(!continues) + (continues ? '' : '\n');
+    }
+    return text.replaceAll('\u00a0', ' ').trimEnd();
+  };
+  const waitFor = (what, probe) => until(() => `${what}. The screen shows:\n${screen()}`, probe);
+  const inputLine = () =>
+    screen()
+      .split('\n')
+      .findLast((line) => line.startsWith('❯'))
+      ?.slice(1)
+      .trim() ?? '';
+
+  const terminal = {
+    shell,
+    display,
+    /** The scrollback and the screen, with wrapped lines joined. */
+    screen,
+    /** What the first line of Claude Code's input box holds. */
+    inputLine,
+    keys: (bytes) => shell.write(bytes),
+    see: (pattern) =>
+      waitFor(pattern, () => (typeof pattern === 'string' ? screen().includes(pattern) : screen().match(pattern))),
+    resize(newCols, newRows) {
+      display.resize(newCols, newRows);
+      shell.resize(newCols, newRows);
+    },
+    /** Runs a command at the shell's prompt, on a clean screen. */
+    async start(argv) {
+      await terminal.see(/shell\$ ?$/);
+      const line = typeof argv === 'string' ? argv : argv.map(shellQuote).join(' ');
+      await new Promise((resolve) => display.write('\x1b[H\x1b[2J\x1b[3J', resolve));
+      shell.write(`${line}; echo "exited=$?"\r`);
+    },
+    /** Starts Claude Code and waits for its prompt. */
+    async launch(argv) {
+      await terminal.start(argv);
+      await terminal.see(/^─+.*\n❯/m);
+    },
+    /** Types into Claude Code's input box and waits for the echo. */
+    async type(text) {
+      shell.write(text);
+      await waitFor(`the echo of ${text}`, () => inputLine().includes(text.slice(0, 40).trim()));
+    },
+    /** An Enter that arrives with the text counts as part of a paste, so it follows the echo. */
+    async enter(text) {
+      await terminal.type(text);
+      shell.write('\r');
+    },
+    /** Resolves to the exit code of the command that `start` ran. */
+    exited: async () => Number((await terminal.see(/exited=(\d+)/))[1]),
+    async quit() {
+      await terminal.enter('/exit');
+      const [seen] = await terminal.see(/exited=\d|Exit and stop tasks/);
+      // The dialog ignores keys at first. A spare Enter reaches only the shell.
+      while (seen.startsWith('Exit') && /Exit and stop tasks/.test(screen()) && !/exited=\d/.test(screen())) {
+        shell.write('\r');
+        await until('the dialog to close', () => /exited=\d/.test(screen()), 500).catch(() => {});
+      }
+      return terminal.exited();
+    },
+  };
+  return terminal;
+}

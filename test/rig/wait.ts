@@ -1,0 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Polls until `probe` gives something truthy, and returns that. `what` may be a function, to describe a late state. */
+export async function until<T>(what: string | (() => string), probe: () => T | Promise<T>, ms = 60_000) {
+  for (const end = Date.now() + ms; Date.now() < end; await sleep(20)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  throw new Error(`Timed out waiting for ${typeof what === 'string' ? what : what()}`);
+}

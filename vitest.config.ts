@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/rig/prepare.ts',
+    setupFiles: 'test/rig/isolate.ts',
+    // Tests wait for conditions, so these limits only bound a failure.
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    // End-to-end tests mostly wait for Claude Code, so even a small machine can run a few at once.
+    maxWorkers: 3,
+  },
+});
