@@ -1,4 +1,4 @@
-import { blocksOf, contextTokensOf, type TranscriptRecord, textOf } from './records.ts';
+import { blocksOf, contextTokensOf, isBoundary, type TranscriptRecord, textOf } from './records.ts';
 import { readToolCall, readToolResult, type ToolFact } from './tool-facts.ts';
 
 /** What a transcript record says, in our own terms. */
@@ -10,8 +10,11 @@ export type Entry =
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
   | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
   | { kind: 'task-notice'; text: string }
-  | { kind: 'boundary'; trigger: string | undefined }
-  | { kind: 'summary'; text: string }
+  | { kind: 'boundary' }
+  | { kind: 'compaction-error'; error: string }
+  | { kind: 'attachment'; hookContext: string }
+  /** Old versions take the API's error for the summary; `error` is set for those. */
+  | { kind: 'summary'; text: string; error: string | undefined }
   | { kind: 'title'; text: string; byUser: boolean }
   | ToolFact;
 
@@ -19,6 +22,9 @@ export type Entry =
 export const OWN_PROMPT_MARK = '[claude-safe]';
 
 const MACHINE_TEXT = /^\s*<(local-command-|bash-(input|stdout|stderr)|system-reminder|teammate-message)/;
+/** One line of introduction, then the error where the summary should be. */
+const ERROR_AS_SUMMARY =
+  /^(?:[^\n]*\n+)?(?:Summary:\s*)?((?:API Error|Prompt is too long|Request too large|Image was too large|Credit balance is too low|Invalid API key|You've hit your)[^\n]*)/;
 const HOUSEKEEPING_COMMANDS = /^\/(compact|clear|exit|quit|resume|model|config|context|cost|status|tasks|mcp|rename)$/;
 
 export function entriesOf(record: TranscriptRecord): Entry[] {
@@ -28,17 +34,28 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
     case 'assistant':
       return readAssistant(record);
     case 'attachment':
-      // What is sent in mid-turn is recorded only as an attachment.
-      return record.attachment?.type === 'queued_command' ? readPrompt(textOf(record.attachment.prompt)) : [];
+      return readAttachment(record.attachment);
+    case 'queue-operation':
+      return readPrompt(record.content ?? '').filter((entry) => entry.kind === 'task-notice');
     case 'system':
-      return record.subtype === 'compact_boundary'
-        ? [{ kind: 'boundary', trigger: record.compactMetadata?.trigger }]
-        : [];
+      return isBoundary(record) ? [{ kind: 'boundary' }] : readCommandError(record.content ?? '');
     default: {
       const title = record.customTitle ?? record.aiTitle ?? record.summary;
       return title ? [{ kind: 'title', text: title, byUser: record.customTitle !== undefined }] : [];
     }
   }
+}
+
+function readAttachment(attachment: TranscriptRecord['attachment']): Entry[] {
+  // What is sent in mid-turn is recorded only as an attachment.
+  if (attachment?.type === 'queued_command') return readPrompt(textOf(attachment.prompt));
+  const isContext = attachment?.type === 'hook_additional_context';
+  return [{ kind: 'attachment', hookContext: isContext ? JSON.stringify(attachment.content ?? '') : '' }];
+}
+
+function readCommandError(text: string): Entry[] {
+  const error = /^<local-command-stderr>(.*compact.*)<\/local-command-stderr>/is.exec(text)?.[1];
+  return error ? [{ kind: 'compaction-error', error }] : [];
 }
 
 function readUser(record: TranscriptRecord): Entry[] {
@@ -50,7 +67,8 @@ function readUser(record: TranscriptRecord): Entry[] {
     ]);
   }
   const text = textOf(record.message?.content);
-  if (record.isCompactSummary) return [{ kind: 'summary', text }];
+  if (record.isCompactSummary) return [{ kind: 'summary', text, error: ERROR_AS_SUMMARY.exec(text)?.[1] }];
+  if (text.startsWith('<local-command-stderr>')) return readCommandError(text);
   const isHuman = !record.isMeta && (record.origin?.kind ?? 'human') === 'human';
   return readPrompt(text).filter((entry) => isHuman || entry.kind !== 'request');
 }

@@ -11,9 +11,8 @@ type Happening =
   | { kind: 'session-end'; isClear: boolean }
   | { kind: 'prompt'; text: string; byUser: boolean }
   | { kind: 'turn-end'; error: string | undefined }
-  | { kind: 'dialog' }
-  | { kind: 'pre-compact'; trigger: Trigger; instructions: string }
-  | { kind: 'post-compact'; summary: string }
+  | { kind: 'dialog'; tool: string }
+  | { kind: 'pre-compact'; trigger: Trigger }
   | { kind: 'subagent-start'; agentType: string }
   | {
       kind: 'subagent-stop';
@@ -31,6 +30,8 @@ export type HookEvent = Happening & {
   transcriptPath: string | undefined;
   cwd: string | undefined;
   agentId: string | undefined;
+  /** Added by our module, which can ask. */
+  context: { tokens: number; compactsAt: number } | undefined;
 };
 
 const text = maybe(z.string());
@@ -49,8 +50,7 @@ const payloadSchema = z.object({
   prompt: text,
   error: text,
   trigger: text,
-  custom_instructions: text,
-  compact_summary: text,
+  context: maybe(z.object({ tokens: z.number(), compactsAt: z.number() })),
   tool_name: text,
   tool_use_id: text,
   tool_input: z.optional(z.unknown()),
@@ -64,8 +64,8 @@ export function parseHookEvent(json: unknown): HookEvent | undefined {
   const payload = payloadSchema.safeParse(json).data;
   const happening = payload && readHappening(payload);
   if (!happening) return undefined;
-  const { hook_event_name: name, session_id: sessionId, transcript_path, cwd, agent_id: agentId } = payload;
-  return { ...happening, name, sessionId, transcriptPath: transcript_path || undefined, cwd, agentId };
+  const { hook_event_name: name, session_id: sessionId, transcript_path, cwd, agent_id: agentId, context } = payload;
+  return { ...happening, name, sessionId, transcriptPath: transcript_path || undefined, cwd, agentId, context };
 }
 
 function readHappening(payload: Payload): Happening | undefined {
@@ -82,15 +82,12 @@ function readHappening(payload: Payload): Happening | undefined {
     case 'StopFailure':
       return { kind: 'turn-end', error: payload.last_assistant_message ?? payload.error ?? 'unknown error' };
     case 'PermissionRequest':
-      return { kind: 'dialog' };
+      return { kind: 'dialog', tool };
     case 'PreCompact':
       return {
         kind: 'pre-compact',
         trigger: payload.trigger === 'manual' ? 'manual' : 'auto',
-        instructions: payload.custom_instructions ?? '',
       };
-    case 'PostCompact':
-      return { kind: 'post-compact', summary: payload.compact_summary ?? '' };
     case 'SubagentStart':
       return { kind: 'subagent-start', agentType };
     case 'SubagentStop':

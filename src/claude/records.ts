@@ -1,4 +1,8 @@
 import * as z from 'zod/mini';
+import { parseJson } from '../system/json-file.ts';
+import { NEWLINE } from '../system/lines.ts';
+
+const BOUNDARY = 'compact_boundary';
 
 /** A field of another shape than expected counts as absent: Claude Code's records change from week to week. */
 export const maybe = <T extends z.ZodMiniType>(schema: T) => z.catch(z.optional(schema), undefined);
@@ -25,12 +29,10 @@ const recordSchema = z.object({
   subtype: text,
   uuid: text,
   parentUuid: maybe(z.nullable(z.string())),
-  logicalParentUuid: text,
   sessionId: text,
   agentId: text,
   timestamp: text,
   cwd: text,
-  gitBranch: text,
   isSidechain: flag,
   isMeta: flag,
   isCompactSummary: flag,
@@ -39,7 +41,6 @@ const recordSchema = z.object({
   message: maybe(
     z.object({
       id: text,
-      model: text,
       content: maybe(contentSchema),
       stop_reason: text,
       usage: maybe(
@@ -53,8 +54,9 @@ const recordSchema = z.object({
     }),
   ),
   toolUseResult: z.optional(z.unknown()),
-  attachment: maybe(z.object({ type: z.string(), prompt: maybe(contentSchema), commandMode: text })),
+  attachment: maybe(z.object({ type: z.string(), prompt: maybe(contentSchema), content: z.optional(z.unknown()) })),
   compactMetadata: maybe(z.object({ trigger: text })),
+  content: text,
   customTitle: text,
   aiTitle: text,
   summary: text,
@@ -66,12 +68,7 @@ export type Block = z.infer<typeof blockSchema>;
 
 /** Undefined for a line that is not a record, such as a torn one. */
 export function parseRecord(line: Buffer | string): TranscriptRecord | undefined {
-  try {
-    return recordSchema.safeParse(JSON.parse(line.toString())).data;
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
+  return recordSchema.safeParse(parseJson(line.toString())).data;
 }
 
 export function blocksOf(record: TranscriptRecord): Block[] {
@@ -88,4 +85,34 @@ export function textOf(content: unknown): string {
 /** How many tokens the context held after this reply. */
 export function contextTokensOf(record: TranscriptRecord): number {
   return Object.values(record.message?.usage ?? {}).reduce<number>((sum, part) => sum + (part ?? 0), 0);
+}
+
+export function isMessage(record: TranscriptRecord | undefined): boolean {
+  return record?.type === 'user' || record?.type === 'assistant';
+}
+
+/** Whether the record is a link in the main conversation's chain of parents. */
+export function isChained(record: TranscriptRecord | undefined): record is TranscriptRecord & { uuid: string } {
+  return record?.uuid !== undefined && record.parentUuid !== undefined && !record.isSidechain;
+}
+
+export function isBoundary(record: TranscriptRecord | undefined): boolean {
+  return record?.type === 'system' && record.subtype === BOUNDARY && !record.isSidechain;
+}
+
+/** Where the lines that mark a compaction start in `lines`. Parses only the few that could. */
+export function findBoundaries(lines: Buffer): number[] {
+  const starts: number[] = [];
+  for (let at = lines.indexOf(BOUNDARY); at !== -1; ) {
+    const start = lines.lastIndexOf(NEWLINE, at) + 1;
+    const end = lines.indexOf(NEWLINE, at);
+    if (end === -1) break;
+    if (isBoundary(parseRecord(lines.subarray(start, end)))) starts.push(start);
+    at = lines.indexOf(BOUNDARY, end);
+  }
+  return starts;
+}
+
+export function withParent(line: Buffer, parentUuid: string | null): Buffer {
+  return Buffer.from(`${JSON.stringify({ ...JSON.parse(line.toString()), parentUuid })}\n`);
 }

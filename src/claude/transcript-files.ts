@@ -6,11 +6,18 @@ import { projectsDir } from './paths.ts';
 /** A session in Claude Code's own folder. `path` may be missing while its side folder is still there. */
 export type TranscriptFile = { sessionId: string; path: string; modifiedAt: number };
 
+const LONGEST_NAME = 200;
 const SESSION_NAME = /^([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(\.jsonl)?$/i;
 
 /** Where Claude Code keeps the sessions of `cwd`. Different folders can share one, so never decode the name. */
 export function projectDirFor(cwd: string): string {
-  return join(projectsDir(), cwd.normalize('NFC').replace(/[^a-zA-Z0-9]/g, '-'));
+  return join(
+    projectsDir(),
+    cwd
+      .normalize('NFC')
+      .replace(/[^a-zA-Z0-9]/g, '-')
+      .slice(0, LONGEST_NAME),
+  );
 }
 
 /** The sessions in one project dir, or in all, the latest first. */

@@ -6,14 +6,16 @@ import { readSettings } from './settings.ts';
 export type CommandContext = {
   /** Loaded on first use, so that a broken settings file stops only the commands that need it. */
   settings(): Promise<Settings>;
+  flags: Partial<Settings>;
   cwd: string;
   json: boolean;
 };
 
 export type CommandSpec<Args, Result> = {
   /** As yargs reads it: `snapshots [session]`. */
-  usage: string;
-  summary: string;
+  usage: string | string[];
+  /** For a command below another. The others have theirs in commands/index.ts. */
+  summary?: string;
   examples: [commandLine: string, meaning: string][];
   options?(parser: Argv): Argv<Args>;
   /** Returns the data that `--json` prints. */
@@ -23,19 +25,21 @@ export type CommandSpec<Args, Result> = {
   exitCode?(result: Result): number;
 };
 
-export function defineCommand<Args, Result>(spec: CommandSpec<Args, Result>): CommandModule {
-  return {
+/** Takes the launcher's flags, such as `--backup-dir`, which are read before the command is. */
+export type Command = (flags: Partial<Settings>) => CommandModule;
+
+export function defineCommand<Args, Result>(spec: CommandSpec<Args, Result>): Command {
+  return (flags) => ({
     command: spec.usage,
     describe: spec.summary,
     builder: (parser) => (spec.options?.(parser) ?? parser).example(spec.examples) as Argv,
     async handler(args) {
       let settings: Promise<Settings> | undefined;
-      const flags = typeof args.backupDir === 'string' ? { backupDir: args.backupDir } : {};
       const json = args.json === true;
-      const context = { settings: () => (settings ??= readSettings(flags)), cwd: process.cwd(), json };
+      const context = { settings: () => (settings ??= readSettings(flags)), flags, cwd: process.cwd(), json };
       const result = await spec.run(args as ArgumentsCamelCase<Args>, context);
       writeOut(json ? JSON.stringify(result, null, 2) : spec.show(result, colours()));
       process.exitCode = spec.exitCode?.(result) ?? 0;
     },
-  };
+  });
 }

@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript-files.ts';
+import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions, type SavedSession } from '../store/sessions.ts';
 import { SafeError } from '../system/errors.ts';
@@ -17,18 +20,20 @@ export type FoundSession = {
 
 export const sessionArgument = {
   type: 'string',
-  describe: "An id or its start. Default: $CLAUDE_SESSION_ID, else this folder's latest",
+  describe: "An id, its start, or the path of its folder. Default: $CLAUDE_SESSION_ID, else this folder's latest",
 } as const;
 
 const CANDIDATES_SHOWN = 10;
 
 /** Resolves a SESSION argument among our backups and Claude Code's own sessions. */
 export async function findSession(wanted: string | undefined, context: CommandContext): Promise<FoundSession> {
-  const { backupDir } = await context.settings();
+  // A session's folder that was copied from another machine can be named by its path.
+  const path = wanted?.includes('/') ? resolve(wanted) : undefined;
+  const backupDir = path ? dirname(path) : (await context.settings()).backupDir;
   const all = await listSavedSessions(backupDir);
-  const prefix = wanted || process.env.CLAUDE_SESSION_ID;
+  const prefix = path ? basename(path) : wanted || process.env.CLAUDE_SESSION_ID;
   const id = prefix ? await matchPrefix(prefix, all) : await latestIn(context.cwd, all);
-  const saved = all.filter(({ folder }) => folder.sessionId === id);
+  const saved = all.filter(({ folder }) => folder.sessionId === id && (!path || folder.path === path));
   const problem = saved.find((each) => each.problem?.code === 'NEWER_FORMAT')?.problem;
   if (problem) throw problem;
   const transcriptPath = (await findTranscript(id))?.path;
@@ -62,7 +67,13 @@ async function matchPrefix(prefix: string, saved: SavedSession[]): Promise<strin
 }
 
 async function latestIn(cwd: string, saved: SavedSession[]): Promise<string> {
-  const ours = saved.find(({ manifest }) => manifest?.cwd === cwd);
+  const here = saved.filter(({ manifest }) => manifest?.cwd === cwd);
+  const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
+  // A session that was opened and left without a word should not hide the one before it.
+  const ours =
+    here.find(
+      ({ folder }) => live.has(folder.sessionId) || existsSync(folder.transcript) || existsSync(folder.checkpoint),
+    ) ?? here[0];
   // Other folders can share this one's project dir, and a backup knows where its session really ran.
   const elsewhere = new Set(
     saved.filter(({ manifest }) => (manifest?.cwd ?? cwd) !== cwd).map(({ folder }) => folder.sessionId),

@@ -1,9 +1,10 @@
 import yargs from 'yargs';
+import type { Settings } from '../settings/schema.ts';
 import { hasCode, usageError } from '../system/errors.ts';
 import { COMMANDS } from './commands/index.ts';
 
-export async function runCommand(name: string, args: string[]): Promise<void> {
-  const loaded = await COMMANDS[name]?.();
+export async function runCommand(name: string, args: string[], flags: Partial<Settings>): Promise<void> {
+  const loaded = await COMMANDS[name]?.load();
   if (!loaded) throw new Error(`There is no command "${name}".`);
   process.stdout.on('error', (error) => {
     // The reader, such as `head`, has seen enough.
@@ -14,7 +15,7 @@ export async function runCommand(name: string, args: string[]): Promise<void> {
     .scriptName('claude-safe')
     .locale('en')
     .parserConfiguration({ 'populate--': true, 'parse-positional-numbers': false, 'greedy-arrays': false })
-    .command(loaded.command)
+    .command({ ...loaded.command(flags), describe: COMMANDS[name]?.summary })
     .option('json', { type: 'boolean', describe: 'Print JSON' })
     .option('backup-dir', { type: 'string', requiresArg: true, describe: 'Where session folders go' })
     .strict()

@@ -15,6 +15,8 @@ const taskSchema = z.looseObject({
   status: z.string(),
   tokensUsed: z.nullable(z.number()),
   backedUpAt: z.string(),
+  /** How many final reports the file holds: none for unfinished work, several for a subagent that was continued. */
+  reportCount: z.int(),
 });
 
 const manifestSchema = z.looseObject({
@@ -26,6 +28,8 @@ const manifestSchema = z.looseObject({
   cwd: z.optional(z.string()),
   /** The session that a clear turned into this one. */
   clearedFrom: z.optional(z.string()),
+  /** After a clear that the agent asked for, the same work goes on. */
+  clearedByAgent: z.optional(z.boolean()),
   compactionCount: z.int(),
   tasks: z.array(taskSchema),
 });

@@ -1,6 +1,7 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
+import { PRIVATE_FILE } from '../system/durable.ts';
 
 const PREFIX = 'claude-safe-';
 /** macOS allows 104 bytes for a socket's path. */
@@ -27,7 +28,14 @@ export function socketPath(dir: string): string {
   return join(dir, 'socket');
 }
 
-/** Holds the current session's id and a newline, for shell scripts to read. */
-export function sessionIdFile(dir: string): string {
-  return join(dir, 'session-id');
+/** Renamed into place, because the shell prefix may read it at any moment. */
+export function publishSessionId(runDir: string, sessionId: string): void {
+  const path = join(runDir, 'session-id');
+  writeFileSync(`${path}.new`, `${sessionId}\n`, { mode: PRIVATE_FILE });
+  renameSync(`${path}.new`, path);
+}
+
+/** Exists while a background command is about to start, so that the shell prefix need not ask about any other. */
+export function expectingFile(dir: string): string {
+  return join(dir, 'expecting');
 }

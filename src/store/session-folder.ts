@@ -10,6 +10,7 @@ export type SessionFolder = {
   path: string;
   manifest: string;
   handoff: string;
+  checkpoint: string;
   checkpoints: string;
   transcript: string;
   terminal: string;
@@ -24,6 +25,7 @@ export function sessionFolder(backupDir: string, sessionId: string): SessionFold
     path,
     manifest: join(path, 'manifest.json'),
     handoff: join(path, 'current-task.md'),
+    checkpoint: join(path, 'current-task.json'),
     checkpoints: join(path, 'checkpoints'),
     transcript: join(path, 'transcript'),
     terminal: join(path, 'terminal'),

@@ -1,45 +1,60 @@
+import type { Invocation } from '../claude/arguments.ts';
 import type { Entry } from '../claude/entries.ts';
 import type { HookEvent } from '../claude/events.ts';
+import type { HookReply } from '../claude/hook-config.ts';
+import type { TranscriptRecord } from '../claude/records.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Logger } from '../system/log.ts';
-import type { ProcessIdentity } from '../system/processes.ts';
+import type { Child } from '../terminal/child.ts';
+import type { Recording } from '../terminal/recording.ts';
+import type { Door } from './door.ts';
+import type { FollowedTranscript } from './followed-transcript.ts';
+import type { Messages } from './messages.ts';
 
-/** What every part of the supervisor knows about its run. */
-export type Run = {
-  id: string;
-  /** The run's private folder; see store/run-dir.ts. */
+/** What the launcher hands over once Claude Code is running. */
+export type Launch = {
   dir: string;
+  startedAt: string;
   cwd: string;
   settings: Settings;
-  log: Logger;
-  claude: { process: ProcessIdentity | undefined; version: string | undefined; persistsSessions: boolean };
-  /** Shows a line to the user: in Claude Code at the next chance, else after it exits. A repeated line is dropped. */
-  tell(line: string): void;
-  /** Runs `work`. A failure is logged, the user is told once that `what` is not protected, and the run goes on. */
-  guard<T>(what: string, work: () => Promise<T>): Promise<T | undefined>;
+  /** Whether `--backup-dir` was given. Without it, a resumed session stays in the folder that it has. */
+  hasChosenBackupDir: boolean;
+  program: string;
+  version: string | undefined;
+  invocation: Invocation;
+  /** The session that Claude Code will open, where that is known beforehand. */
+  sessionId: string | undefined;
+  forkOf: string | undefined;
+  hooksOffBy: string | undefined;
+  moduleReportsTools: boolean;
+  child: Child;
+  door: Door;
+  recording: Recording | undefined;
+  /** Lines printed before the launch, which Claude Code's screen may have covered. */
+  notices: string[];
 };
+
+export type Run = Launch & { id: string; log: Logger; messages: Messages };
 
 export type Session = {
   id: string;
   folder: SessionFolder;
+  /** The folder that the session began in. */
   cwd: string;
-  /** Kept up to date by every hook, and by the mirror when the file moves. */
-  transcriptPath: string;
+  transcript: FollowedTranscript;
 };
 
 /** One thing that the supervisor looks after. Every call is guarded, so a part may throw. */
 export type Part = {
-  /** Completes "… not protected", as in "Background commands are". */
+  /** Completes "Not protected: …". */
   protects: string;
   /** The run has entered a session: at its start, after `/clear`, after `/resume`. */
   enter?(session: Session): Promise<void>;
-  /** A hook fired. Claude Code waits for this. */
-  hear?(event: HookEvent, session: Session): Promise<void>;
-  /** The mirror has copied new lines of the main transcript, written during this run. */
-  read?(entries: Entry[], session: Session): Promise<void>;
-  /** The run is leaving a session, for another or because Claude Code has ended. */
-  leave?(session: Session): Promise<void>;
-  /** Claude Code has ended, and the last session has been left. */
-  finish?(): Promise<void>;
+  /** A hook fired, and Claude Code waits for the answer. */
+  hear?(event: HookEvent, session: Session): Promise<HookReply | undefined>;
+  /** A line of the main transcript was read for the first time. `isNew` is false for one written before this run. */
+  read?(entries: Entry[], line: { record: TranscriptRecord; isNew: boolean }, session: Session): void;
+  /** The run leaves a session: for another, or with `isLast` because Claude Code has ended. */
+  leave?(session: Session, isLast: boolean): Promise<void>;
 };

@@ -5,11 +5,7 @@ import { explain, ifExistsSync, SafeError } from './errors.ts';
 export async function readJsonFile(path: string): Promise<unknown> {
   const text = readText(path);
   if (!text.trim()) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return parseLeniently(path, text);
-  }
+  return parseJson(text) ?? parseLeniently(path, text);
 }
 
 function readText(path: string): string {
@@ -39,4 +35,14 @@ async function parseLeniently(path: string, text: string): Promise<unknown> {
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
 }

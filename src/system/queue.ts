@@ -22,3 +22,18 @@ export async function within<T>(ms: number, work: Promise<T>): Promise<T | undef
     clearTimeout(timer);
   }
 }
+
+/** Runs `work` every `ms`, skipping a turn while the last is unfinished. Returns the function that stops it. */
+export function repeat(ms: number, work: () => Promise<unknown>): () => void {
+  let isWorking = false;
+  const timer = setInterval(async () => {
+    if (isWorking) return;
+    isWorking = true;
+    try {
+      await work();
+    } finally {
+      isWorking = false;
+    }
+  }, ms);
+  return () => clearInterval(timer);
+}

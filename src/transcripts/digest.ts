@@ -5,7 +5,7 @@ import { head } from '../system/text.ts';
 
 /** No brief has room for more of one request than this. */
 const REQUEST_LIMIT = 10_000;
-const LATEST_REQUESTS = 5;
+export const LATEST_REQUESTS = 5;
 const CHANGED_FILES = 100;
 
 const requestSchema = z.object({ text: z.string(), length: z.int(), at: z.optional(z.string()) });
@@ -19,8 +19,11 @@ export const digestSchema = z.object({
   /** The most recently changed last. */
   changedFiles: z.array(z.object({ path: z.string(), at: z.optional(z.string()) })),
   todos: z.array(z.object({ id: z.optional(z.string()), text: z.string(), status: z.string() })),
+  todosChangedAt: z.optional(z.string()),
   contextTokens: z.number(),
   compactions: z.int(),
+  /** The error that the latest compaction took for its summary. */
+  failedSummary: z.optional(z.string()),
   activeAt: z.optional(z.string()),
 });
 
@@ -33,7 +36,6 @@ export function emptyDigest(): Digest {
 }
 
 export function addToDigest(digest: Digest, record: TranscriptRecord, entries: Entry[]): void {
-  if (record.isSidechain) return;
   digest.cwd ??= record.cwd;
   if (entries.length > 0) digest.activeAt = record.timestamp ?? digest.activeAt;
   for (const entry of entries) addEntry(digest, entry, record.timestamp);
@@ -55,15 +57,20 @@ function addEntry(digest: Digest, entry: Entry, at: string | undefined): void {
     }
     case 'todos':
       digest.todos = entry.todos.filter(({ status }) => status !== 'completed');
+      digest.todosChangedAt = at;
       break;
     case 'todo-changed':
       changeTodo(digest, entry);
+      digest.todosChangedAt = at;
       break;
     case 'title':
       if (entry.byUser || !digest.title?.byUser) digest.title = { text: entry.text, byUser: entry.byUser };
       break;
     case 'usage':
       digest.contextTokens = entry.contextTokens;
+      break;
+    case 'summary':
+      digest.failedSummary = entry.error;
       break;
     case 'boundary':
       digest.compactions++;

@@ -1,9 +1,11 @@
 // A user's desk: a scratch home, a project folder, the scripted model and an environment built from nothing.
+
 import {
   existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  readFileSync,
   realpathSync,
   rmSync,
   symlinkSync,
@@ -12,12 +14,16 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { startModel } from './model.ts';
+import { inOrder, startModel } from './model.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
 import { endProcesses, processesWith } from './processes.ts';
 import { openTerminal } from './terminal.ts';
+import { until } from './wait.ts';
 
 const KEY = 'not-a-real-key-000000000000000000';
+
+export const readText = (path) => readFileSync(path, 'utf8');
+export const readJson = (path) => JSON.parse(readText(path));
 
 export function filesUnder(dir) {
   if (!existsSync(dir)) return [];
@@ -83,6 +89,19 @@ export async function createDesk(options = {}) {
     },
     transcripts: () =>
       filesUnder(join(home, '.claude/projects')).filter((file) => /\/[0-9a-f-]{36}\.jsonl$/.test(file)),
+    /** Runs one turn under -p, with the model playing `steps`. */
+    print(args, ...steps) {
+      model.script = inOrder(...steps);
+      return desk.safe('-p', ...[args].flat());
+    },
+    /** Waits for a live run that has entered a session. */
+    liveRun: (matches = () => true) =>
+      until('a live run', () =>
+        filesUnder(join(desk.state, 'runs'))
+          .filter((file) => file.endsWith('.json'))
+          .map(readJson)
+          .find((run) => desk.processes().some(({ pid }) => pid === run.supervisor.pid) && matches(run)),
+      ),
     /** What this desk started and is still running. */
     processes: () => processesWith(`DESK=${root}`),
     async close() {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createDesk } from './desk.ts';
 
-export { filesUnder } from './desk.ts';
+export { filesUnder, readJson, readText } from './desk.ts';
 export * from './model.ts';
 export * from './pinned.ts';
 export { kill } from './processes.ts';

@@ -121,3 +121,19 @@ function send(response, turn, reply) {
   emit('message_stop', {});
   response.end();
 }
+
+/** Starts a subagent with whichever tool this version has. */
+export function subagent(turn, description, prompt, input = {}) {
+  return call(turn.tools.includes('Agent') ? 'Agent' : 'Task', {
+    description,
+    prompt,
+    subagent_type: 'general-purpose',
+    ...input,
+  });
+}
+
+/** The latest brief in a request, or '' if it has none. */
+export function briefIn(turn) {
+  const start = turn.all.lastIndexOf('# claude-safe brief');
+  return start === -1 ? '' : turn.all.slice(start).split('</system-reminder>')[0];
+}

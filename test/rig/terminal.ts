@@ -32,11 +32,15 @@ export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
     display,
     /** The scrollback and the screen, with wrapped lines joined. */
     screen,
+    /** The same as one line, for text that Claude Code may have wrapped. */
+    text: () => screen().replace(/\s+/g, ' '),
     /** What the first line of Claude Code's input box holds. */
     inputLine,
     keys: (bytes) => shell.write(bytes),
     see: (pattern) =>
-      waitFor(pattern, () => (typeof pattern === 'string' ? screen().includes(pattern) : screen().match(pattern))),
+      waitFor(pattern, () =>
+        typeof pattern === 'string' ? terminal.text().includes(pattern) : screen().match(pattern),
+      ),
     resize(newCols, newRows) {
       display.resize(newCols, newRows);
       shell.resize(newCols, newRows);

@@ -1,9 +1,25 @@
-import type { CommandModule } from 'yargs';
+import type { Command } from '../command.ts';
+
+type Listing = { summary: string; load(): Promise<{ command: Command }> };
 
 /** Each command loads only when it is asked for. No name may be one of Claude Code's, since people alias it to us. */
-export const COMMANDS: Record<string, () => Promise<{ command: CommandModule }>> = {
-  // Transcripts
-  // Subagents
-  // Background commands
-  // Working state and set-up
+export const COMMANDS: Record<string, Listing> = {
+  status: { summary: 'Show what is protected in a session, and how fresh it is', load: () => import('./status.ts') },
+  sessions: { summary: 'List the sessions that have a backup', load: () => import('./sessions.ts') },
+  snapshots: { summary: "List a session's snapshots", load: () => import('./snapshots.ts') },
+  backup: { summary: 'Back up now, also sessions that ran without claude-safe', load: () => import('./backup.ts') },
+  restore: { summary: 'Put back the fullest good history, or one snapshot', load: () => import('./restore.ts') },
+  verify: { summary: 'Check backups against their hashes', load: () => import('./verify.ts') },
+  search: { summary: 'Find text in everything saved', load: () => import('./search.ts') },
+  prune: { summary: 'Free space', load: () => import('./prune.ts') },
+  'recover-tasks': {
+    summary: "List subagents' reports, or write them to a folder",
+    load: () => import('./recover-tasks.ts'),
+  },
+  tasks: { summary: 'List, read, wait for, stop and run background commands', load: () => import('./tasks/index.ts') },
+  checkpoint: { summary: 'Save the working state', load: () => import('./checkpoint.ts') },
+  handoff: { summary: "Print a session's brief", load: () => import('./handoff.ts') },
+  compact: { summary: 'Ask a live session to compact or clear', load: () => import('./compact.ts') },
+  check: { summary: 'Diagnose the set-up', load: () => import('./check.ts') },
+  alias: { summary: 'Print the alias line for your shell', load: () => import('./alias.ts') },
 };

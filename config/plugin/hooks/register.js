@@ -1,0 +1,103 @@
+// Runs inside Claude Code. It reports tool calls, which costs far less than a hook process for each, and carries out
+// the supervisor's orders, which needs no keystroke. Whatever fails here, Claude Code goes on as it would without us.
+const REPORTS_TOOLS = __REPORTS_TOOLS__;
+const PREFIX = __PREFIX__;
+const EVENT_TIMEOUT_MS = 8000;
+const ORDER_TIMEOUT_MS = 300_000;
+/** The supervisor needs ids and paths, not a file's content. */
+const LONGEST_TEXT = 20_000;
+
+let isTurnRunning = false;
+let limits;
+
+async function post($, route, message, timeoutMs = EVENT_TIMEOUT_MS) {
+  try {
+    const socketPath = `${await $.env.get('CLAUDE_SAFE_RUN_DIR')}/socket`;
+    const body = JSON.stringify(message, (_, value) =>
+      typeof value === 'string' ? value.slice(0, LONGEST_TEXT) : value,
+    );
+    const response = await $.http.fetch(`http://localhost/module/${route}`, {
+      method: 'POST',
+      body,
+      socketPath,
+      timeoutMs,
+    });
+    return response.ok ? JSON.parse(response.text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function obey($, order) {
+  if (order.action === 'notice') return $.ui.log(order.text);
+  if (isTurnRunning) return { isBusy: true };
+  if (order.action === 'compact') return { error: (await $.session.compact({})).skip };
+  if (order.action === 'clear') await $.command.run({ command: 'clear' });
+  else await $.prompt.submit({ text: order.text });
+}
+
+async function takeOrders($) {
+  for (;;) {
+    const answer = await post($, 'order', {}, ORDER_TIMEOUT_MS);
+    if (!answer) return;
+    if (!answer.order) continue;
+    void obey($, answer.order)
+      .catch((error) => ({ error: String(error?.message ?? error) }))
+      .then((outcome) => post($, 'outcome', { id: answer.order.id, ...outcome }));
+  }
+}
+
+/** A prefix in Claude Code's own settings replaces ours, so we take its place again and run it from ours. */
+async function keepPrefix($) {
+  const current = await $.env.get('CLAUDE_CODE_SHELL_PREFIX');
+  if (current === PREFIX) return;
+  await $.env.set('CLAUDE_SAFE_RUN_USER_PREFIX', current ?? '');
+  await $.env.set('CLAUDE_CODE_SHELL_PREFIX', PREFIX);
+}
+
+async function measureContext($) {
+  const { tokens, window } = (await $.session.usage()).context;
+  // The breakdown is slow to compute, and changes only with the model.
+  if (limits?.window !== window) {
+    const { breakdown } = (await $.session.usage({ breakdown: 'summary' })).context;
+    limits = { window, compactsAt: breakdown?.autoCompactThreshold ?? window };
+  }
+  return { tokens, compactsAt: limits.compactsAt };
+}
+
+export const register = (on) => {
+  on('session.start', async ($, event, next) => {
+    if (await post($, 'hello', {})) {
+      await keepPrefix($);
+      if (event.isInteractive) void takeOrders($);
+    }
+    return next(event);
+  });
+
+  on('turn.start', (_, event, next) => {
+    if (!event.agentId) isTurnRunning = true;
+    return next(event);
+  });
+
+  on('turn.complete', (_, event, next) => {
+    if (!event.agentId) isTurnRunning = false;
+    return next(event);
+  });
+
+  on('classic.PreToolUse', { tool: 'Bash' }, async ($, call, next) => {
+    if (REPORTS_TOOLS && call.run_in_background) {
+      const tool = { tool_name: call.tool, tool_use_id: call.tool_use_id, tool_input: call, agent_id: call.agentId };
+      await post($, 'event', { hook_event_name: 'PreToolUse', session_id: await $.session.id(), ...tool });
+    }
+    return next(call);
+  });
+
+  on('classic.PostToolUse', async ($, payload, next) => {
+    if (!REPORTS_TOOLS) return next(payload);
+    const context = payload.agent_id ? undefined : await measureContext($);
+    const [answer, result] = await Promise.all([post($, 'event', { ...payload, context }), next(payload)]);
+    return answer?.context
+      ? { ...result, additionalContext: [...(result?.additionalContext ?? []), answer.context] }
+      : result;
+  });
+};

@@ -1,0 +1,45 @@
+/** What an enclosing Claude Code sets for its commands, and which would be untrue of the session that we start. */
+const OF_THE_OUTER_SESSION = ['CLAUDE_SESSION_ID', 'CLAUDE_CODE_SESSION_ID', 'CLAUDE_PID', 'CLAUDE_PROJECT_DIR'];
+
+export type OwnEnvironment = { prefix: string; sessionId: string | undefined; mcpConfigs: string[] };
+
+export function environmentFor(inherited: NodeJS.ProcessEnv, own: OwnEnvironment): NodeJS.ProcessEnv {
+  const env = { ...inherited };
+  if (env.CLAUDE_CODE_ENTRYPOINT) for (const name of OF_THE_OUTER_SESSION) delete env[name];
+  // Our prefix puts the user's back for its children, so ours is inherited only where that step was bypassed.
+  const isOurs =
+    env.CLAUDE_SAFE_RUN_DIR !== undefined && /\/[0-9a-f]{12}\/prefix$/.test(env.CLAUDE_CODE_SHELL_PREFIX ?? '');
+  if (!isOurs) env.CLAUDE_SAFE_RUN_USER_PREFIX = env.CLAUDE_CODE_SHELL_PREFIX ?? '';
+  env.CLAUDE_CODE_SHELL_PREFIX = own.prefix;
+  env.CLAUDE_SAFE_RUN_MCP_CONFIGS = JSON.stringify(own.mcpConfigs);
+  if (own.sessionId) env.CLAUDE_SESSION_ID = own.sessionId;
+  return env;
+}
+
+/** Differs between a Claude Code's own environment and that of its commands. */
+export function insideClaudeMark({
+  CLAUDE_CODE_ENTRYPOINT = '',
+  CLAUDECODE = '',
+  CLAUDE_PID = '',
+}: NodeJS.ProcessEnv): string {
+  return `${CLAUDE_CODE_ENTRYPOINT}/${CLAUDECODE}/${CLAUDE_PID}`;
+}
+
+/** Claude Code would take all from the last " -" on for the prefix's options. */
+export function canHoldPrefix(dir: string): boolean {
+  return !dir.includes(' -');
+}
+
+const DEFAULT_WINDOW = 200_000;
+const LARGE_WINDOW = 1_000_000;
+/** What Claude Code keeps free for the summary and the next reply. */
+const RESERVED_TOKENS = 33_000;
+
+/** Where automatic compaction starts, for versions that cannot be asked. */
+export function estimateCompactsAt(contextTokens: number): number {
+  const window =
+    Number(process.env.CLAUDE_CODE_AUTO_COMPACT_WINDOW) ||
+    (contextTokens > DEFAULT_WINDOW ? LARGE_WINDOW : DEFAULT_WINDOW);
+  const share = Number(process.env.CLAUDE_AUTOCOMPACT_PCT_OVERRIDE) / 100 || 1;
+  return Math.min(window - RESERVED_TOKENS, window * share);
+}

@@ -1,0 +1,43 @@
+import { countValues } from '../claude/arguments.ts';
+import type { Settings } from '../settings/schema.ts';
+import { usageError } from '../system/errors.ts';
+
+const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: string }>([
+  ['--backup-dir', { key: 'backupDir', example: './results' }],
+  ['--claude-path', { key: 'claudePath', example: '~/.local/bin/claude' }],
+]);
+
+const SWITCHES = new Map<string, 'enabled' | 'keepTasks' | 'autoResume' | 'tee'>([
+  ['auto-backup-tasks', 'enabled'],
+  ['keep-tasks', 'keepTasks'],
+  ['auto-resume', 'autoResume'],
+  ['tee', 'tee'],
+]);
+
+/** Takes our flags out of a command line. Everything else stays, untouched and in order. */
+export function splitArguments(args: string[]): { flags: Partial<Settings>; rest: string[] } {
+  const flags: Partial<Settings> = {};
+  const rest: string[] = [];
+  for (let index = 0; index < args.length; index++) {
+    const word = args[index] ?? '';
+    if (word === '--') return { flags, rest: [...rest, ...args.slice(index)] };
+    const [, name = word, attached] = /^(--[^=]+)=(.*)$/s.exec(word) ?? [];
+    const valueFlag = VALUE_FLAGS.get(name);
+    const switchKey = name.startsWith('--') ? SWITCHES.get(name.replace(/^--(no-)?/, '')) : undefined;
+    if (valueFlag) {
+      const value = attached ?? args[++index];
+      if (!value || (attached === undefined && value.startsWith('-')))
+        throw usageError(`${name} needs a value.`, `For example: ${name} ${valueFlag.example}`);
+      flags[valueFlag.key] = value;
+    } else if (switchKey) {
+      if (attached !== undefined && attached !== 'true' && attached !== 'false')
+        throw usageError(`${name} cannot be "${attached}".`, 'Give it no value, or true or false.');
+      flags[switchKey] = (attached !== 'false') !== name.startsWith('--no-');
+    } else {
+      const values = countValues(args, index);
+      rest.push(...args.slice(index, index + values + 1));
+      index += values;
+    }
+  }
+  return { flags, rest };
+}

@@ -1,0 +1,105 @@
+import { stat } from 'node:fs/promises';
+import { listTranscripts } from '../../claude/transcript-files.ts';
+import type { Settings } from '../../settings/schema.ts';
+import { ensureBackupDir } from '../../store/backup-dir.ts';
+import { type SessionFolder, sessionFolder } from '../../store/session-folder.ts';
+import { folderFor } from '../../store/sessions.ts';
+import { saveReports } from '../../subagents/saved.ts';
+import { recoverReports } from '../../supervisor/session-reports.ts';
+import { explain, ifExists, SafeError, usageError } from '../../system/errors.ts';
+import { abbreviateHome } from '../../system/paths.ts';
+import { count, formatBytes, printable } from '../../system/text.ts';
+import { backUp } from '../../transcripts/backup.ts';
+import { defineCommand } from '../command.ts';
+import { findSession, sessionArgument } from '../find-session.ts';
+import { createProgress } from '../progress.ts';
+
+type Outcome = {
+  sessionId: string;
+  folder: string;
+  snapshot: string | null;
+  bytes: number;
+  reports: number;
+  damage: string | null;
+  error: string | null;
+};
+
+export const command = defineCommand({
+  usage: 'backup [session]',
+  examples: [['$0 backup --all', 'Protect every session that Claude Code has']],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('all', { type: 'boolean', describe: 'Every session of every project' }),
+  async run({ session, all }, context) {
+    if (session && all) throw usageError('A session and --all exclude each other.', 'Give one of them.');
+    const settings = await context.settings();
+    ensureBackupDir(settings.backupDir);
+    const folderOf = async (id: string): Promise<SessionFolder> =>
+      context.flags.backupDir ? sessionFolder(settings.backupDir, id) : folderFor(settings.backupDir, id);
+    if (all) return backUpAll(folderOf, settings);
+    const { id, transcriptPath } = await findSession(session, context);
+    if (transcriptPath) return [await backUpOne(await folderOf(id), transcriptPath, settings)];
+    throw new SafeError('NO_TRANSCRIPT', `Claude Code has no transcript of session ${id}.`, {
+      hint: `If it was lost: claude-safe restore ${id}`,
+    });
+  },
+  show(outcomes, style) {
+    const done = outcomes.filter(({ error }) => !error);
+    const sum = (field: 'bytes' | 'reports'): number => done.reduce((total, outcome) => total + outcome[field], 0);
+    const where = done.length === 1 ? ` to ${printable(abbreviateHome(done[0]?.folder ?? ''))}` : '';
+    return [
+      `Backed up ${count(done.length, 'session')} (${formatBytes(sum('bytes'))}, ${count(sum('reports'), 'report')})${where}.`,
+      ...outcomes.flatMap(({ sessionId, damage, error }) => {
+        if (error) return style.red(`${sessionId} was not backed up. ${printable(error)}`);
+        return damage
+          ? style.yellow(
+              `${sessionId} was ${damage} since its last backup, which is kept. To put it back: claude-safe restore ${sessionId}`,
+            )
+          : [];
+      }),
+    ].join('\n');
+  },
+  exitCode: (outcomes) => (outcomes.some(({ error }) => error) ? 1 : 0),
+});
+
+async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, settings: Settings): Promise<Outcome[]> {
+  // A session that moved can have left a folder in its former project; its latest place comes first.
+  const latest = new Map((await listTranscripts()).toReversed().map((file) => [file.sessionId, file]));
+  const files = await Promise.all(
+    [...latest.values()].map(async (file) => ({ ...file, bytes: (await ifExists(stat(file.path)))?.size ?? 0 })),
+  );
+  const progress = createProgress({ items: files.length, bytes: files.reduce((sum, { bytes }) => sum + bytes, 0) });
+  const outcomes: Outcome[] = [];
+  for (const { sessionId, path, bytes } of files) {
+    const folder = await folderOf(sessionId);
+    const failed = (error: unknown): Outcome => ({
+      sessionId,
+      folder: folder.path,
+      snapshot: null,
+      bytes: 0,
+      reports: 0,
+      damage: null,
+      error: explain(error),
+    });
+    outcomes.push(await backUpOne(folder, path, settings).catch(failed));
+    progress.advance(bytes);
+  }
+  progress.clear();
+  return outcomes;
+}
+
+async function backUpOne(folder: SessionFolder, path: string, { enabled }: Settings): Promise<Outcome> {
+  const { snapshot, damage } = await backUp(folder, path, { snapshot: 'manual' });
+  const reports = enabled ? await recoverReports(folder, undefined) : [];
+  await saveReports(folder, reports);
+  return {
+    sessionId: folder.sessionId,
+    folder: folder.path,
+    snapshot: snapshot?.id ?? null,
+    bytes: snapshot?.bytes ?? 0,
+    reports: reports.length,
+    damage: damage?.kind ?? null,
+    error: null,
+  };
+}

@@ -1,0 +1,19 @@
+import { printable } from '../../system/text.ts';
+import { defineCommand } from '../command.ts';
+import { diagnose } from '../diagnose.ts';
+
+export const command = defineCommand({
+  usage: 'check',
+  examples: [['$0 check', 'See what works here, and how to cure what does not']],
+  run: (_args, context) => diagnose(context),
+  show(findings, style) {
+    const marks = { ok: style.green('ok     '), warning: style.yellow('warning'), problem: style.red('problem') };
+    return findings
+      .map(
+        ({ name, state, detail, cure }) =>
+          `${marks[state]}  ${name.padEnd(14)}${printable(detail)}${cure ? `\n${' '.repeat(23)}${printable(cure)}` : ''}`,
+      )
+      .join('\n');
+  },
+  exitCode: (findings) => (findings.some(({ state }) => state === 'problem') ? 1 : 0),
+});

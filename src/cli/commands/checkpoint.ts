@@ -1,0 +1,102 @@
+import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { saveCheckpoint } from '../../handoff/checkpoint.ts';
+import { checkpointInput } from '../../handoff/checkpoint-input.ts';
+import { CHECKPOINT_HEADING, renderCheckpoint } from '../../handoff/checkpoint-text.ts';
+import { commitAlone } from '../../handoff/git.ts';
+import { makePrivateDir, writeDurably } from '../../system/durable.ts';
+import { explain, ifExists, SafeError, usageError } from '../../system/errors.ts';
+import { isObject, parseJson } from '../../system/json-file.ts';
+import { abbreviateHome, expandHome } from '../../system/paths.ts';
+import { oneLine, shorten } from '../../system/text.ts';
+import { parseInput } from '../../tools/tool.ts';
+import { defineCommand } from '../command.ts';
+import { findSession, sessionArgument } from '../find-session.ts';
+import { warn } from '../output.ts';
+
+const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
+const list = (describe: string) => ({ ...text(`${describe}; may be repeated`), array: true }) as const;
+
+export const command = defineCommand({
+  usage: 'checkpoint [session]',
+  examples: [
+    [
+      '$0 checkpoint --task "Add login" --step "2 of 5" --next-action "Write test/login.test.ts" --file NOTES.md --commit',
+      '',
+    ],
+  ],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('task', { ...text('What is being done'), demandOption: true })
+      .option('next-action', { ...text('One concrete step'), alias: 'next', demandOption: true })
+      .option('status', text('in progress, blocked or done'))
+      .option('step', text('Such as "3 of 7"'))
+      .option('context', text('What would be costly to find out again'))
+      .option('completed', list('A completed step'))
+      .option('decision', list('"WHAT: WHY"'))
+      .option('modified', list('"PATH: PURPOSE"'))
+      .option('pinned', list('A line to bring back verbatim; "" removes all'))
+      .option('state', text('A JSON object to bring back verbatim'))
+      .option('file', { type: 'string', describe: 'Also write a copy here (default: current-task.md)' })
+      .option('commit', { type: 'boolean', describe: 'Commit that copy, and nothing else' }),
+  async run(args, context) {
+    const { task, nextAction, status, step, completed, decision, modified, pinned, state, file, commit } = args;
+    const input = parseInput(checkpointInput, {
+      ...{ task, nextAction, status, step, context: args.context, completedSteps: completed },
+      decisions: decision?.map((item) => splitPair(item, 'decision', 'reason')),
+      files: modified?.map((item) => splitPair(item, 'path', 'purpose')),
+      pinned: pinned?.filter(Boolean),
+      state: state === undefined ? undefined : parseState(state),
+    });
+    const { folder } = await findSession(args.session, context);
+    const checkpoint = await saveCheckpoint(folder, input);
+    const result = {
+      sessionId: folder.sessionId,
+      path: folder.handoff,
+      copy: null as string | null,
+      committed: false,
+      error: null as string | null,
+      checkpoint,
+    };
+    try {
+      if (file !== undefined || commit)
+        result.copy = await writeCopy(resolve(expandHome(file || 'current-task.md')), renderCheckpoint(checkpoint));
+      if (commit && result.copy) await commitAlone(result.copy, `Checkpoint: ${shorten(oneLine(task), 60)}`);
+      return { ...result, committed: commit === true };
+    } catch (error) {
+      warn(
+        `The checkpoint is saved, but ${result.copy ? 'its copy is not committed' : 'has no copy'}. ${explain(error)}`,
+      );
+      return { ...result, error: explain(error) };
+    }
+  },
+  show: ({ path, copy, committed }) =>
+    oneLine(
+      `Checkpoint saved to ${abbreviateHome(path)}${copy ? `, with a copy in ${abbreviateHome(copy)}` : ''}${committed ? ' (committed)' : ''}.`,
+    ),
+  exitCode: ({ error }) => (error ? 1 : 0),
+});
+
+function splitPair(item: string, first: string, second: string): Record<string, string> {
+  const [, before, after] = /^(.*?): (.*)$/s.exec(item) ?? [];
+  return before && after ? { [first]: before, [second]: after } : { [first]: item };
+}
+
+function parseState(json: string): object {
+  const state = parseJson(json);
+  if (!isObject(state)) throw usageError('--state is not a JSON object.', `For example: --state '{"phase": 2}'`);
+  return state;
+}
+
+async function writeCopy(path: string, markdown: string): Promise<string> {
+  const existing = await ifExists(readFile(path, 'utf8'));
+  if (existing?.trim() && !existing.startsWith(CHECKPOINT_HEADING)) {
+    throw new SafeError('NOT_A_CHECKPOINT', `${path} holds something other than a checkpoint.`, {
+      hint: 'Give --file another name.',
+    });
+  }
+  await makePrivateDir(dirname(path));
+  await writeDurably(path, markdown);
+  return path;
+}

@@ -1,0 +1,37 @@
+import { compactInput } from '../../compaction/request.ts';
+import { askRun } from '../../store/run-client.ts';
+import { RUN_DIR_VARIABLE } from '../../store/run-dir.ts';
+import { liveRuns } from '../../store/runs.ts';
+import { SafeError } from '../../system/errors.ts';
+import { printable } from '../../system/text.ts';
+import { parseInput } from '../../tools/tool.ts';
+import { defineCommand } from '../command.ts';
+import { findSession, sessionArgument } from '../find-session.ts';
+
+export const command = defineCommand({
+  usage: 'compact [session]',
+  examples: [['$0 compact --preserve "the API design"', 'Compact when the turn ends, then carry on']],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('preserve', { type: 'string', requiresArg: true, describe: 'What the summary must keep' })
+      .option('clear', { type: 'boolean', describe: 'Clear instead, with no summary' })
+      .option('resume', {
+        type: 'boolean',
+        default: true,
+        describe: 'Start the next turn afterwards; --no-resume does not',
+      }),
+  async run({ session, preserve, clear, resume }, context) {
+    const request = parseInput(compactInput, { preserve, clear, resume });
+    const { id } = await findSession(session, context);
+    const runs = await liveRuns(id);
+    // A session may be open twice, and an agent means its own.
+    const run = runs.find(({ dir }) => dir === process.env[RUN_DIR_VARIABLE]) ?? runs[0];
+    if (!run)
+      throw new SafeError('NOT_LIVE', `Session ${id} is not running under claude-safe.`, {
+        hint: `Open it first: claude-safe --resume ${id}`,
+      });
+    return { sessionId: id, message: await askRun(run.dir, '/compact', JSON.stringify(request)) };
+  },
+  show: ({ message }) => printable(message),
+});

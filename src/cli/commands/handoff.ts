@@ -1,0 +1,23 @@
+import { CONTEXT_LIMIT } from '../../claude/hook-config.ts';
+import { briefOf } from '../../handoff/saved-brief.ts';
+import { printable } from '../../system/text.ts';
+import { defineCommand } from '../command.ts';
+import { findSession, sessionArgument } from '../find-session.ts';
+
+export const command = defineCommand({
+  usage: 'handoff [session]',
+  examples: [['$0 handoff', "What the agent would be told on resuming this folder's latest session"]],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('full', { type: 'boolean', describe: 'Leave nothing out to fit the cap' }),
+  async run({ session, full }, context) {
+    const { id, folder } = await findSession(session, context);
+    const limit = full ? Number.POSITIVE_INFINITY : CONTEXT_LIMIT;
+    return {
+      sessionId: id,
+      brief: await briefOf(folder, { settings: await context.settings(), cwd: context.cwd, limit }),
+    };
+  },
+  show: ({ brief }) => printable(brief),
+});

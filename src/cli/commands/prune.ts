@@ -1,0 +1,74 @@
+import { listSavedSessions } from '../../store/sessions.ts';
+import { DAY_MS } from '../../supervisor/cleanup/automatic.ts';
+import { totalBytes } from '../../supervisor/cleanup/own-files.ts';
+import { expire, inactiveSince, pruneSessions } from '../../supervisor/cleanup/prune.ts';
+import { usageError } from '../../system/errors.ts';
+import { abbreviateHome } from '../../system/paths.ts';
+import { formatBytes, oneLine } from '../../system/text.ts';
+import { defineCommand } from '../command.ts';
+import { findBackedUpSession } from '../find-session.ts';
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS, w: 7 * DAY_MS };
+
+export const command = defineCommand({
+  usage: 'prune [session]',
+  examples: [
+    ['$0 prune', "Remove expired recordings and finished tasks' logs"],
+    ['$0 prune --older-than 30d --dry-run', 'Show the sessions that would go too'],
+    ['$0 prune 3f2a', "Remove one session's folder"],
+  ],
+  options: (parser) =>
+    parser
+      .positional('session', { type: 'string', describe: 'Remove this session, even if ours is its last copy' })
+      .option('older-than', {
+        type: 'string',
+        requiresArg: true,
+        describe: 'Also remove sessions idle this long: 12h, 30d, 8w',
+      })
+      .option('force', { type: 'boolean', describe: 'With --older-than, also where ours is the last copy' })
+      .option('dry-run', { type: 'boolean', describe: 'Only show what would go' }),
+  async run({ session, olderThan, force = false, dryRun: isDryRun = false }, context) {
+    if (session && olderThan) throw usageError('A session and --older-than exclude each other.', 'Give one of them.');
+    if (session) {
+      const { saved } = await findBackedUpSession(session, context);
+      const { removals, kept } = await pruneSessions(saved, { isDryRun, takesLastCopy: true });
+      return { dryRun: isDryRun, removed: removals, kept, refused: kept.length > 0 };
+    }
+    const { backupDir, cleanupAfterDays } = await context.settings();
+    const cutoff = Date.now() - (olderThan === undefined ? cleanupAfterDays * DAY_MS : parseAge(olderThan));
+    const sessions = await listSavedSessions(backupDir);
+    const { removals, kept } = await pruneSessions(olderThan === undefined ? [] : inactiveSince(sessions, cutoff), {
+      isDryRun,
+      takesLastCopy: force,
+    });
+    const left = sessions.filter(({ folder }) => !removals.some(({ name }) => name === folder.sessionId));
+    return {
+      dryRun: isDryRun,
+      removed: [...removals, ...(await expire(left, cutoff, isDryRun))],
+      kept,
+      refused: false,
+    };
+  },
+  show({ dryRun, removed, kept }, style) {
+    const total =
+      removed.length === 0
+        ? 'Nothing to remove.'
+        : `${dryRun ? 'Would free' : 'Freed'} ${formatBytes(totalBytes(removed))}.`;
+    return [
+      ...removed.map(
+        ({ kind, name, bytes }) =>
+          `${dryRun ? 'Would remove' : 'Removed'} ${kind} ${oneLine(abbreviateHome(name))} (${formatBytes(bytes)})`,
+      ),
+      ...kept.map(({ sessionId, reason }) => style.yellow(`Kept session ${sessionId}: ${reason}.`)),
+      total,
+    ].join('\n');
+  },
+  exitCode: ({ refused }) => (refused ? 1 : 0),
+});
+
+function parseAge(text: string): number {
+  const [, amount, unit = 'd'] =
+    /^(\d+(?:\.\d+)?)\s*(?:([smhdw])(?:ec(?:ond)?s?|in(?:ute)?s?|ours?|ays?|eeks?)?)?$/.exec(text.trim()) ?? [];
+  if (amount === undefined) throw usageError(`"${text}" is not an age.`, 'Write it like 12h, 30d or 8w.');
+  return Number(amount) * (UNIT_MS[unit] ?? DAY_MS);
+}

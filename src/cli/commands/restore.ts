@@ -1,0 +1,77 @@
+import { resolve } from 'node:path';
+import { abbreviateHome, expandHome } from '../../system/paths.ts';
+import { count, formatBytes, printable } from '../../system/text.ts';
+import { joinFiles } from '../../transcripts/history.ts';
+import { type Fault, findFaults } from '../../transcripts/repair.ts';
+import { restoreSession } from '../../transcripts/restore.ts';
+import { verifyTranscript } from '../../transcripts/verify.ts';
+import { defineCommand } from '../command.ts';
+import { findSession, sessionArgument } from '../find-session.ts';
+
+const FAULTS_SHOWN = 10;
+
+export const command = defineCommand({
+  usage: 'restore [session]',
+  examples: [
+    ['$0 restore', "Put back this folder's latest session"],
+    ['$0 restore 3f2a --snapshot 2', 'Undo a compaction'],
+    ['$0 restore 3f2a --repair', 'Make it resumable, with images moved to files'],
+  ],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('snapshot', { type: 'string', requiresArg: true, describe: 'Restore this snapshot, byte for byte' })
+      .option('to', {
+        type: 'string',
+        requiresArg: true,
+        describe: "Write to this file, and leave Claude Code's alone",
+      })
+      .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' }),
+  async run({ session, snapshot, to, repair }, context) {
+    const { folder } = await findSession(session, context);
+    const result = await restoreSession(folder, {
+      cwd: context.cwd,
+      snapshotId: snapshot,
+      to: to && resolve(expandHome(to)),
+      repair,
+    });
+    // Images are no fault until the model refuses one.
+    const faults = repair
+      ? []
+      : (await findFaults(() => joinFiles([result.path]))).filter(({ kind }) => kind !== 'image');
+    const backupProblems = snapshot === undefined ? (await verifyTranscript(folder)).problems : [];
+    return { ...result, inPlace: to === undefined, faults, backupProblems };
+  },
+  show({ sessionId, path, bytes, snapshot, sideFiles, replaced, repairs, faults, backupProblems, inPlace }, style) {
+    const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
+    const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
+    const lines = [
+      `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`,
+      ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
+      ...(repairs.length > 0
+        ? [
+            `Made ${count(repairs.length, 'repair')}:`,
+            ...repairs.map(({ line, kind, detail }) => `  line ${line}: ${kind}: ${detail}`),
+          ]
+        : []),
+    ];
+    const warnings = [
+      ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
+      ...(faults.length > 0
+        ? [
+            `It has ${count(faults.length, 'fault')} that may break a resume; --repair mends them:`,
+            ...faults.slice(0, FAULTS_SHOWN).map(locate),
+          ]
+        : []),
+    ];
+    return [
+      ...lines.map(printable),
+      ...warnings.map((line) => style.yellow(printable(line))),
+      ...(inPlace ? [`To go on: claude-safe --resume ${sessionId}`] : []),
+    ].join('\n');
+  },
+});
+
+function locate({ line, offset, kind }: Fault): string {
+  return `  line ${line} (byte ${offset}): ${kind}`;
+}

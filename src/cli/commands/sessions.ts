@@ -1,0 +1,46 @@
+import { liveRuns } from '../../store/runs.ts';
+import { listSavedSessions } from '../../store/sessions.ts';
+import { abbreviateHome } from '../../system/paths.ts';
+import { formatAge, formatBytes } from '../../system/text.ts';
+import { needsRestore } from '../../transcripts/health.ts';
+import { defineCommand } from '../command.ts';
+import { paintHealth, type SessionSummary, summarise } from '../summary.ts';
+import { table } from '../table.ts';
+
+export const command = defineCommand({
+  usage: 'sessions',
+  examples: [['$0 sessions --all', 'Every project, not only this folder']],
+  options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
+  async run({ all }, { settings, cwd }) {
+    const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
+    const summaries: SessionSummary[] = [];
+    for (const session of await listSavedSessions((await settings()).backupDir)) {
+      if (all || (session.manifest?.cwd ?? cwd) === cwd) summaries.push(await summarise(session, live));
+    }
+    return summaries;
+  },
+  show(sessions, style) {
+    if (sessions.length === 0)
+      return 'No session has a backup here. --all lists every project; "claude-safe backup --all" protects the sessions that you already have.';
+    const rows = table<SessionSummary>(
+      sessions,
+      [
+        { title: 'SESSION', cell: ({ sessionId }) => sessionId.slice(0, 8) },
+        { title: 'TITLE', cell: ({ title, problem }) => problem ?? title, shrinks: true },
+        { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true },
+        { title: 'ACTIVE', cell: ({ live, activeAt }) => (live ? 'live' : activeAt ? formatAge(activeAt) : '') },
+        { title: 'SIZE', cell: ({ bytes }) => formatBytes(bytes), alignRight: true },
+        {
+          title: 'HEALTH',
+          cell: ({ health }) => health,
+          paint: (text, { health }) => paintHealth(text, health, style),
+        },
+      ],
+      style,
+    );
+    const isAnyLost = sessions.some(({ health }) => health !== 'unreadable' && needsRestore(health));
+    return isAnyLost
+      ? `${rows}\n\n"claude-safe restore SESSION" puts back a transcript that is missing, emptied or damaged.`
+      : rows;
+  },
+});

@@ -1,0 +1,105 @@
+import { readCheckpoint } from '../../handoff/checkpoint.ts';
+import { askRun } from '../../store/run-client.ts';
+import { liveRuns } from '../../store/runs.ts';
+import { type LiveStatus, liveStatusSchema } from '../../supervisor/live-status.ts';
+import { hasCode } from '../../system/errors.ts';
+import { abbreviateHome } from '../../system/paths.ts';
+import { count, formatAge, formatBytes, oneLine, shorten } from '../../system/text.ts';
+import { listTasks } from '../../tasks/registry.ts';
+import { defineCommand } from '../command.ts';
+import { findBackedUpSession, sessionArgument } from '../find-session.ts';
+import { paintHealth, type SessionSummary, summarise } from '../summary.ts';
+
+const ANSWER_MS = 3000;
+
+type Hooks = { state: 'firing' | 'silent' | 'off' | 'no-supervisor' } & Partial<LiveStatus>;
+
+export const command = defineCommand({
+  usage: 'status [session]',
+  examples: [['$0 status', "This folder's latest session"]],
+  options: (parser) => parser.positional('session', sessionArgument),
+  async run({ session }, context) {
+    const { id, folder, saved } = await findBackedUpSession(session, context);
+    const summary = await summarise(saved[0] ?? { folder });
+    const checkpoint = await readCheckpoint(folder);
+    return {
+      ...summary,
+      hooks: await askAboutHooks(id),
+      runningTasks: listTasks().filter(({ sessionId, status }) => sessionId === id && status === 'running').length,
+      checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
+    };
+  },
+  show(status, style) {
+    const { checkpoint, hooks, savedAt, failedCompaction } = status;
+    const rows: [string, string | null][] = [
+      [
+        'Session',
+        `${status.sessionId} (${status.live ? 'live' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
+      ],
+      ['Title', shorten(oneLine(status.title), 100)],
+      ['Project', oneLine(abbreviateHome(status.cwd ?? ''))],
+      [
+        'Backup',
+        `${oneLine(abbreviateHome(status.folder))} (${formatBytes(status.bytes)}${savedAt ? `, synced ${formatAge(savedAt)}` : ''})`,
+      ],
+      ['Transcript', paintHealth(describeHealth(status), status.health, style)],
+      [
+        'Holds',
+        [
+          count(status.snapshots, 'snapshot'),
+          count(status.compactionCount, 'compaction'),
+          count(status.reports, 'report'),
+          count(status.runningTasks, 'running command'),
+        ].join(', '),
+      ],
+      [
+        'Compaction',
+        failedCompaction &&
+          style.red(
+            `failed (${shorten(oneLine(failedCompaction), 80)}). To go back: claude-safe restore --snapshot ID`,
+          ),
+      ],
+      [
+        'Checkpoint',
+        checkpoint && `${formatAge(checkpoint.savedAt)}; next: ${shorten(oneLine(checkpoint.nextAction), 100)}`,
+      ],
+      ['Hooks', hooks && (hooks.state === 'firing' ? style.green : style.red)(describeHooks(hooks))],
+    ];
+    return rows.flatMap(([label, value]) => (value ? `${style.bold(label.padEnd(12))}${value}` : [])).join('\n');
+  },
+});
+
+async function askAboutHooks(sessionId: string): Promise<Hooks | null> {
+  const [run] = await liveRuns(sessionId);
+  if (!run) return null;
+  try {
+    const live = liveStatusSchema.parse(JSON.parse(await askRun(run.dir, '/status', '{}', ANSWER_MS)));
+    return { ...live, state: live.lastHeardAt ? 'firing' : live.hooksOffBy ? 'off' : 'silent' };
+  } catch (error) {
+    if (hasCode(error, 'NO_SUPERVISOR')) return { state: 'no-supervisor' };
+    throw error;
+  }
+}
+
+function describeHealth({ health, problem, sessionId }: SessionSummary): string {
+  const restore = `To put it back: claude-safe restore ${sessionId.slice(0, 8)}`;
+  return {
+    ok: 'ok',
+    behind: `has grown since its backup. To catch up: claude-safe backup ${sessionId.slice(0, 8)}`,
+    empty: 'nothing has been said yet',
+    missing: `missing. ${restore}`,
+    emptied: `emptied. ${restore}`,
+    damaged: `has lost messages. ${restore}`,
+    unreadable: oneLine(problem ?? ''),
+  }[health];
+}
+
+function describeHooks({ state, heard = {}, lastHeardAt = '', hooksOffBy = '', hasModule }: Hooks): string {
+  const events = Object.values(heard).reduce((sum, times) => sum + times, 0);
+  return {
+    firing: `firing (${count(events, 'event')}, the last ${formatAge(lastHeardAt)}; in-process module ${hasModule ? 'loaded' : 'not loaded'})`,
+    silent: 'none has fired yet. "claude-safe check" shows what may be turning them off',
+    off: `off (${oneLine(hooksOffBy)})`,
+    'no-supervisor': 'unanswered: claude-safe is suspended or was killed, so nothing is being saved',
+  }[state];
+}

@@ -1,0 +1,63 @@
+import { abbreviateHome } from '../../../system/paths.ts';
+import { formatAge } from '../../../system/text.ts';
+import { describeStatus, isInProject } from '../../../tasks/lookup.ts';
+import { listTasks, type Task, taskLogDir } from '../../../tasks/registry.ts';
+import { defineCommand } from '../../command.ts';
+import { warn } from '../../output.ts';
+import { table } from '../../table.ts';
+
+export type TaskView = Pick<
+  Task,
+  'id' | 'status' | 'exitCode' | 'command' | 'description' | 'cwd' | 'sessionId' | 'startedAt' | 'endedAt' | 'kept'
+> & { pid: number | null; logDir: string };
+
+/** The fields that `--json` promises. */
+export function viewOf(task: Task): TaskView {
+  const { id, status, exitCode, command, description, cwd, sessionId, startedAt, endedAt, kept } = task;
+  return {
+    id,
+    status,
+    exitCode,
+    command,
+    description,
+    cwd,
+    sessionId,
+    startedAt,
+    endedAt,
+    kept,
+    pid: task.process?.pid ?? null,
+    logDir: taskLogDir(task.key),
+  };
+}
+
+export const list = defineCommand({
+  usage: ['list', '$0'],
+  summary: "List this project's tasks",
+  examples: [['$0 tasks list --all', 'Of every project']],
+  options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
+  run: async ({ all }, { cwd }) =>
+    listTasks(warn)
+      .filter((task) => all || isInProject(task, cwd))
+      .map(viewOf),
+  show(tasks, style) {
+    if (tasks.length === 0) return 'There are no tasks here. --all lists every project.';
+    const paints = {
+      running: style.green,
+      completed: String,
+      stopped: style.dim,
+      failed: style.red,
+      lost: style.yellow,
+    };
+    return table<TaskView>(
+      tasks,
+      [
+        { title: 'ID', cell: ({ id }) => id },
+        { title: 'STATUS', cell: describeStatus, paint: (text, { status }) => paints[status](text) },
+        { title: 'STARTED', cell: ({ startedAt }) => formatAge(startedAt) },
+        { title: 'FOLDER', cell: ({ cwd }) => abbreviateHome(cwd), shrinks: true },
+        { title: 'COMMAND', cell: ({ command }) => command, shrinks: true },
+      ],
+      style,
+    );
+  },
+});

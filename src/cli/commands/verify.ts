@@ -1,0 +1,56 @@
+import type { SavedSession } from '../../store/sessions.ts';
+import { listSavedSessions } from '../../store/sessions.ts';
+import { verifyReports } from '../../subagents/saved.ts';
+import { explain, hasCode } from '../../system/errors.ts';
+import { count, formatBytes, printable } from '../../system/text.ts';
+import { verifyTranscript } from '../../transcripts/verify.ts';
+import { defineCommand } from '../command.ts';
+import { findBackedUpSession, sessionArgument } from '../find-session.ts';
+
+type Verdict = { sessionId: string; ok: boolean; files: number; bytes: number; problems: string[] };
+
+export const command = defineCommand({
+  usage: 'verify [session]',
+  examples: [['$0 verify --all', 'Check every backup']],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('all', { type: 'boolean', describe: 'Every session of every project' }),
+  async run({ session, all }, context) {
+    const sessions = all
+      ? await listSavedSessions((await context.settings()).backupDir)
+      : (await findBackedUpSession(session, context)).saved;
+    const verdicts: Verdict[] = [];
+    for (const each of sessions) verdicts.push(await verify(each));
+    return verdicts;
+  },
+  show(verdicts, style) {
+    const lines = verdicts.flatMap(({ sessionId, ok, files, bytes, problems }) => [
+      `${sessionId}  ${ok ? style.green('ok') : style.red('damaged')}  (${count(files, 'file')}, ${formatBytes(bytes)})`,
+      ...problems.map((problem) => `  ${printable(problem)}`),
+    ]);
+    const cure = verdicts.every(({ ok }) => ok)
+      ? []
+      : ['Where Claude Code still has the original, "claude-safe backup SESSION" mends the copy.'];
+    return verdicts.length === 0 ? 'There is no backup yet.' : [...lines, ...cure].join('\n');
+  },
+  exitCode: (verdicts) => (verdicts.every(({ ok }) => ok) ? 0 : 1),
+});
+
+async function verify({ folder }: SavedSession): Promise<Verdict> {
+  const { sessionId } = folder;
+  try {
+    const [transcript, reports] = [await verifyTranscript(folder), await verifyReports(folder)];
+    const problems = [...transcript.problems, ...reports.problems];
+    return {
+      sessionId,
+      ok: problems.length === 0,
+      files: transcript.files + reports.files,
+      bytes: transcript.bytes,
+      problems,
+    };
+  } catch (error) {
+    if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
+    return { sessionId, ok: false, files: 0, bytes: 0, problems: [explain(error)] };
+  }
+}

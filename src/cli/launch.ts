@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import { isatty } from 'node:tty';
+import { addOwnArguments, type Invocation } from '../claude/arguments.ts';
+import { canHoldPrefix, environmentFor } from '../claude/environment.ts';
+import { expectsModule } from '../claude/module-memory.ts';
+import { installPlugin, type PluginOptions, prefixPath } from '../claude/plugin.ts';
+import { readPolicy } from '../claude/policy.ts';
+import { installedVersion } from '../claude/program.ts';
+import type { Settings } from '../settings/schema.ts';
+import { ensureBackupDir } from '../store/backup-dir.ts';
+import { createRunDir, publishSessionId, RUN_DIR_VARIABLE, removeRunDir, runIdOf } from '../store/run-dir.ts';
+import { type Door, openDoor } from '../supervisor/door.ts';
+import type { Launch } from '../supervisor/run.ts';
+import { explain, hasCode } from '../system/errors.ts';
+import { stateDir } from '../system/paths.ts';
+import type { Child, Exit, Program } from '../terminal/child.ts';
+import { createRecording, type Recording } from '../terminal/recording.ts';
+import { nextProgram, notingProgram, triedPrograms } from './chain.ts';
+import { warn } from './output.ts';
+import { readSettings } from './settings.ts';
+
+type Prepared = { start: Program; facts: Omit<Launch, 'child' | 'recording'> };
+
+/**
+ * Runs one protected session. Whatever this file imports at the top delays Claude Code's start, so the supervisor,
+ * and zod with it, is loaded only once Claude Code is starting.
+ */
+export async function launch(args: string[], flags: Partial<Settings>, invocation: Invocation): Promise<Exit> {
+  const runPlainly = async (): Promise<Exit> => (await import('./pass-through.ts')).passThrough(args, flags, 'session');
+  if (triedPrograms().length > 0) return runPlainly();
+  const settings = await readSettings(flags);
+  const program = nextProgram(settings.claudePath);
+
+  let prepared: Prepared;
+  let dir: string | undefined;
+  try {
+    if (invocation.persistsSession) ensureBackupDir(settings.backupDir);
+    dir = createRunDir();
+    prepared = await prepare({
+      args,
+      invocation,
+      settings,
+      program,
+      dir,
+      hasChosenBackupDir: flags.backupDir !== undefined,
+    });
+  } catch (error) {
+    if (dir) removeRunDir(dir);
+    // A folder that cannot be used is for the user to put right. Any other fault of ours must not keep them from work.
+    if (hasCode(error, 'UNUSABLE_BACKUP_DIR')) throw error;
+    warn(`Nothing is protected in this run. ${explain(error)}`);
+    return runPlainly();
+  }
+
+  const { facts, start } = prepared;
+  const { child, recording } = await startChild(start, facts).catch((error: unknown) => {
+    abandon(facts);
+    throw error;
+  });
+  try {
+    const { supervise } = await import('../supervisor/supervise.ts');
+    for (const line of await supervise({ ...facts, child, recording })) warn(line);
+  } catch (error) {
+    facts.door.close();
+    await child.exited;
+    abandon(facts);
+    warn(`This run was not fully protected. ${explain(error)}`);
+  }
+  return child.exited;
+}
+
+type Request = { args: string[] } & Pick<Launch, 'invocation' | 'settings' | 'program' | 'dir' | 'hasChosenBackupDir'>;
+
+async function prepare({ args, ...request }: Request): Promise<Prepared> {
+  const { invocation, settings, program, dir } = request;
+  const { opens, forks } = invocation;
+  const cwd = process.cwd();
+  const resumed =
+    opens.kind === 'resume' || opens.kind === 'continue'
+      ? await (await import('./before-resume.ts')).beforeResume(opens, settings, cwd)
+      : undefined;
+  for (const notice of resumed?.notices ?? []) warn(notice);
+  const newSessionId = opens.kind === 'new' && !opens.id && !forks ? randomUUID() : undefined;
+  const sessionId =
+    opens.kind === 'new'
+      ? (opens.id ?? newSessionId)
+      : opens.kind === 'resume' && !forks
+        ? resumed?.sessionId
+        : undefined;
+  if (sessionId) publishSessionId(dir, sessionId);
+
+  const policy = await readPolicy();
+  const withoutPlugin =
+    invocation.hooksOffBy ?? policy.pluginsForbiddenBy ?? (settings.plugin ? undefined : 'the "plugin" setting');
+  const version = installedVersion(program);
+  const moduleReportsTools = !policy.moduleOffBy && expectsModule(program, version);
+  const pluginDir = placePlugin(dir, { version, moduleReportsTools });
+  const env = environmentFor(process.env, {
+    prefix: prefixPath(pluginDir),
+    sessionId,
+    mcpConfigs: invocation.mcpConfigs,
+  });
+  return {
+    start: {
+      file: program,
+      args: addOwnArguments(args, { pluginDir: withoutPlugin ? undefined : pluginDir, newSessionId }),
+      env: notingProgram(program, { ...env, [RUN_DIR_VARIABLE]: dir }),
+    },
+    facts: {
+      ...request,
+      cwd,
+      version,
+      sessionId,
+      moduleReportsTools,
+      forkOf: forks ? resumed?.sessionId : undefined,
+      hooksOffBy: withoutPlugin ?? policy.hooksOffBy,
+      notices: resumed?.notices ?? [],
+      startedAt: new Date().toISOString(),
+      door: await openDoor(dir),
+    },
+  };
+}
+
+function placePlugin(runDir: string, options: PluginOptions): string {
+  try {
+    if (canHoldPrefix(stateDir())) return installPlugin(stateDir('plugins'), options);
+  } catch (error) {
+    if (!hasCode(error, 'EACCES', 'EROFS', 'ENOSPC', 'EDQUOT', 'ENOTDIR', 'EPERM')) throw error;
+  }
+  return installPlugin(runDir, options);
+}
+
+async function startChild(
+  program: Program,
+  { settings, invocation, dir }: Prepared['facts'],
+): Promise<{ child: Child; recording: Recording | undefined }> {
+  const record = (format: 'cast' | 'log'): Recording | undefined =>
+    settings.tee && invocation.persistsSession
+      ? createRecording({ format, runId: runIdOf(dir), maxBytes: settings.teeMaxMegabytes * 1e6 })
+      : undefined;
+  if (isatty(0) && isatty(1) && !invocation.print) {
+    try {
+      const { startInPty } = await import('../terminal/relay.ts');
+      const recording = record('cast');
+      return { child: startInPty(program, dir, recording), recording };
+    } catch (error) {
+      warn(`There is no pty, so the output is not recorded and the agent cannot compact. ${explain(error)}`);
+    }
+  }
+  const { startDirectly } = await import('../terminal/direct.ts');
+  // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
+  const recording = isatty(1) && !invocation.print ? undefined : record('log');
+  return { child: await startDirectly(program, recording), recording };
+}
+
+function abandon({ door, dir }: { door: Door; dir: string }): void {
+  door.close();
+  removeRunDir(dir);
+}

@@ -1,0 +1,153 @@
+// The cycle of asking for a reset, carrying it out and resuming, as a pure state machine.
+
+export type ResetRequest = { preserve?: string; resume: boolean; clear: boolean };
+
+type Phase =
+  | { name: 'idle' }
+  /** Until the turn ends. */
+  | { name: 'waiting'; request: ResetRequest }
+  /** With no request, it is the user's own /compact. */
+  | { name: 'resetting'; request?: ResetRequest }
+  | { name: 'resuming' };
+
+export type Cycle = {
+  phase: Phase;
+  isBusy: boolean;
+  failuresInARow: number;
+  resetsWithoutWork: number;
+  resetTimes: number[];
+};
+
+export type Input =
+  | { kind: 'request'; request: ResetRequest }
+  | {
+      kind:
+        | 'turn-start'
+        | 'turn-end'
+        | 'work'
+        | 'user-sent'
+        | 'user-prompt'
+        | 'user-cancel'
+        | 'manual-compact'
+        | 'cleared'
+        | 'session-changed';
+    }
+  | { kind: 'compacted'; resumesAfterUser: boolean }
+  | { kind: 'failed'; error: string };
+
+export type Order = { action: 'compact' | 'clear' } | { action: 'resume'; afterFailure: boolean };
+
+export type Effect =
+  | { kind: 'order'; order: Order; delayMs: number }
+  | { kind: 'withdraw' }
+  | { kind: 'tell-agent' | 'tell-user'; text: string };
+
+type Step = { cycle: Cycle; effects: Effect[] };
+
+export const COOL_DOWN_MS = 2000;
+export const MOST_FAILURES = 2;
+export const MOST_RESETS_WITHOUT_WORK = 6;
+export const MOST_RESETS_PER_WINDOW = 10;
+export const WINDOW_MS = 30 * 60_000;
+
+const IDLE: Phase = { name: 'idle' };
+
+export function newCycle(): Cycle {
+  return { phase: IDLE, isBusy: false, failuresInARow: 0, resetsWithoutWork: 0, resetTimes: [] };
+}
+
+/** Why a request cannot be taken now. These limits are what makes a loop impossible; a prompt of the user's lifts them. */
+export function refusalOf(cycle: Cycle, now: number): string | undefined {
+  if (cycle.phase.name === 'resetting') return 'A compaction is already under way.';
+  if (cycle.failuresInARow >= MOST_FAILURES)
+    return `Compaction has failed ${MOST_FAILURES} times in a row, so it is not tried again until the user's next prompt.`;
+  if (cycle.resetsWithoutWork >= MOST_RESETS_WITHOUT_WORK)
+    return `The context has been reset ${MOST_RESETS_WITHOUT_WORK} times with no work in between.`;
+  const recent = cycle.resetTimes.filter((time) => now - time < WINDOW_MS).length;
+  return recent >= MOST_RESETS_PER_WINDOW
+    ? `The context has been reset ${recent} times within ${WINDOW_MS / 60_000} minutes.`
+    : undefined;
+}
+
+export function advance(before: Cycle, input: Input, now: number): Step {
+  const cycle = count(before, input);
+  const { phase } = cycle;
+  const go = (next: Phase, ...effects: Effect[]): Step => ({ cycle: { ...cycle, phase: next }, effects });
+  const stay = go(phase);
+  const withdraw: Effect = { kind: 'withdraw' };
+  const resume = (afterFailure: boolean): Step =>
+    go({ name: 'resuming' }, { kind: 'order', order: { action: 'resume', afterFailure }, delayMs: 0 });
+
+  switch (input.kind) {
+    case 'request':
+      if (refusalOf(cycle, now)) return stay;
+      return cycle.isBusy
+        ? go({ name: 'waiting', request: input.request }, withdraw)
+        : begin(cycle, input.request, now);
+    case 'turn-end':
+      return phase.name === 'waiting' ? begin(cycle, phase.request, now) : stay;
+    case 'user-sent':
+    case 'user-prompt':
+    case 'user-cancel':
+    case 'session-changed':
+      if (phase.name === 'idle') return stay;
+      if (!('request' in phase) || input.kind === 'session-changed') return go(IDLE, withdraw);
+      return go(IDLE, withdraw, { kind: 'tell-agent', text: 'The user cancelled the compaction that was requested.' });
+    case 'manual-compact':
+      return phase.name === 'resetting' ? stay : go({ name: 'resetting' }, withdraw);
+    case 'compacted':
+      // Any other compaction is automatic: it goes on by itself, or the session was idle.
+      if (phase.name !== 'resetting' || phase.request?.clear) return stay;
+      return (phase.request?.resume ?? input.resumesAfterUser) ? resume(false) : go(IDLE, withdraw);
+    case 'cleared':
+      return phase.name === 'resetting' && phase.request?.clear && phase.request.resume
+        ? resume(false)
+        : go(IDLE, withdraw);
+    case 'failed': {
+      if (phase.name === 'resuming')
+        return go(IDLE, withdraw, { kind: 'tell-user', text: `Could not start the next turn: ${input.error}` });
+      if (phase.name !== 'resetting') return stay;
+      const step = phase.request?.resume ? resume(true) : go(IDLE, withdraw);
+      return { ...step, cycle: { ...step.cycle, failuresInARow: cycle.failuresInARow + 1 } };
+    }
+    case 'turn-start':
+      return phase.name === 'resuming' ? go(IDLE, withdraw) : stay;
+    case 'work':
+      return stay;
+  }
+}
+
+function count(cycle: Cycle, input: Input): Cycle {
+  switch (input.kind) {
+    case 'user-prompt':
+      return { ...newCycle(), phase: cycle.phase, isBusy: true };
+    case 'turn-start':
+      return { ...cycle, isBusy: true };
+    case 'work':
+      return { ...cycle, resetsWithoutWork: 0 };
+    case 'turn-end':
+    case 'user-cancel':
+    case 'manual-compact':
+    case 'session-changed':
+      return { ...cycle, isBusy: false };
+    case 'compacted':
+    case 'cleared':
+      return { ...cycle, failuresInARow: 0 };
+    default:
+      return cycle;
+  }
+}
+
+function begin(cycle: Cycle, request: ResetRequest, now: number): Step {
+  const delayMs = Math.max(0, (cycle.resetTimes.at(-1) ?? Number.NEGATIVE_INFINITY) + COOL_DOWN_MS - now);
+  const resetTimes = [...cycle.resetTimes, now + delayMs].slice(-MOST_RESETS_PER_WINDOW);
+  return {
+    cycle: {
+      ...cycle,
+      phase: { name: 'resetting', request },
+      resetTimes,
+      resetsWithoutWork: cycle.resetsWithoutWork + 1,
+    },
+    effects: [{ kind: 'order', order: { action: request.clear ? 'clear' : 'compact' }, delayMs }],
+  };
+}

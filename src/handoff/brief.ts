@@ -1,0 +1,161 @@
+import { dirname, relative } from 'node:path';
+import { count, formatAge, oneLine, shorten } from '../system/text.ts';
+import { describeStatus } from '../tasks/lookup.ts';
+import type { Task } from '../tasks/registry.ts';
+import type { Digest, UserRequest } from '../transcripts/digest.ts';
+import { fitSections, type Section } from './budget.ts';
+import type { Checkpoint } from './checkpoint.ts';
+import { describeDecisions, describeFiles } from './checkpoint-text.ts';
+import type { Observations } from './observe.ts';
+
+/** Every brief starts so, which is how we see in the transcript that one arrived. */
+export const BRIEF_MARK = 'claude-safe brief';
+
+/** Work that goes on this long after a checkpoint makes it stale, even with no edit or request. */
+const STALE_AFTER_MS = 30 * 60_000;
+
+export type BriefOptions = {
+  /** Completes "written …". */
+  occasion: string;
+  limit: number;
+  /** Facts about this moment, such as a failed compaction. */
+  notes?: string[];
+  /** What the user's own hook returned. */
+  hookText?: string;
+};
+
+/** States facts and gives no orders: Claude Code may distrust injected text that commands. */
+export function renderBrief(seen: Observations, { occasion, limit, notes = [], hookText }: BriefOptions): string {
+  const { folder, checkpoint, digest, git, cwd } = seen;
+  const inHandoff = 'see current-task.md in the backup folder';
+  const [latest, ...earlier] = digest.latestRequests.toReversed();
+  const first = digest.firstRequest?.at === latest?.at ? undefined : digest.firstRequest;
+  const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}\nThe recall tool searches the whole history, including what compaction dropped.`;
+  const sections: Section[] = [
+    section(0, '## Checkpoint', checkpoint ? describeEssentials(checkpoint, digest) : [], inHandoff),
+    section(
+      1,
+      '## Notes',
+      bullets([...notes, ...seen.gaps.map((gap) => `Could not be read. ${gap}`)]),
+      'claude-safe status',
+    ),
+    section(2, "## The user's latest request, verbatim", requests([latest]), 'use recall'),
+    taskSection(seen.tasks),
+    markerSection(seen.markers),
+    reportSection(seen),
+    section(5, '## Open to-dos', bullets(digest.todos.map(({ text, status }) => `[${status}] ${text}`)), 'use recall'),
+    section(5, "## From the user's own hook", hookText ? [hookText] : [], 'the hook returned more than fits'),
+    section(6, '## Critical context', checkpoint?.context ? [checkpoint.context] : [], inHandoff),
+    section(7, "## The user's first request, verbatim", requests([first]), 'use recall'),
+    section(
+      8,
+      '## Earlier requests, latest first',
+      requests(earlier.filter(({ at }) => at !== first?.at)),
+      'use recall',
+    ),
+    section(9, '## Files of the task', bullets(checkpoint ? describeFiles(checkpoint) : []), inHandoff),
+    section(
+      9,
+      '## Files changed, latest first',
+      bullets(digest.changedFiles.toReversed().map(({ path }) => shortPath(path, cwd))),
+      'use recall',
+    ),
+    section(
+      10,
+      '## Git',
+      git
+        ? [`Branch: ${oneLine(git.branch)}; ${count(git.uncommitted.length, 'uncommitted file')}`, ...git.uncommitted]
+        : [],
+      'git status',
+    ),
+    section(11, '## Decisions', bullets(checkpoint ? describeDecisions(checkpoint).toReversed() : []), inHandoff),
+    section(12, '## Completed steps, latest first', bullets(checkpoint?.completedSteps?.toReversed() ?? []), inHandoff),
+  ];
+  return `${header}\n\n${fitSections(sections, limit - header.length - 2)}`.trimEnd().toWellFormed();
+}
+
+/** For a conversation that starts afresh: only what would otherwise be started twice or missed. */
+export function renderFreshStart(
+  seen: Pick<Observations, 'tasks' | 'markers'>,
+  pointer: string | undefined,
+  limit: number,
+): string {
+  const body = fitSections(
+    [taskSection(seen.tasks), markerSection(seen.markers), section(0, '## Earlier work', pointer ? [pointer] : [], '')],
+    limit - 100,
+  );
+  return body && `# ${BRIEF_MARK}\n\n${body}`.toWellFormed();
+}
+
+export function describeTask(task: Task): string {
+  const when = task.endedAt ? `ended ${formatAge(task.endedAt)}` : `started ${formatAge(task.startedAt)}`;
+  const description = task.description ? ` (${shorten(oneLine(task.description), 80)})` : '';
+  return `${task.id} [${describeStatus(task)}; ${when}] ${shorten(oneLine(task.command), 200)}${description}`;
+}
+
+function describeEssentials(checkpoint: Checkpoint, digest: Digest): string[] {
+  const { nextAction, pinned = [], task, step, status = 'in progress', state, savedAt } = checkpoint;
+  const since = staleness(checkpoint, digest);
+  return [
+    `Next action: ${nextAction}`,
+    ...(pinned.length > 0 ? ['Pinned:', ...bullets(pinned)] : []),
+    `Task: ${task}`,
+    `Status: ${status}${step ? `; step ${step}` : ''}`,
+    ...(state ? [`State: ${JSON.stringify(state)}`] : []),
+    `Saved by the agent ${formatAge(savedAt)}.${since.length > 0 ? ` This checkpoint is stale: since then ${since.join(', and ')}.` : ''}`,
+  ];
+}
+
+function staleness({ savedAt }: Checkpoint, { latestRequests, changedFiles, activeAt = savedAt }: Digest): string[] {
+  const isLater = ({ at = '' }: { at?: string }): boolean => at > savedAt;
+  const edits = changedFiles.filter(isLater).length;
+  return [
+    ...(latestRequests.some(isLater) ? ['the user has made a new request'] : []),
+    ...(edits > 0 ? [`${count(edits, 'file')} changed`] : []),
+    ...(Date.parse(activeAt) - Date.parse(savedAt) > STALE_AFTER_MS ? ['work went on for over half an hour'] : []),
+  ];
+}
+
+function taskSection(tasks: Task[]): Section {
+  const title = '## Background commands (task_output, task_wait and task_stop take these ids)';
+  return section(3, title, bullets(tasks.map(describeTask)), 'task_list has all');
+}
+
+function markerSection(markers: string[]): Section {
+  return section(3, '## Marker files', bullets(markers.map(oneLine)), 'claude-safe handoff --full has all');
+}
+
+function reportSection({ reports, folder }: Observations): Section {
+  const items = reports.toReversed().map(({ taskId, description, status, backupFile, path }) => {
+    return `${taskId} [${status}] ${shorten(oneLine(description), 80)}: ${dirname(path) === folder.path ? backupFile : path}`;
+  });
+  return section(
+    4,
+    "## Subagents' reports (task_output takes these ids; the files are in the backup folder)",
+    bullets(items),
+    'task_list and manifest.json have all',
+  );
+}
+
+function requests(list: (UserRequest | undefined)[]): string[] {
+  return list.flatMap((request) => {
+    if (!request) return [];
+    const cut =
+      request.length > request.text.length
+        ? `\n[${request.length - request.text.length} more characters: use recall]`
+        : '';
+    return `<request>\n${request.text}${cut}\n</request>`;
+  });
+}
+
+function shortPath(path: string, cwd: string): string {
+  return oneLine(path.startsWith(`${cwd}/`) ? relative(cwd, path) : path);
+}
+
+function bullets(items: string[]): string[] {
+  return items.map((item) => `- ${item}`);
+}
+
+function section(priority: number, title: string, items: string[], rest: string): Section {
+  return { priority, title, items, rest };
+}

@@ -1,0 +1,98 @@
+import { readManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { lineageOf } from '../store/sessions.ts';
+import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
+import { explain } from '../system/errors.ts';
+import { expandHome } from '../system/paths.ts';
+import { within } from '../system/queue.ts';
+import { isInProject } from '../tasks/lookup.ts';
+import { listTasks, type Task } from '../tasks/registry.ts';
+import { type Digest, LATEST_REQUESTS } from '../transcripts/digest.ts';
+import { TranscriptReader } from '../transcripts/reader.ts';
+import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
+import { type GitState, readGitState } from './git.ts';
+
+/** A glob such as ** in a huge tree must not hold up the session. */
+const GLOB_MS = 2000;
+
+/** All that a brief is made of. */
+export type Observations = {
+  folder: SessionFolder;
+  cwd: string;
+  digest: Digest;
+  checkpoint?: Checkpoint;
+  tasks: Task[];
+  reports: SavedReport[];
+  markers: string[];
+  git?: GitState;
+  /** What could not be read, and why. */
+  gaps: string[];
+};
+
+export type Subject = { folder: SessionFolder; cwd: string; digest: Digest; markers: string[] };
+
+/** A source that fails leaves a gap, and takes no other with it. */
+export async function observe({ folder, cwd, digest, markers: globs }: Subject): Promise<Observations> {
+  const gaps: string[] = [];
+  const attempt = <T>(what: string, read: () => Promise<T>): Promise<T | undefined> =>
+    read().catch((error: unknown) => void gaps.push(`${what}: ${explain(error)}`));
+  const [whole = digest, checkpoint, tasks = [], reports = [], markers = [], git] = await Promise.all([
+    attempt('Earlier sessions', () => withEarlierSessions(folder, digest)),
+    attempt('The checkpoint', () => readCheckpoint(folder)),
+    attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
+    attempt('Reports', () => listSavedReports(folder)),
+    attempt('Marker files', () => findMarkers(globs, cwd)),
+    attempt('git', () => readGitState(cwd)),
+  ]);
+  return { folder, cwd, digest: whole, checkpoint, tasks, reports, markers, git, gaps };
+}
+
+/** This project's commands that run, or whose end no agent has heard of, then the session's others. Latest first. */
+export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
+  const rank = (task: Task): number => (task.status === 'running' ? 0 : task.reported ? 2 : 1);
+  return listTasks()
+    .filter((task) => task.sessionId === sessionId || (isInProject(task, cwd) && rank(task) < 2))
+    .reverse()
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+export async function findMarkers(globs: string[], cwd: string): Promise<string[]> {
+  if (globs.length === 0) return [];
+  const { glob } = await import('tinyglobby');
+  const signal = AbortSignal.timeout(GLOB_MS);
+  const options = {
+    cwd,
+    dot: true,
+    absolute: true,
+    onlyFiles: false,
+    expandDirectories: false,
+    followSymbolicLinks: false,
+    signal,
+  };
+  const found = await within(GLOB_MS, glob(globs.map(expandHome), options));
+  if (!found || signal.aborted) throw new Error('The "markers" globs take too long to match.');
+  return found.sort();
+}
+
+/** A clear that the agent asked for is no break in the work, so what came before it still counts. */
+async function withEarlierSessions(folder: SessionFolder, digest: Digest): Promise<Digest> {
+  let whole = digest;
+  let later = folder;
+  for (const earlier of (await lineageOf(folder)).slice(1)) {
+    if (!(await readManifest(later))?.clearedByAgent) break;
+    const { digest: before } = await TranscriptReader.load(earlier);
+    whole = {
+      ...whole,
+      firstRequest: before.firstRequest ?? whole.firstRequest,
+      latestRequests: [...before.latestRequests, ...whole.latestRequests].slice(-LATEST_REQUESTS),
+      changedFiles: [
+        ...before.changedFiles.filter(({ path }) => !whole.changedFiles.some((file) => file.path === path)),
+        ...whole.changedFiles,
+      ],
+      todos: whole.todosChangedAt ? whole.todos : before.todos,
+      todosChangedAt: whole.todosChangedAt ?? before.todosChangedAt,
+    };
+    later = earlier;
+  }
+  return whole;
+}

@@ -1,0 +1,79 @@
+import { readFile } from 'node:fs/promises';
+import { entriesOf } from '../claude/entries.ts';
+import { parseRecord, type TranscriptRecord } from '../claude/records.ts';
+import { agentIdOf, agentMetaNameOf } from '../claude/side-files.ts';
+import { agentFactsOf, isInternalAgent, parseAgentMeta } from '../claude/subagent-facts.ts';
+import { ifExists } from '../system/errors.ts';
+import { composeReport, type Report } from './report.ts';
+import type { Roster } from './roster.ts';
+import { type Work, WorkReader } from './work.ts';
+
+/** A session's side files by name, each with its versions, oldest first, and the way to read those as one. */
+export type SideFiles = { versions: Map<string, string[]>; join(paths: string[]): AsyncIterable<Buffer> };
+
+/** Reads a whole main transcript into `roster`. Returns the subagents that version 1.0 kept inside it. */
+export async function readParent(lines: AsyncIterable<Buffer>, roster: Roster): Promise<Map<string, Work>> {
+  const readers = new Map<string, WorkReader>();
+  const agentOfRecord = new Map<string, string>();
+  for await (const line of lines) {
+    const record = parseRecord(line);
+    if (!record) continue;
+    if (!record.isSidechain) {
+      noteFacts(record, roster);
+      continue;
+    }
+    // Parallel subagents interleave, and only their chains of parents keep them apart.
+    const agentId =
+      record.agentId ?? agentOfRecord.get(record.parentUuid ?? '') ?? record.uuid?.slice(0, 8) ?? 'unknown';
+    if (record.uuid) agentOfRecord.set(record.uuid, agentId);
+    const reader = readers.get(agentId) ?? new WorkReader();
+    readers.set(agentId, reader);
+    reader.add(record);
+  }
+  return new Map([...readers].map(([agentId, reader]) => [agentId, reader.result()]));
+}
+
+/** Reads the subagents' own transcripts. What they say of nested subagents goes into `roster`. */
+export async function readAgents(
+  side: SideFiles,
+  roster: Roster,
+  isWanted: (agentId: string) => boolean = () => true,
+): Promise<Map<string, Work>> {
+  const works = new Map<string, Work>();
+  for (const [name, paths] of side.versions) {
+    const agentId = agentIdOf(name);
+    if (!agentId || !isWanted(agentId)) continue;
+    const reader = new WorkReader();
+    for await (const line of side.join(paths)) {
+      const record = parseRecord(line);
+      if (!record) continue;
+      reader.add(record);
+      noteFacts(record, roster);
+    }
+    const metaPath = side.versions.get(agentMetaNameOf(name))?.at(-1);
+    const meta = metaPath && (await ifExists(readFile(metaPath, 'utf8')));
+    if (meta) roster.add(parseAgentMeta(agentId, meta));
+    works.set(agentId, reader.result());
+  }
+  return works;
+}
+
+/** A report for each of `works`, and for each subagent that only its parent's transcript tells of. */
+export function composeReports(
+  roster: Roster,
+  works: Map<string, Work>,
+  options: { liveSince: string | undefined; isWanted?(id: string): boolean },
+): Report[] {
+  for (const [agentId, work] of works) roster.adopt(agentId, work.prompt);
+  // A call that was refused, or that has not started yet, left no subagent.
+  const told = roster
+    .all()
+    .flatMap((info) => info.agentId ?? (info.status === 'completed' ? info.toolUseId : undefined) ?? []);
+  return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
+    .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
+    .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince));
+}
+
+function noteFacts(record: TranscriptRecord, roster: Roster): void {
+  for (const fact of agentFactsOf(record, entriesOf(record))) roster.add(fact, record.timestamp);
+}

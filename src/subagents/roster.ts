@@ -1,0 +1,52 @@
+import type { AgentFact } from '../claude/subagent-facts.ts';
+
+/** All that is known of one subagent from outside its own transcript. `statusAt` is when `status` was learnt. */
+export type AgentInfo = Omit<AgentFact, 'onlyIfKnown'> & { startedAt?: string; statusAt?: string };
+
+/** Joins facts about subagents, which arrive in any order and under two kinds of id. */
+export class Roster {
+  private readonly agents = new Set<AgentInfo>();
+  private readonly byId = new Map<string, AgentInfo>();
+
+  /** Returns the subagent that the fact concerns, if any. */
+  add({ onlyIfKnown, ...fact }: AgentFact, at?: string): AgentInfo | undefined {
+    const ids = [fact.agentId, fact.toolUseId].filter((id) => id !== undefined);
+    const [known, twin] = new Set(ids.flatMap((id) => this.byId.get(id) ?? []));
+    if (!known && onlyIfKnown) return undefined;
+    const agent = known ?? { startedAt: at };
+    if (twin) {
+      this.agents.delete(twin);
+      fillIn(agent, twin);
+    }
+    const isStale = at !== undefined && agent.statusAt !== undefined && at < agent.statusAt;
+    if (fact.status && !isStale) {
+      // A notice repeats a report that a hook gave us verbatim, and may have escaped or cut it.
+      const isRepeat = fact.status === agent.status && agent.report !== undefined;
+      Object.assign(agent, { status: fact.status, statusAt: at, report: isRepeat ? agent.report : fact.report });
+    }
+    fillIn(agent, { ...fact, status: undefined, report: undefined });
+    agent.tokens = fact.tokens ?? agent.tokens;
+    this.agents.add(agent);
+    for (const id of ids) this.byId.set(id, agent);
+    return agent;
+  }
+
+  get(id: string): AgentInfo | undefined {
+    return this.byId.get(id);
+  }
+
+  /** A subagent whose call has no result yet is still recognisable by its prompt. */
+  adopt(agentId: string, prompt: string | undefined): void {
+    if (prompt === undefined || this.get(agentId)?.toolUseId) return;
+    const call = this.all().find((agent) => !agent.agentId && agent.prompt === prompt);
+    if (call) this.add({ agentId, toolUseId: call.toolUseId });
+  }
+
+  all(): AgentInfo[] {
+    return [...this.agents];
+  }
+}
+
+function fillIn(agent: AgentInfo, from: AgentInfo): void {
+  for (const [key, value] of Object.entries(from)) (agent as Record<string, unknown>)[key] ??= value;
+}

@@ -1,0 +1,77 @@
+import { hash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type ManifestTask, readManifest, updateManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { lineageOf } from '../store/sessions.ts';
+import { writeDurably } from '../system/durable.ts';
+import { ifExists } from '../system/errors.ts';
+import { type Report, renderReport, reportFileName } from './report.ts';
+
+const SEAL_START = '\n<!-- sha256 of the above: ';
+
+export type SavedReport = ManifestTask & { path: string };
+
+/** Writes the reports that changed, then the manifest, so that it never names a file that is not there. */
+export async function saveReports(folder: SessionFolder, reports: Report[]): Promise<void> {
+  if (reports.length === 0) return;
+  await updateManifest(folder, async ({ tasks }) => {
+    for (const report of reports) {
+      const saved = tasks.find(({ taskId }) => taskId === report.taskId);
+      const backupFile = saved?.backupFile ?? reportFileName(report);
+      const path = join(folder.path, backupFile);
+      const onDisk = await ifExists(readFile(path, 'utf8'));
+      if (saved && onDisk !== undefined && isPoorer(report, saved)) continue;
+      const text = sealed(renderReport(report).toWellFormed());
+      if (saved?.status === report.status && onDisk === text) continue;
+      await writeDurably(path, text);
+      const { taskId, description, status, tokens, reports: texts } = report;
+      const backedUpAt = new Date().toISOString();
+      const entry = {
+        taskId,
+        description,
+        backupFile,
+        status,
+        tokensUsed: tokens ?? null,
+        backedUpAt,
+        reportCount: texts.length,
+      };
+      if (saved) Object.assign(saved, entry);
+      else tasks.push(entry);
+    }
+  });
+}
+
+/** The hash stands in the file and not in the manifest, since no crash-proof step can replace two files. */
+function sealed(text: string): string {
+  return `${text}${SEAL_START}${hash('sha256', text, 'hex')} -->\n`;
+}
+
+/** A source that has lost a report never replaces the file that has it. */
+function isPoorer(report: Report, saved: ManifestTask): boolean {
+  return report.reports.length < saved.reportCount;
+}
+
+/** The reports of a session and of those that clears turned into it, oldest first. */
+export async function listSavedReports(folder: SessionFolder): Promise<SavedReport[]> {
+  const byId = new Map<string, SavedReport>();
+  for (const each of (await lineageOf(folder)).toReversed()) {
+    for (const task of (await readManifest(each))?.tasks ?? []) {
+      if (task.reportCount >= (byId.get(task.taskId)?.reportCount ?? 0))
+        byId.set(task.taskId, { ...task, path: join(each.path, task.backupFile) });
+    }
+  }
+  return [...byId.values()];
+}
+
+export async function verifyReports(folder: SessionFolder): Promise<{ files: number; problems: string[] }> {
+  const tasks = (await readManifest(folder))?.tasks ?? [];
+  const problems: string[] = [];
+  for (const { backupFile } of tasks) {
+    const path = join(folder.path, backupFile);
+    const text = await ifExists(readFile(path, 'utf8'));
+    if (text === undefined) problems.push(`${path} is missing.`);
+    else if (sealed(text.slice(0, text.lastIndexOf(SEAL_START))) !== text) problems.push(`${path} fails its hash.`);
+  }
+  return { files: tasks.length, problems };
+}

@@ -1,0 +1,40 @@
+import { sessionOpenIn } from '../claude/open-sessions.ts';
+import { listTranscripts, projectDirFor } from '../claude/transcript-files.ts';
+import { liveRuns } from '../store/runs.ts';
+import { repeat } from '../system/queue.ts';
+import { TRANSCRIPT } from './followed-transcript.ts';
+import type { Run } from './run.ts';
+import type { Sessions } from './sessions.ts';
+
+const POLL_MS = 500;
+
+/** Finds the run's session with no help from hooks. Stopped as soon as one fires. */
+export function discoverSessions(run: Run, sessions: Sessions): { look(): Promise<void>; stop(): void } {
+  let isWanted = true;
+  const look = async (): Promise<void> => {
+    await run.messages.guard(TRANSCRIPT, async () => {
+      const pid = isWanted ? await run.child.pid : undefined;
+      const sessionId = pid && ((await sessionOpenIn(pid)) ?? (await newestUnclaimed(run, sessions)));
+      if (sessionId && isWanted) await sessions.follow({ sessionId }, true);
+    });
+  };
+  const stopLooking = repeat(POLL_MS, look);
+  return {
+    look,
+    stop() {
+      isWanted = false;
+      stopLooking();
+    },
+  };
+}
+
+/** Old versions leave no note of their session, so it is the one here that was written to last and is no other run's. */
+async function newestUnclaimed(run: Run, sessions: Sessions): Promise<string | undefined> {
+  const { current } = sessions;
+  if (current && !current.transcript.exists) return undefined;
+  const claimed = (await liveRuns()).filter(({ runId }) => runId !== run.id).map(({ sessionId }) => sessionId);
+  const written = (await listTranscripts(projectDirFor(run.cwd))).filter(
+    ({ modifiedAt }) => modifiedAt >= Date.parse(run.startedAt),
+  );
+  return written.find(({ sessionId }) => !claimed.includes(sessionId))?.sessionId;
+}

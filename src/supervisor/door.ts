@@ -1,0 +1,29 @@
+import { chmodSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { socketPath } from '../store/run-dir.ts';
+import { PRIVATE_FILE } from '../system/durable.ts';
+
+/** The run's socket. It listens before Claude Code starts, and holds callers until the supervisor has loaded. */
+export type Door = { admit(serve: (connection: Socket) => void): void; close(): void };
+
+export async function openDoor(runDir: string): Promise<Door> {
+  const waiting: Socket[] = [];
+  let serve = (connection: Socket): void => void waiting.push(connection);
+  const server = createServer({ pauseOnConnect: true, allowHalfOpen: true }, (connection) => {
+    connection.on('error', () => connection.destroy());
+    serve(connection);
+  });
+  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(socketPath(runDir), resolve));
+  chmodSync(socketPath(runDir), PRIVATE_FILE);
+  const admit: Door['admit'] = (next) => {
+    serve = next;
+    for (const connection of waiting.splice(0)) next(connection);
+  };
+  return {
+    admit,
+    close() {
+      admit((connection) => connection.destroy());
+      server.close();
+    },
+  };
+}

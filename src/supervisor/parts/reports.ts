@@ -1,0 +1,128 @@
+import { statSync } from 'node:fs';
+import type { Entry } from '../../claude/entries.ts';
+import type { HookEvent } from '../../claude/events.ts';
+import type { TranscriptRecord } from '../../claude/records.ts';
+import { agentIdOf } from '../../claude/side-files.ts';
+import { type AgentFact, agentFactsOf } from '../../claude/subagent-facts.ts';
+import { readManifest } from '../../store/manifest.ts';
+import { composeReports, readAgents } from '../../subagents/collect.ts';
+import { Roster } from '../../subagents/roster.ts';
+import { saveReports } from '../../subagents/saved.ts';
+import { createQueue } from '../../system/queue.ts';
+import { backUp } from '../../transcripts/backup.ts';
+import { readIndex } from '../../transcripts/index-file.ts';
+import type { Part, Run, Session } from '../run.ts';
+import { recoverReports, savedSideFiles } from '../session-reports.ts';
+
+/** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
+export class ReportsPart implements Part {
+  readonly protects = "subagents' reports";
+  private readonly inTurn = createQueue();
+  private roster = new Roster();
+  /** The subagents of which we have learnt something since they were last saved. */
+  private changed = new Set<string>();
+  private isSaveQueued = false;
+  /** Sessions that a clear ended while subagents of theirs ran on. */
+  private readonly unfinished: Session[] = [];
+
+  constructor(private readonly run: Run) {}
+
+  get hasRunningAgents(): boolean {
+    return this.roster.all().some(({ status }) => status === 'running');
+  }
+
+  private get isEnabled(): boolean {
+    return this.run.settings.enabled && this.run.invocation.persistsSession;
+  }
+
+  async enter(session: Session): Promise<void> {
+    const running = this.roster.all().filter(({ status }) => status === 'running');
+    this.roster = new Roster();
+    this.changed = new Set();
+    for (const agent of running) this.roster.add({ ...agent, toolUseId: undefined }, agent.statusAt);
+    for (const { taskId, description } of (await readManifest(session.folder))?.tasks ?? [])
+      this.roster.add({ agentId: taskId, description });
+  }
+
+  async hear(event: HookEvent, session: Session): Promise<undefined> {
+    const { backupOnComplete, backupOnCompact } = this.run.settings;
+    const now = new Date().toISOString();
+    // Claude Code's own helpers, such as the summariser, have no type.
+    if (event.kind === 'subagent-start' && event.agentType)
+      this.learn({ agentId: event.agentId, type: event.agentType, status: 'running' }, now);
+    if (event.kind === 'subagent-stop' && event.agentType) {
+      this.learn(
+        { agentId: event.agentId, type: event.agentType, status: 'completed', report: event.lastMessage },
+        now,
+      );
+      if (backupOnComplete) await this.save(session, 'finished');
+    }
+    if (event.kind === 'pre-compact' && backupOnCompact) await this.save(session, 'all');
+    // A crash may have left reports unsaved, or saved as running.
+    if (event.kind === 'session-start' && event.source === 'resume' && backupOnComplete)
+      await this.save(session, 'all');
+  }
+
+  read(entries: Entry[], { record, isNew }: { record: TranscriptRecord; isNew: boolean }, session: Session): void {
+    const { settings, messages, hooksOffBy } = this.run;
+    const hasEnded =
+      agentFactsOf(record, entries).filter((fact) => this.learn(fact, record.timestamp) && fact.status).length > 0;
+    const missedCompaction = hooksOffBy && settings.backupOnCompact && entries.some(({ kind }) => kind === 'boundary');
+    if (isNew && missedCompaction) void messages.guard(this.protects, () => this.save(session, 'all'));
+    if (!isNew || !hasEnded || !settings.backupOnComplete || this.isSaveQueued) return;
+    this.isSaveQueued = true;
+    void messages.guard(this.protects, () => this.save(session, 'finished'));
+  }
+
+  async leave(session: Session, isLast: boolean): Promise<void> {
+    await this.save(session, 'all', { isOver: isLast });
+    if (!isLast && this.hasRunningAgents && this.isEnabled) this.unfinished.push(session);
+    if (!isLast) return;
+    for (const { folder, transcript } of this.unfinished) {
+      await backUp(folder, transcript.source.transcriptPath);
+      await saveReports(folder, await recoverReports(folder, transcript.source.transcriptPath));
+    }
+  }
+
+  /** True if the fact concerned a subagent. */
+  private learn(fact: AgentFact, at: string | undefined): boolean {
+    const agent = this.roster.add(fact, at);
+    const id = agent?.agentId ?? agent?.toolUseId;
+    if (id) this.changed.add(id);
+    return agent !== undefined;
+  }
+
+  private save({ folder, transcript }: Session, which: 'finished' | 'all', { isOver = false } = {}): Promise<void> {
+    const { roster, changed } = this;
+    return this.inTurn(async () => {
+      this.isSaveQueued = false;
+      if (!this.isEnabled) return;
+      if (!isOver) await Promise.all([transcript.copy(), transcript.catchUp()]);
+      const side = savedSideFiles(folder, await readIndex(folder));
+      const wanted = new Set(
+        [...changed].filter((id) => which === 'all' || (roster.get(id)?.status ?? 'running') !== 'running'),
+      );
+      if (which === 'all') {
+        const saved = new Map((await readManifest(folder))?.tasks.map((task) => [task.taskId, task]));
+        for (const [name, paths] of side.versions) {
+          const id = agentIdOf(name);
+          const savedAt = Date.parse(saved.get(id ?? '')?.backedUpAt ?? '') || 0;
+          if (id && paths.some((path) => statSync(path).mtimeMs >= savedAt)) wanted.add(id);
+        }
+        for (const task of saved.values()) if (task.status === 'running') wanted.add(task.taskId);
+      }
+      for (const id of wanted) changed.delete(id);
+      const isWanted = (id: string): boolean => wanted.has(id);
+      try {
+        const works = await readAgents(side, roster, isWanted);
+        await saveReports(
+          folder,
+          composeReports(roster, works, { liveSince: isOver ? undefined : this.run.startedAt, isWanted }),
+        );
+      } catch (error) {
+        for (const id of wanted) changed.add(id);
+        throw error;
+      }
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import type { HookEvent } from '../../claude/events.ts';
+import type { Snapshot } from '../../transcripts/index-file.ts';
+import { TRANSCRIPT } from '../followed-transcript.ts';
+import type { Part, Run, Session } from '../run.ts';
+
+/** By the end of its second turn a session has certainly written its transcript, if it ever will. */
+const TURNS_WITHOUT_TRANSCRIPT = 2;
+
+export class SnapshotsPart implements Part {
+  readonly protects = TRANSCRIPT;
+  /** The one taken before the latest compaction. */
+  latest: Snapshot | undefined;
+  private turns = 0;
+
+  constructor(private readonly run: Run) {}
+
+  async enter(): Promise<void> {
+    this.turns = 0;
+  }
+
+  async hear(event: HookEvent, { transcript }: Session): Promise<undefined> {
+    if (!this.run.invocation.persistsSession) return;
+    if (event.kind === 'pre-compact') {
+      await transcript.settle();
+      this.latest = await transcript.snapshot('pre-compact');
+    }
+    if (event.kind === 'turn-end' && ++this.turns === TURNS_WITHOUT_TRANSCRIPT) {
+      if (!transcript.exists) await transcript.settle();
+      if (transcript.exists || transcript.digest.firstRequest) return;
+      this.run.messages.tell(
+        'Claude Code is writing no transcript for this session, so there is none to back up. Check whether CLAUDE_CODE_CHILD_SESSION is set.',
+      );
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SafeError } from '../system/errors.ts';
+import { listTasks, readTask, type Task } from './registry.ts';
+
+const IDS_SHOWN = 20;
+const WAIT_POLL_MS = 100;
+
+/** Whether the task belongs to the project at `dir`, to one above it or to one inside it. */
+export function isInProject(task: Task, dir: string): boolean {
+  const [a, b] = [task.project, dir].map((path) => path.replace(/\/?$/, '/')) as [string, string];
+  return a.startsWith(b) || b.startsWith(a);
+}
+
+/** An id works from anywhere. Should two tasks share one, this project's latest wins. */
+export function findTask(id: string, dir: string): Task | undefined {
+  const matches = listTasks().filter((task) => task.id === id);
+  return matches.findLast((task) => isInProject(task, dir)) ?? matches.at(-1);
+}
+
+export function unknownTask(id: string, dir: string, otherIds: string[] = []): SafeError {
+  const all = listTasks();
+  const here = all.filter((task) => isInProject(task, dir));
+  const known = [
+    ...(here.length > 0 ? here : all).map((task) => task.id).slice(-IDS_SHOWN),
+    ...otherIds.slice(-IDS_SHOWN),
+  ];
+  return new SafeError('UNKNOWN_TASK', `There is no task "${id}".`, {
+    hint: known.length > 0 ? `Known tasks: ${known.join(', ')}.` : 'No task has been recorded.',
+  });
+}
+
+export function requireTask(id: string, dir: string): Task {
+  const task = findTask(id, dir);
+  if (!task) throw unknownTask(id, dir);
+  return task;
+}
+
+/** The task once it has ended, or as it is when `ms` have passed or `signal` aborts. */
+export async function waitForTask(
+  task: Task,
+  ms: number = Number.POSITIVE_INFINITY,
+  signal?: AbortSignal,
+): Promise<Task> {
+  const deadline = Date.now() + ms;
+  for (;;) {
+    const current = readTask(task.key);
+    if (!current) throw new SafeError('UNKNOWN_TASK', `Task ${task.id} has been removed.`);
+    if (current.status !== 'running' || Date.now() >= deadline || signal?.aborted) return current;
+    await sleep(WAIT_POLL_MS);
+  }
+}
+
+export function describeStatus({ status, exitCode, kept }: Pick<Task, 'status' | 'exitCode' | 'kept'>): string {
+  if (status === 'running') return kept ? status : 'running, ends with Claude Code';
+  return exitCode === null || status === 'stopped' ? status : `${status}, exit code ${exitCode}`;
+}

@@ -1,0 +1,103 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import * as z from 'zod/mini';
+import { parseStored, processIdentitySchema, readStored, writeStored } from '../store/format.ts';
+import { makePrivateDir } from '../system/durable.ts';
+import { explain, hasCode, ifExistsSync } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { stateDir } from '../system/paths.ts';
+import { isAlive } from '../system/processes.ts';
+
+const name = z.string().check(z.regex(/^\w[\w.-]*$/));
+
+const taskSchema = z.object({
+  /** Unique across runs; names the record and the log's folder. */
+  key: name,
+  id: name,
+  status: z.enum(['running', 'completed', 'failed', 'stopped', 'lost']),
+  exitCode: z.nullable(z.int()),
+  command: z.string(),
+  description: z.string(),
+  cwd: z.string(),
+  /** The folder that its session was started in. */
+  project: z.string(),
+  sessionId: z.nullable(z.string()),
+  startedAt: z.string(),
+  endedAt: z.nullable(z.string()),
+  /** False for a command that ends with Claude Code, which we only track. */
+  kept: z.boolean(),
+  /** The keeper, or for a command that is not kept, the supervisor. */
+  watcher: processIdentitySchema,
+  /** The command's shell, which leads its process group. */
+  process: z.optional(processIdentitySchema),
+  /** The file or pipe that the command writes to. */
+  writesTo: z.optional(z.string()),
+  stopRequested: z.optional(z.boolean()),
+  /** Whether an agent has been told how it ended. */
+  reported: z.optional(z.boolean()),
+});
+
+export type Task = z.infer<typeof taskSchema>;
+
+export function taskLogDir(key: string): string {
+  return stateDir('task-logs', key);
+}
+
+export async function createTask(task: Task): Promise<void> {
+  await makePrivateDir(stateDir('tasks'));
+  await writeStored(recordPath(task.key), task);
+}
+
+/** Applies what `change` returns, under the task's lock. Undefined if the task has been removed. */
+export function updateTask(key: string, change: (task: Task) => Partial<Task> | undefined): Promise<Task | undefined> {
+  return withLock(`${taskLogDir(key)}/lock`, async () => {
+    const task = await readStored(recordPath(key), taskSchema);
+    const changes = task && change(task);
+    if (!task || !changes) return task;
+    await writeStored(recordPath(key), { ...task, ...changes });
+    return { ...task, ...changes };
+  });
+}
+
+/** The changes that end a running task. No exit code means that something cut it short. */
+export function ending(task: Task, exitCode: number | null): Partial<Task> | undefined {
+  if (task.status !== 'running') return undefined;
+  const status = task.stopRequested || exitCode === null ? 'stopped' : exitCode === 0 ? 'completed' : 'failed';
+  return { status, exitCode, endedAt: new Date().toISOString() };
+}
+
+/** A task with its true status: `lost` if all that could have recorded its end is gone, as after a reboot. */
+export function readTask(key: string): Task | undefined {
+  const read = (): Task | undefined => {
+    const text = ifExistsSync(() => readFileSync(recordPath(key), 'utf8'));
+    return text === undefined ? undefined : parseStored(recordPath(key), text, taskSchema);
+  };
+  const task = read();
+  if (task?.status !== 'running' || isAlive(task.watcher) || (task.process && isAlive(task.process))) return task;
+  // The keeper may have recorded the end, and exited, since we read the file.
+  const again = read();
+  return again?.status === 'running' && again.watcher.pid === task.watcher.pid ? { ...again, status: 'lost' } : again;
+}
+
+/** Every task, oldest first. A record that cannot be read hides no other. */
+export function listTasks(onUnreadable?: (problem: string) => void): Task[] {
+  const tasks: Task[] = [];
+  for (const file of ifExistsSync(() => readdirSync(stateDir('tasks'))) ?? []) {
+    try {
+      const task = file.endsWith('.json') ? readTask(file.slice(0, -'.json'.length)) : undefined;
+      if (task) tasks.push(task);
+    } catch (error) {
+      if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;
+      onUnreadable?.(explain(error));
+    }
+  }
+  return tasks.sort((a, b) => (a.startedAt < b.startedAt ? -1 : 1));
+}
+
+export async function removeTaskRecord(key: string): Promise<void> {
+  await rm(recordPath(key), { force: true });
+}
+
+function recordPath(key: string): string {
+  return stateDir('tasks', `${key}.json`);
+}

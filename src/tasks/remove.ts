@@ -1,0 +1,15 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { removeIfEmpty } from '../system/durable.ts';
+import { listSegments } from './log.ts';
+import { removeTaskRecord, type Task, taskLogDir } from './registry.ts';
+
+/** Removes a task's record and log, and nothing else that may lie in its folder. */
+export async function removeTask({ key }: Task): Promise<void> {
+  const dir = taskLogDir(key);
+  for (const path of [...listSegments(dir).map((segment) => segment.path), join(dir, 'pipe')])
+    await rm(path, { force: true });
+  await removeTaskRecord(key);
+  await removeIfEmpty(join(dir, 'lock'));
+  await removeIfEmpty(dir);
+}

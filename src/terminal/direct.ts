@@ -1,0 +1,48 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { within } from '../system/queue.ts';
+import { type Child, type Exit, forwardSignals, type OutputTap, type Program } from './child.ts';
+import { flushStdout } from './screen.ts';
+
+/** How long a silent pipe may stay open after the child's end: something that it started may hold the other end. */
+const LINGER_MS = 200;
+
+/**
+ * Runs the program on our own stdio. With a `tap`, its stdout comes through us.
+ * Not execa, which takes 40 ms to load and would kill the child when we are signalled.
+ */
+export async function startDirectly({ file, args, env }: Program, tap?: OutputTap): Promise<Child> {
+  const child = spawn(file, args, { env, stdio: ['inherit', tap ? 'pipe' : 'inherit', 'inherit'] });
+  forwardSignals((signal) => child.kill(signal));
+  const drain = child.stdout && tap ? relay(child.stdout, tap) : undefined;
+  const ended = new Promise<Exit>((resolve) => {
+    child.once('exit', (code, signal) => resolve(signal ? { signal } : { code: code ?? 1 }));
+  });
+  await once(child, 'spawn');
+  const exited = ended.then(async (exit) => {
+    await drain?.();
+    return exit;
+  });
+  return { pid: Promise.resolve(child.pid), exited };
+}
+
+function relay(output: Readable, tap: OutputTap): () => Promise<void> {
+  let chunks = 0;
+  const closed = new Promise<true>((resolve) => output.once('close', () => resolve(true)));
+  output.on('data', (bytes: Buffer) => {
+    chunks++;
+    tap.output(bytes);
+  });
+  output.pipe(process.stdout, { end: false });
+  // When our reader goes away, the child must find its own stdout broken too.
+  process.stdout.on('error', () => output.destroy());
+  return async () => {
+    for (let seen = -1; seen !== chunks || output.isPaused(); ) {
+      seen = chunks;
+      if (await within(LINGER_MS, closed)) break;
+    }
+    output.destroy();
+    await flushStdout();
+  };
+}

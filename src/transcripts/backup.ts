@@ -1,0 +1,46 @@
+import { listLooseAgentFiles } from '../claude/side-files.ts';
+import { type Manifest, updateManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import type { Digest } from './digest.ts';
+import type { Generation, Snapshot } from './index-file.ts';
+import { type Damage, Mirror } from './mirror.ts';
+import { TranscriptReader } from './reader.ts';
+
+export type BackupResult = { snapshot: Snapshot | undefined; damage: Damage | undefined };
+
+/** Brings a session's backup up to date, once, from outside its run. A `cause` says that we replaced the original. */
+export async function backUp(
+  folder: SessionFolder,
+  transcriptPath: string,
+  options: { snapshot?: string; cause?: Generation['cause'] } = {},
+): Promise<BackupResult> {
+  let damage: Damage | undefined;
+  const source = { transcriptPath };
+  const onDamage = (found: Damage): void => {
+    damage = found;
+  };
+  const reader = options.cause ? TranscriptReader.fresh(folder) : await TranscriptReader.load(folder);
+  await reader.read(transcriptPath);
+  await updateManifest(folder, (manifest) => noteDigest(manifest, reader.digest));
+  const mirror = new Mirror({
+    folder,
+    source,
+    onDamage,
+    extraSideFiles: await listLooseAgentFiles(transcriptPath, folder.sessionId),
+  });
+  try {
+    const snapshot = await mirror.save(options);
+    await reader.save();
+    return { snapshot, damage };
+  } finally {
+    await mirror.close();
+  }
+}
+
+export function noteDigest(manifest: Manifest, digest: Digest): void {
+  // A folder made just now for an old session must not pass for the latest.
+  const isNew = manifest.cwd === undefined && manifest.activeAt === manifest.createdAt;
+  if (digest.activeAt && (isNew || digest.activeAt > manifest.activeAt)) manifest.activeAt = digest.activeAt;
+  manifest.cwd ??= digest.cwd;
+  manifest.compactionCount = Math.max(manifest.compactionCount, digest.compactions);
+}

@@ -1,0 +1,162 @@
+import type { Stats } from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { endOfWholeLines, haveSameRange, withFile } from '../system/ranges.ts';
+import type { Generation } from './index-file.ts';
+import { hashPrefixes, type Marks, SavedFile } from './saved-file.ts';
+
+/** Compared at both ends of the saved bytes whenever the original changes. */
+const EDGE_BYTES = 16 * 1024;
+/** The rest is compared this much at a time, between changes. */
+const SCRUB_BYTES = 4 * 1024 * 1024;
+
+export type CopyOptions = { dir: string; fileName(generation: number): string; inWholeLines: boolean };
+export type FollowOptions = { scrub?: boolean; cause?: Generation['cause']; marks?: Marks };
+export type Outcome = 'followed' | 'began' | 'emptied';
+
+/** Keeps the generations of one file in step with its original. The caller holds the lock and stores the index. */
+export class Copy {
+  private saved: SavedFile | undefined;
+  /** How many saved bytes are known to match the original. */
+  private matched = 0;
+  private scrubbed = 0;
+  private scrubUntil = 0;
+  private seen: Stats | undefined;
+  private loss: 'deleted' | 'emptied' | undefined;
+
+  constructor(private readonly options: CopyOptions) {}
+
+  hasSeen(stats: Stats | undefined): boolean {
+    const { seen } = this;
+    return stats?.ino === seen?.ino && stats?.size === seen?.size && stats?.ctimeMs === seen?.ctimeMs;
+  }
+
+  get needsScrub(): boolean {
+    return this.seen !== undefined && this.scrubbed < this.scrubUntil;
+  }
+
+  noteMissing(): void {
+    this.seen = undefined;
+    this.loss = 'deleted';
+  }
+
+  async follow(source: FileHandle, generations: Generation[], options: FollowOptions = {}): Promise<Outcome> {
+    const stats = await source.stat();
+    const current = generations.at(-1);
+    const fault = current ? await this.extend(current, source, stats, options) : 'first';
+    const outcome = fault ? await this.begin(source, stats, generations, { cause: fault, ...options }) : 'followed';
+    if (outcome !== 'emptied') this.loss = undefined;
+    this.seen = stats;
+    return outcome;
+  }
+
+  /** Syncs the new bytes to disk and notes them in `generations`. */
+  async seal(generations: Generation[]): Promise<void> {
+    const current = generations.at(-1);
+    const { saved } = this;
+    if (!current || saved?.path !== join(this.options.dir, current.file) || saved.length <= current.bytes) return;
+    await withFile(open(saved.path, 'r+'), (file) => file.datasync());
+    Object.assign(current, { bytes: saved.length, sha256: saved.sha256() });
+  }
+
+  /** Appends the original's new bytes, or says how it differs from the saved ones. */
+  private async extend(
+    current: Generation,
+    source: FileHandle,
+    stats: Stats,
+    options: FollowOptions,
+  ): Promise<Generation['cause'] | undefined> {
+    const saved = this.use(current.file);
+    return withFile(saved.open(), async (own) => {
+      if (!(await this.load(saved, own, current, source))) return 'rewritten';
+      if (stats.size < saved.length)
+        return this.loss ?? ((await haveSameRange(source, own, 0, stats.size)) ? 'truncated' : 'rewritten');
+      if (!(await this.matches(source, own, stats, saved.length, options.scrub))) return this.loss ?? 'rewritten';
+      await saved.append(own, source, await saved.usableEnd(source, stats.size), options.marks);
+      this.matched = saved.length;
+      return undefined;
+    });
+  }
+
+  /** Reads our own file. If it fails its hash and the original still has those very bytes, it is mended from there. */
+  private async load(
+    saved: SavedFile,
+    own: FileHandle,
+    { bytes, sha256 }: Generation,
+    source: FileHandle,
+  ): Promise<boolean> {
+    if ((await own.stat()).size < saved.length) saved.reset();
+    if (saved.length < bytes) {
+      await saved.catchUp(own, bytes);
+      if (saved.sha256() !== sha256) {
+        saved.reset();
+        if ((await hashPrefixes(source, [bytes])).get(bytes) !== sha256) return false;
+        await saved.append(own, source, bytes);
+        await own.datasync();
+      }
+    }
+    await saved.catchUp(own);
+    return true;
+  }
+
+  private async matches(
+    source: FileHandle,
+    own: FileHandle,
+    stats: Stats,
+    length: number,
+    scrub = false,
+  ): Promise<boolean> {
+    const same = (start: number, end: number): Promise<boolean> =>
+      haveSameRange(source, own, Math.max(0, start), Math.min(end, length));
+    if (!this.hasSeen(stats)) {
+      const hasOnlyGrown = stats.ino === this.seen?.ino && stats.size > this.seen.size && !this.loss;
+      if (!hasOnlyGrown) this.matched = 0;
+      this.scrubUntil = this.matched;
+      if (this.scrubbed >= this.scrubUntil) this.scrubbed = 0;
+    }
+    if (!(await same(0, EDGE_BYTES)) || !(await same(Math.min(this.matched, length) - EDGE_BYTES, length)))
+      return false;
+    if (!scrub || this.scrubbed >= this.scrubUntil) return true;
+    const start = this.scrubbed;
+    this.scrubbed = Math.min(start + SCRUB_BYTES, this.scrubUntil);
+    return same(start, this.scrubbed);
+  }
+
+  private async begin(
+    source: FileHandle,
+    stats: Stats,
+    generations: Generation[],
+    options: FollowOptions,
+  ): Promise<Outcome> {
+    const end = this.options.inWholeLines ? await endOfWholeLines(source, 0, stats.size) : stats.size;
+    if (end === 0) {
+      if (generations.length === 0) return 'followed';
+      this.loss ??= 'emptied';
+      this.scrubUntil = 0;
+      return 'emptied';
+    }
+    await this.seal(generations);
+    for (let number = generations.length + 1; ; number++) {
+      const file = this.options.fileName(number);
+      if (generations.some((known) => known.file === file)) continue;
+      const cause = generations.length === 0 ? 'first' : (options.cause ?? 'rewritten');
+      const generation = { file, bytes: 0, sha256: EMPTY_HASH, startedAt: new Date().toISOString(), cause };
+      // A crash may have left a file by this name that no index lists. If it differs, it stays as a generation.
+      const differs = await this.extend(generation, source, stats, options);
+      generations.push(generation);
+      if (!differs) return 'began';
+      await this.seal(generations);
+    }
+  }
+
+  private use(file: string): SavedFile {
+    if (!this.saved || relative(this.options.dir, this.saved.path) !== file) {
+      this.saved = new SavedFile(join(this.options.dir, file), this.options.inWholeLines);
+      this.matched = 0;
+      this.scrubUntil = 0;
+    }
+    return this.saved;
+  }
+}
+
+const EMPTY_HASH = new SavedFile('', false).sha256();

@@ -1,0 +1,83 @@
+import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isBoundary, isChained, isMessage, parseRecord, type TranscriptRecord, withParent } from '../claude/records.ts';
+import { readLines } from '../system/lines.ts';
+import { abridge } from './abridge.ts';
+import { currentLineage, type Generation } from './index-file.ts';
+import { isWholeRecord, salvage } from './salvage.ts';
+
+/**
+ * The fullest history that these files, oldest first, add up to. The first version of a record wins, so a blanked
+ * row never replaces a good one. Lines come out byte for byte, but for the one that joins a later part to the rest.
+ * Each line is valid until the next.
+ */
+export async function* joinFiles(paths: string[]): AsyncGenerator<Buffer> {
+  const [first, ...later] = paths.filter((path) => existsSync(path));
+  if (!first) return;
+  if (later.length === 0) return yield* linesOf(first, false);
+  const earlier = new Map<string, number>();
+  let tip: string | undefined;
+  for (const path of [first, ...later]) {
+    const here = new Map<string, number>();
+    let isJoined = path === first;
+    for await (const line of linesOf(path, path !== first)) {
+      const record = parseRecord(abridge(line));
+      const key = record?.uuid ?? fingerprint(line);
+      const occurrence = (here.get(key) ?? 0) + 1;
+      here.set(key, occurrence);
+      if (occurrence <= (earlier.get(key) ?? 0)) continue;
+      if (!isChained(record)) {
+        yield line;
+        continue;
+      }
+      yield !isJoined && tip && !here.has(tip) && startsAfresh(record, earlier, here) ? withParent(line, tip) : line;
+      isJoined = true;
+      tip = record.uuid;
+    }
+    for (const [key, times] of here) earlier.set(key, Math.max(times, earlier.get(key) ?? 0));
+  }
+}
+
+// A live session names a lost row as the parent, from memory. One resumed from the damaged file knows no such row.
+function startsAfresh(record: TranscriptRecord, earlier: Map<string, number>, here: Map<string, number>): boolean {
+  const parent = record.parentUuid;
+  return parent ? here.has(parent) || !earlier.has(parent) : !isBoundary(record);
+}
+
+async function* linesOf(path: string, onlyWhole: boolean): AsyncGenerator<Buffer> {
+  for await (const { bytes, complete } of readLines(path)) {
+    if (!complete || bytes.includes(0) || (onlyWhole && !isWholeRecord(bytes))) yield* salvage(bytes);
+    else yield bytes;
+  }
+}
+
+export function pathsOf(dir: string, generations: Generation[]): string[] {
+  return generations.map(({ file }) => join(dir, file));
+}
+
+/** The torn last lines that were kept aside at the very end of the latest generation. One may hold a whole record. */
+export async function trailingFragments(dir: string, generations: Generation[]): Promise<string[]> {
+  const [last] = pathsOf(dir, generations.slice(-1));
+  if (!last || !existsSync(last)) return [];
+  const prefix = `fragment-${(await stat(last)).size}-`;
+  const paths = (await readdir(dir)).filter((name) => name.startsWith(prefix)).map((name) => join(dir, name));
+  const usable = await Promise.all(paths.map(async (path) => salvage(await readFile(path)).length > 0));
+  return paths.filter((_, index) => usable[index]);
+}
+
+/** How many messages of the history so far are missing from the latest generation, or differ there. */
+export async function countLostMessages(dir: string, generations: Generation[]): Promise<number> {
+  const kept = new Set<string>();
+  for await (const line of joinFiles(pathsOf(dir, generations.slice(-1)))) kept.add(fingerprint(line));
+  let lost = 0;
+  for await (const line of joinFiles(pathsOf(dir, currentLineage(generations.slice(0, -1))))) {
+    if (!kept.has(fingerprint(line)) && isMessage(parseRecord(abridge(line)))) lost++;
+  }
+  return lost;
+}
+
+function fingerprint(line: Buffer): string {
+  return hash('sha1', line, 'base64');
+}

@@ -1,0 +1,221 @@
+import { createHash } from 'node:crypto';
+import { existsSync, type Stats, statSync } from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { findBoundaries } from '../claude/records.ts';
+import { listSideFiles, type SideFile } from '../claude/side-files.ts';
+import { findTranscript } from '../claude/transcript-files.ts';
+import { updateManifest } from '../store/manifest.ts';
+import { lockDir, type SessionFolder } from '../store/session-folder.ts';
+import { makePrivateDir, writeDurably } from '../system/durable.ts';
+import { ifExists, ifExistsSync } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { createQueue } from '../system/queue.ts';
+import { endOfWholeLines, readChunks, withFile, writeAll } from '../system/ranges.ts';
+import { Copy, type FollowOptions } from './copy.ts';
+import { countLostMessages } from './history.ts';
+import {
+  type Generation,
+  indexPath,
+  readIndex,
+  type Snapshot,
+  type TranscriptIndex,
+  writeIndex,
+} from './index-file.ts';
+import { addSnapshot, markMissedCompaction } from './snapshots.ts';
+
+/** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
+const SEAL_EVERY_MS = 5000;
+
+export type Damage = { kind: Generation['cause']; lostMessages?: number };
+
+export type MirrorOptions = {
+  folder: SessionFolder;
+  /** The mirror updates `transcriptPath` when the file moves. */
+  source: { transcriptPath: string };
+  extraSideFiles?: SideFile[];
+  onDamage?(damage: Damage): void;
+};
+
+/** Copies one session's transcript and side files as they grow. Any number of processes may mirror one session. */
+export class Mirror {
+  private readonly inTurn = createQueue();
+  private main: Copy;
+  private side = new Map<string, Copy>();
+  private index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
+  private indexStamp: string | undefined;
+  /** Kept open, so that what was written just before a deletion can still be read. */
+  private original: FileHandle | undefined;
+  private unsealedSince: number | undefined;
+  private mustCommit = false;
+
+  constructor(private readonly options: MirrorOptions) {
+    this.main = this.newMainCopy();
+  }
+
+  /** The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. */
+  poll(): Promise<boolean> {
+    return this.inTurn(async () => {
+      const isSealDue = this.unsealedSince !== undefined && Date.now() - this.unsealedSince >= SEAL_EVERY_MS;
+      const isCurrent =
+        this.main.hasSeen(statOf(this.options.source.transcriptPath)) && this.stampIndex() === this.indexStamp;
+      if (isCurrent && !isSealDue && !this.main.needsScrub && this.changedSideFiles().length === 0) return false;
+      return this.update({ scrub: true }, async () => {
+        this.mustCommit ||= isSealDue;
+        return this.mustCommit;
+      });
+    });
+  }
+
+  /** Copies and syncs everything, with a last line that is still torn kept aside. */
+  save(options: { cause?: Generation['cause']; snapshot?: string } = {}): Promise<Snapshot | undefined> {
+    return this.inTurn(() =>
+      this.update(options.cause ? { cause: options.cause } : {}, async () => {
+        await this.keepFragment();
+        await this.main.seal(this.index.generations);
+        const current = this.index.generations.at(-1);
+        this.mustCommit ||= current !== undefined || this.side.size > 0;
+        return current && options.snapshot ? addSnapshot(this.index, options.snapshot, current) : undefined;
+      }),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.inTurn(() => this.letGo());
+  }
+
+  private async update<T>(options: FollowOptions, finish: () => Promise<T>): Promise<T> {
+    const { folder } = this.options;
+    if (!existsSync(folder.manifest)) await updateManifest(folder);
+    return withLock(lockDir(folder, 'transcript'), async () => {
+      await this.loadIndex();
+      await this.followMain(options);
+      await this.followSideFiles();
+      const result = await finish();
+      if (this.mustCommit) await this.commit();
+      return result;
+    });
+  }
+
+  private async loadIndex(): Promise<void> {
+    const stamp = this.stampIndex();
+    if (stamp === this.indexStamp) return;
+    this.index = await readIndex(this.options.folder);
+    this.indexStamp = stamp;
+    if (stamp !== undefined) return;
+    // The backup has vanished, so everything is copied anew.
+    this.main = this.newMainCopy();
+    this.side = new Map();
+  }
+
+  private async followMain(options: FollowOptions): Promise<void> {
+    const { source, folder, onDamage } = this.options;
+    const wasThere = !this.main.hasSeen(undefined);
+    if (this.original && (await this.original.stat()).ino !== statOf(source.transcriptPath)?.ino) {
+      await this.followOriginal(this.original, {});
+      await this.letGo();
+    }
+    this.original ??= await ifExists(open(source.transcriptPath, 'r'));
+    const moved = this.original ? undefined : await findTranscript(folder.sessionId);
+    if (moved && existsSync(moved.path)) {
+      source.transcriptPath = moved.path;
+      this.original = await ifExists(open(moved.path, 'r'));
+    }
+    if (this.original) return this.followOriginal(this.original, options);
+    this.main.noteMissing();
+    if (wasThere && this.index.generations.length > 0) onDamage?.({ kind: 'deleted' });
+  }
+
+  private async followOriginal(original: FileHandle, options: FollowOptions): Promise<void> {
+    const { folder, source, onDamage } = this.options;
+    const { index } = this;
+    const marks: FollowOptions['marks'] = {
+      find: findBoundaries,
+      reach: async (saved) => {
+        if (await markMissedCompaction(index, saved)) this.mustCommit = true;
+      },
+    };
+    const known = index.generations.length;
+    const outcome = await this.main.follow(original, index.generations, { ...options, marks });
+    index.project = basename(dirname(source.transcriptPath));
+    this.unsealedSince ??= Date.now();
+    if (outcome === 'emptied') onDamage?.({ kind: 'emptied' });
+    const begun = outcome === 'began' ? index.generations.at(-1) : undefined;
+    if (!begun) return;
+    this.mustCommit = true;
+    if (known === 0 || options.cause) return;
+    begun.lostMessages = await countLostMessages(folder.transcript, index.generations);
+    if (begun.lostMessages > 0) onDamage?.({ kind: begun.cause, lostMessages: begun.lostMessages });
+  }
+
+  private async followSideFiles(): Promise<void> {
+    for (const { name, path } of this.changedSideFiles()) {
+      const fileName = (number: number): string => `side/${name}${number > 1 ? `~${number}` : ''}`;
+      const copy =
+        this.side.get(name) ??
+        new Copy({ dir: this.options.folder.transcript, fileName, inWholeLines: name.endsWith('.jsonl') });
+      this.side.set(name, copy);
+      const generations = this.index.side[name] ?? [];
+      const outcome = await ifExists(withFile(open(path, 'r'), (file) => copy.follow(file, generations)));
+      this.unsealedSince ??= Date.now();
+      if (outcome !== 'began') continue;
+      this.index.side[name] = generations;
+      this.mustCommit = true;
+    }
+  }
+
+  private changedSideFiles(): SideFile[] {
+    const files = [...listSideFiles(this.options.source.transcriptPath), ...(this.options.extraSideFiles ?? [])];
+    return files.filter(({ name, path }) => !this.side.get(name)?.hasSeen(statOf(path)));
+  }
+
+  private async keepFragment(): Promise<void> {
+    if (!this.original) return;
+    const { original } = this;
+    const { size } = await original.stat();
+    const start = await endOfWholeLines(original, 0, size);
+    if (start === size) return;
+    const hash = createHash('sha256');
+    for await (const chunk of readChunks(original, start, size)) hash.update(chunk);
+    const path = join(this.options.folder.transcript, `fragment-${start}-${hash.digest('hex').slice(0, 8)}.txt`);
+    if (existsSync(path)) return;
+    await makePrivateDir(dirname(path));
+    await writeDurably(path, async (file) => void (await writeAll(file, readChunks(original, start, size))));
+  }
+
+  /** Data first, so that the index never names bytes that a power cut could take. */
+  private async commit(): Promise<void> {
+    const { index } = this;
+    await this.main.seal(index.generations);
+    for (const [name, copy] of this.side) await copy.seal(index.side[name] ?? []);
+    if (index.generations.length > 0 || Object.keys(index.side).length > 0) {
+      index.savedAt = new Date().toISOString();
+      await writeIndex(this.options.folder, index);
+    }
+    this.indexStamp = this.stampIndex();
+    this.unsealedSince = undefined;
+    this.mustCommit = false;
+  }
+
+  private async letGo(): Promise<void> {
+    await this.original?.close();
+    this.original = undefined;
+  }
+
+  private stampIndex(): string | undefined {
+    const stats = statOf(indexPath(this.options.folder));
+    return stats && `${stats.ino}:${stats.mtimeMs}:${stats.size}`;
+  }
+
+  private newMainCopy(): Copy {
+    return new Copy({
+      dir: this.options.folder.transcript,
+      fileName: (number) => `main-${number}.jsonl`,
+      inWholeLines: true,
+    });
+  }
+}
+
+function statOf(path: string): Stats | undefined {
+  return ifExistsSync(() => statSync(path, { throwIfNoEntry: false }));
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { basename, join } from 'node:path';
+import { isBoundary, isMessage, parseRecord } from '../claude/records.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { SafeError } from '../system/errors.ts';
+import { readLines } from '../system/lines.ts';
+import { abridge } from './abridge.ts';
+import type { Snapshot, TranscriptIndex } from './index-file.ts';
+import type { SavedFile } from './saved-file.ts';
+
+export function addSnapshot(
+  index: TranscriptIndex,
+  reason: string,
+  of: Pick<Snapshot, 'file' | 'bytes' | 'sha256'>,
+): Snapshot {
+  const id = String(index.snapshots.length + 1);
+  const snapshot = {
+    id,
+    reason,
+    createdAt: new Date().toISOString(),
+    file: of.file,
+    bytes: of.bytes,
+    sha256: of.sha256,
+  };
+  index.snapshots.push(snapshot);
+  return snapshot;
+}
+
+/** Called when the copy reaches a compaction's boundary. Adds the snapshot that a hook should have asked for. */
+export async function markMissedCompaction(index: TranscriptIndex, saved: SavedFile): Promise<boolean> {
+  const here = { file: basename(saved.path), bytes: saved.length, sha256: saved.sha256() };
+  const earlier = index.snapshots.filter(({ reason }) => reason === 'pre-compact');
+  if (here.bytes === 0 || earlier.some(({ sha256 }) => sha256 === here.sha256)) return false;
+  const last = earlier.findLast(({ bytes }) => bytes <= here.bytes);
+  if (last && !(await hasMessagesAfter(last, saved))) return false;
+  addSnapshot(index, 'pre-compact', here);
+  return true;
+}
+
+async function hasMessagesAfter(snapshot: Snapshot, saved: SavedFile): Promise<boolean> {
+  for await (const { bytes } of readLines(saved.path, { start: snapshot.bytes, end: saved.length })) {
+    const record = parseRecord(abridge(bytes));
+    // The /compact command's own rows are user messages, so only what the model did counts.
+    if (
+      !record ||
+      isBoundary(record) ||
+      (isMessage(record) && (record.type === 'assistant' || record.toolUseResult !== undefined))
+    )
+      return true;
+  }
+  return false;
+}
+
+export function findSnapshot(index: TranscriptIndex, id: string): Snapshot {
+  const snapshot = index.snapshots.find((each) => each.id === id);
+  if (snapshot) return snapshot;
+  const known = index.snapshots
+    .slice(-10)
+    .map((each) => `${each.id} (${each.reason})`)
+    .join(', ');
+  throw new SafeError('UNKNOWN_SNAPSHOT', `There is no snapshot "${id}".`, {
+    hint: known ? `The latest are ${known}.` : 'This session has none yet.',
+  });
+}
+
+/** A snapshot's lines. Throws after the last one if they fail the snapshot's hash. */
+export async function* snapshotLines(folder: SessionFolder, snapshot: Snapshot): AsyncGenerator<Buffer> {
+  const hash = createHash('sha256');
+  for await (const { bytes } of readLines(join(folder.transcript, snapshot.file), { end: snapshot.bytes })) {
+    hash.update(bytes);
+    yield bytes;
+  }
+  if (hash.digest('hex') === snapshot.sha256) return;
+  throw new SafeError('DAMAGED_SNAPSHOT', `Snapshot ${snapshot.id} fails its hash, so nothing was restored.`, {
+    hint: '"claude-safe verify" shows which snapshots are whole.',
+  });
+}

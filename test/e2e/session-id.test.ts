@@ -1,0 +1,74 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { bash, inOrder, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
+
+const ECHO = bash('echo "id=$CLAUDE_SESSION_ID;"');
+const CHOSEN = '11111111-2222-4333-8444-555555555555';
+
+// Each hook notes the variable beside the id in its own payload.
+const noting = [
+  { hooks: [{ type: 'command', command: `printf '%s %s\\n' "$CLAUDE_SESSION_ID" "$(cat)" >>"$HOME/hooks.log"` }] },
+];
+const settings = { hooks: { SessionStart: noting, UserPromptSubmit: noting, PreToolUse: noting, Stop: noting } };
+
+const echoedId = (desk) => /id=([\w-]*);/.exec(desk.model.turns.at(-1).last)[1];
+const ids = (desk) => desk.transcripts().map((path) => basename(path, '.jsonl'));
+
+function expectHooksAgree(desk) {
+  const lines = readText(join(desk.home, 'hooks.log')).split('\n').filter(Boolean);
+  expect(lines.length).toBeGreaterThan(3);
+  for (const line of lines) expect(line.slice(0, 36), line).toBe(JSON.parse(line.slice(line.indexOf('{'))).session_id);
+}
+
+describe.each(VERSIONS)('CLAUDE_SESSION_ID on %s', (version) => {
+  it('is right for a new, a chosen, a continued, a resumed and a forked session', async () => {
+    const desk = await openDesk({ version, settings });
+    const idUnder = async (...args) => {
+      expect(await desk.print([...args, 'go'], ECHO, say('ok'))).toMatchObject({
+        exitCode: 0,
+        stdout: 'ok',
+        stderr: '',
+      });
+      return echoedId(desk);
+    };
+    const first = await idUnder();
+    expect(ids(desk)).toEqual([first]);
+    expect(await idUnder('--session-id', CHOSEN)).toBe(CHOSEN);
+    expect(await idUnder('--continue')).toBe(CHOSEN);
+    expect(await idUnder('--resume', first)).toBe(first);
+    const forked = await idUnder('--resume', first, '--fork-session');
+    expect(ids(desk).filter((id) => id !== first && id !== CHOSEN)).toEqual([forked]);
+    expectHooksAgree(desk);
+    expect((await desk.json('sessions')).map(({ sessionId }) => sessionId).sort()).toEqual(ids(desk).sort());
+  });
+
+  it('follows /clear and /resume, in commands and in skills', async () => {
+    const desk = await openDesk({
+      version,
+      settings,
+      script: inOrder(ECHO, say('One.'), say('Two.'), ECHO, say('Three.')),
+    });
+    const skill = '---\nname: whoami\ndescription: x\nallowed-tools: Bash\n---\nid=!`printenv CLAUDE_SESSION_ID`;';
+    desk.write(join(desk.home, '.claude/skills/whoami/SKILL.md'), skill.replace('id=!', 'id= !'));
+    const terminal = await desk.launch();
+    await terminal.enter('first');
+    await terminal.see('One.');
+    const first = echoedId(desk);
+
+    await terminal.enter('/clear');
+    const { sessionId: second } = await desk.liveRun(({ sessionId }) => sessionId !== first);
+    await terminal.enter('/whoami');
+    await terminal.see('Two.');
+    expect(desk.model.turns.at(-1).last).toContain(`id= ${second};`);
+
+    await until('the transcript', () => existsSync(desk.transcripts().find((path) => path.includes(second)) ?? ''));
+    await terminal.enter(`/resume ${first}`);
+    await desk.liveRun(({ sessionId }) => sessionId === first);
+    await terminal.see('One.');
+    await terminal.enter('third');
+    await terminal.see('Three.');
+    expect(echoedId(desk)).toBe(first);
+    expectHooksAgree(desk);
+  });
+});
