@@ -40,9 +40,13 @@ export function countValues(args: string[], index: number): number {
 export type Invocation = {
   mode: 'session' | 'subcommand' | 'help' | 'version';
   print: boolean;
+  /** More prompts may follow on stdin, so the end of a turn is not the end of the run. */
+  streamsInput: boolean;
   /** Which session it opens. `chosen` is one that only Claude Code can resolve, such as by its picker. */
-  opens: { kind: 'new'; id?: string } | { kind: 'resume'; id: string } | { kind: 'continue' } | { kind: 'chosen' };
+  opens: { kind: 'new' } | { kind: 'resume'; id: string } | { kind: 'continue' } | { kind: 'chosen' };
   forks: boolean;
+  /** The id that `--session-id` gives a new or forked session. */
+  chosenId: string | undefined;
   /** The flag that turns every hook off, if one is there. */
   hooksOffBy: string | undefined;
   persistsSession: boolean;
@@ -59,8 +63,10 @@ export function describeInvocation(args: string[]): Invocation {
   return {
     mode: readMode(has, firstWord),
     print: has('-p', '--print'),
+    streamsInput: flags.get('--input-format')?.at(-1) === 'stream-json',
     opens: readOpens(flags),
     forks: has('--fork-session'),
+    chosenId: flags.get('--session-id')?.findLast((id) => UUID.test(id)),
     hooksOffBy: ['--bare', '--safe-mode'].find((name) => has(name)),
     persistsSession: !has('--no-session-persistence'),
     mcpConfigs: flags.get('--mcp-config') ?? [],
@@ -74,14 +80,13 @@ function readMode(has: (...names: string[]) => boolean, firstWord = ''): Invocat
 }
 
 function readOpens(flags: Map<string, string[]>): Invocation['opens'] {
+  // Claude Code will refuse a bad id, in its own words.
+  const hasBadId = flags.has('--session-id') && !UUID.test(flags.get('--session-id')?.at(-1) ?? '');
+  if (hasBadId || flags.has('--from-pr') || flags.has('--teleport')) return { kind: 'chosen' };
   const resume = flags.get('--resume') ?? flags.get('-r');
   if (resume)
     return resume[0] && UUID.test(resume[0]) ? { kind: 'resume', id: resume[0].toLowerCase() } : { kind: 'chosen' };
-  if (flags.has('--continue') || flags.has('-c')) return { kind: 'continue' };
-  if (flags.has('--from-pr') || flags.has('--teleport')) return { kind: 'chosen' };
-  const [id] = flags.get('--session-id') ?? [];
-  if (id === undefined) return flags.has('--session-id') ? { kind: 'chosen' } : { kind: 'new' };
-  return UUID.test(id) ? { kind: 'new', id } : { kind: 'chosen' };
+  return flags.has('--continue') || flags.has('-c') ? { kind: 'continue' } : { kind: 'new' };
 }
 
 function scan(args: string[]): { flags: Map<string, string[]>; firstWord: string | undefined } {

@@ -1,5 +1,11 @@
 /** What an enclosing Claude Code sets for its commands, and which would be untrue of the session that we start. */
-const OF_THE_OUTER_SESSION = ['CLAUDE_SESSION_ID', 'CLAUDE_CODE_SESSION_ID', 'CLAUDE_PID', 'CLAUDE_PROJECT_DIR'];
+const OF_THE_OUTER_SESSION = [
+  'CLAUDE_SESSION_ID',
+  'CLAUDE_CODE_SESSION_ID',
+  'CLAUDE_PID',
+  'CLAUDE_PROJECT_DIR',
+  'CLAUDE_ENV_FILE',
+];
 
 export type OwnEnvironment = { prefix: string; sessionId: string | undefined; mcpConfigs: string[] };
 

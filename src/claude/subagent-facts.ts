@@ -117,3 +117,7 @@ export function isInternalAgent(agentId: string, prompt: string | undefined): bo
     prompt === 'Warmup'
   );
 }
+
+export function isApiError(report: string): boolean {
+  return /^API Error: [^\n]*$/.test(report.trim());
+}

@@ -16,7 +16,7 @@ const text = maybe(z.string());
 
 const commandInput = z.object({ command: z.string(), description: text, run_in_background: z.optional(z.unknown()) });
 const todoListInput = z.object({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
-const todoUpdateInput = z.object({ taskId: z.coerce.string(), subject: text, status: text });
+const todoUpdateInput = z.object({ taskId: z.string(), subject: text, status: text });
 
 export function readToolCall(toolUseId: string, tool: string, input: unknown): ToolFact[] {
   switch (tool) {
@@ -49,7 +49,10 @@ const backgroundedResult = z.object({ backgroundTaskId: z.string(), backgroundOu
 const stoppedResult = z.object({ task_id: z.string(), task_type: z.string(), message: z.string() });
 const editResult = z.object({ filePath: z.string(), structuredPatch: z.array(z.unknown()) });
 const notebookResult = z.object({ notebook_path: z.string(), edit_mode: z.string() });
-const todoCreatedResult = z.object({ task: z.strictObject({ id: z.coerce.string(), subject: z.string() }) });
+/** With a status, it is the answer to a look-up. */
+const todoCreatedResult = z.object({
+  task: z.object({ id: z.string(), subject: z.string(), status: z.optional(z.never()) }),
+});
 
 /** A result in the transcript does not name its tool, so its shape decides. */
 export function readToolResult(toolUseId: string, result: unknown): ToolFact[] {

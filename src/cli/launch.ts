@@ -73,20 +73,18 @@ type Request = { args: string[] } & Pick<Launch, 'invocation' | 'settings' | 'pr
 
 async function prepare({ args, ...request }: Request): Promise<Prepared> {
   const { invocation, settings, program, dir } = request;
-  const { opens, forks } = invocation;
+  const { opens, forks, chosenId } = invocation;
   const cwd = process.cwd();
   const resumed =
     opens.kind === 'resume' || opens.kind === 'continue'
       ? await (await import('./before-resume.ts')).beforeResume(opens, settings, cwd)
       : undefined;
   for (const notice of resumed?.notices ?? []) warn(notice);
-  const newSessionId = opens.kind === 'new' && !opens.id && !forks ? randomUUID() : undefined;
-  const sessionId =
-    opens.kind === 'new'
-      ? (opens.id ?? newSessionId)
-      : opens.kind === 'resume' && !forks
-        ? resumed?.sessionId
-        : undefined;
+  // Naming a new session lets us know it even where no hook runs. Claude Code refuses a name for any other.
+  const isNew = opens.kind === 'new' || (forks && opens.kind !== 'chosen');
+  const newSessionId = isNew && !chosenId ? randomUUID() : undefined;
+  const resumedId = opens.kind === 'resume' ? resumed?.sessionId : undefined;
+  const sessionId = isNew ? (chosenId ?? newSessionId) : resumedId;
   if (sessionId) publishSessionId(dir, sessionId);
 
   const policy = await readPolicy();

@@ -71,7 +71,8 @@ export function composeReports(
     .flatMap((info) => info.agentId ?? (info.status === 'completed' ? info.toolUseId : undefined) ?? []);
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
     .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
-    .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince));
+    .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince))
+    .sort((a, b) => (a.startedAt ?? '').localeCompare(b.startedAt ?? ''));
 }
 
 function noteFacts(record: TranscriptRecord, roster: Roster): void {

@@ -1,4 +1,4 @@
-import type { AgentFact } from '../claude/subagent-facts.ts';
+import { type AgentFact, isApiError } from '../claude/subagent-facts.ts';
 
 /** All that is known of one subagent from outside its own transcript. `statusAt` is when `status` was learnt. */
 export type AgentInfo = Omit<AgentFact, 'onlyIfKnown'> & { startedAt?: string; statusAt?: string };
@@ -18,6 +18,8 @@ export class Roster {
       this.agents.delete(twin);
       fillIn(agent, twin);
     }
+    // Old versions pass an API error off as the report of a subagent that completed.
+    if (fact.report && isApiError(fact.report)) fact.status = 'failed';
     const isStale = at !== undefined && agent.statusAt !== undefined && at < agent.statusAt;
     if (fact.status && !isStale) {
       // A notice repeats a report that a hook gave us verbatim, and may have escaped or cut it.

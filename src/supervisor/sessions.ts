@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { HookEvent } from '../claude/events.ts';
 import { findTranscript, projectDirFor } from '../claude/transcript-files.ts';
-import { updateManifest } from '../store/manifest.ts';
+import { readManifest, updateManifest } from '../store/manifest.ts';
 import { publishSessionId } from '../store/run-dir.ts';
 import { publishRunSession } from '../store/run-session.ts';
 import { recordRun } from '../store/runs.ts';
@@ -37,6 +37,9 @@ export class Sessions {
           current.transcript.source.transcriptPath = sighting.transcriptPath;
         return current;
       }
+      // Old versions announce a fork under the id of its original.
+      if (current && !this.previous && sighting.sessionId === this.run.forkOf && !current.transcript.exists)
+        return current;
       if (current && !isStart && this.previous?.id === sighting.sessionId) return current;
       await this.run.messages.guard('CLAUDE_SESSION_ID', () => publishSessionId(this.run.dir, sighting.sessionId));
       await this.leave(false);
@@ -81,8 +84,13 @@ export class Sessions {
     await guard(() => this.record(id));
     if (run.invocation.persistsSession) {
       await guard(() => noteActivity(folder, cwd));
-      run.recording?.writeTo(folder.terminal, (error) => messages.fault('the recording', error));
-      if (transcript.exists && id !== this.newSessionId()) void transcript.snapshot('pre-resume');
+      await guard(async () => {
+        // A folder of a newer format is left untouched.
+        await readManifest(folder);
+        run.recording?.writeTo(folder.terminal, (error) => messages.fault('the recording', error));
+      });
+      if (transcript.exists && (id !== run.sessionId || run.invocation.opens.kind === 'resume'))
+        void transcript.snapshot('pre-resume');
       transcript.start();
     }
     for (const part of this.parts()) await messages.guard(part.protects, () => part.enter?.(session));
@@ -100,10 +108,6 @@ export class Sessions {
     }
     for (const part of this.parts()) await run.messages.guard(part.protects, () => part.leave?.(session, isLast));
     this.previous = session;
-  }
-
-  private newSessionId(): string | undefined {
-    return this.run.invocation.opens.kind === 'new' ? this.run.sessionId : undefined;
   }
 
   private async record(sessionId: string): Promise<void> {

@@ -11,6 +11,7 @@ import type { LiveStatus } from './live-status.ts';
 import { Messages } from './messages.ts';
 import { BriefsPart } from './parts/briefs.ts';
 import { CommandsPart } from './parts/commands.ts';
+import { PrintExitPart } from './parts/print-exit.ts';
 import { RemindersPart } from './parts/reminders.ts';
 import { ReportsPart } from './parts/reports.ts';
 import { ResetsPart } from './parts/resets.ts';
@@ -67,8 +68,18 @@ function assemble(run: Run): { sessions: Sessions; routes: Routes; discovery: Re
   const commands = new CommandsPart(run);
   const resets = new ResetsPart(run, module);
   const briefs = new BriefsPart(run, { sessions, snapshots, reports, resets });
+  const printExit = new PrintExitPart(run, commands, reports);
   // The order matters: the user's hook comes after the backups, and the brief is built before the cycle moves on.
-  const parts: Part[] = [witness, snapshots, reports, commands, briefs, resets, new RemindersPart(run, reports)];
+  const parts: Part[] = [
+    witness,
+    snapshots,
+    reports,
+    commands,
+    briefs,
+    resets,
+    printExit,
+    new RemindersPart(run, reports),
+  ];
   const discovery = discoverSessions(run, sessions);
   const hooks = new Hooks(run, sessions, parts, discovery.stop);
   run.messages.show = (line) => module.show(line);

@@ -10,6 +10,11 @@ process.title = 'claude-safe stand-in';
 const parent = process.ppid;
 setInterval(() => process.ppid !== parent && process.exit(1), PARENT_POLL_MS).unref();
 
+process.on('SIGUSR2', () => {
+  process.stderr.write('[claude-safe: this command is still running. It was detached so that Claude Code can exit.]\n');
+  process.exit(0);
+});
+
 let hasStarted = false;
 for await (const news of startKeeper({ key, argv, maxLogBytes: Number(maxLogBytes), relays: true })) {
   if ('started' in news) hasStarted = true;

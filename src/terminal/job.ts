@@ -23,16 +23,9 @@ export function prepareJob({ file, args, env }: Program, scratchDir: string): Jo
   const notes = join(scratchDir, 'job');
   mkdirSync(notes);
   // -p keeps bash from reading BASH_ENV, SHELLOPTS and exported functions, which it passes on untouched.
-  const options = [
-    '--norc',
-    '--noediting',
-    '-p',
-    '-i',
-    '+H',
-    '+o',
-    'history',
-    packageFile('config/session-leader.bash'),
-  ];
+  // As a file, the script would get no word from bash of a death by signal.
+  const script = readFileSync(packageFile('config/session-leader.bash'), 'utf8').replace(/^ *#.*\n/gm, '');
+  const options = ['--norc', '--noediting', '-p', '-i', '+H', '+o', 'history', '-c', script, 'claude-safe'];
   return {
     leader: { file: bash, args: [...options, notes, file, ...args], env },
     async pid(leaderExited) {

@@ -86,7 +86,8 @@ export class Mirror {
 
   private async update<T>(options: FollowOptions, finish: () => Promise<T>): Promise<T> {
     const { folder } = this.options;
-    if (!existsSync(folder.manifest)) await updateManifest(folder);
+    // This also refuses a folder of a newer format.
+    if (this.indexStamp === undefined || !existsSync(folder.manifest)) await updateManifest(folder);
     return withLock(lockDir(folder, 'transcript'), async () => {
       await this.loadIndex();
       await this.followMain(options);

@@ -5,10 +5,12 @@ import {
   background,
   bash,
   briefIn,
+  CURRENT,
   call,
   inOrder,
   kill,
   openDesk,
+  pressUntil,
   readText,
   safeTool,
   say,
@@ -36,7 +38,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     await terminal.enter('start two jobs');
     await terminal.see('Both started.');
     const [job, server] = desk.model.turns.slice(1).map(idIn);
-    await until('the transcript', () => desk.transcripts().some((path) => readText(path).includes('Both started.')));
+    await desk.recorded('Both started.');
     const { supervisor, claude } = await desk.liveRun();
     kill(claude.pid);
     kill(supervisor.pid);
@@ -50,7 +52,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
       safeTool('task_stop', { id: server }),
       say('Tidied up.'),
     );
-    const again = await desk.launch('--continue');
+    const again = await desk.launchWithTools('--continue');
     await again.enter('what happened?');
     await again.see('Tidied up.');
     const [resumed, output, stopped] = desk.model.turns.slice(-3);
@@ -119,10 +121,8 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     await terminal.see('Started.');
     await terminal.enter('/tasks');
     const [, key] = await terminal.see(/(\w) to (?:stop|kill)/);
-    await until('the stop', async () => {
-      if (/\w to (stop|kill)/.test(terminal.screen())) terminal.keys(key);
-      return (await desk.json('tasks', 'list'))[0].status === 'stopped';
-    });
+    await pressUntil(terminal, key, () => !isRunning(desk, 'claude-safe stand-in'));
+    await taskWhen(desk, ({ status }) => status === 'stopped');
     expect(isRunning(desk, 'sleep 605')).toBe(false);
   });
 
@@ -136,8 +136,9 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     );
     const helper = inOrder(background(same), say('helped'));
     desk.model.script = (turn) => (turn.all.includes('the main request') ? main(turn) : helper(turn));
-    const { stdout } = await desk.run(['sh', '-c', 'answer=$(claude-safe -p "the main request"); echo "got it"']);
-    expect(stdout).toBe('got it');
+    const { stdout } = await desk.run(['sh', '-c', 'answer=$(claude-safe -p "the main request"); echo "$answer"']);
+    expect(desk.model.turns.at(-1).all).toContain('background commands go on without it');
+    expect(stdout).toContain(version === CURRENT ? 'done' : 'Nothing more.');
     const tasks = await desk.json('tasks', 'list');
     expect(tasks).toMatchObject(Array(3).fill({ status: 'running', kept: true }));
     const given = desk.model.turns.flatMap(({ last }) => [...last.matchAll(/with ID: (\w+)/g)].map(([, id]) => id));
@@ -166,18 +167,19 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
   });
 
   it('obey allow, ask and deny rules as without us', async () => {
-    const permissions = { allow: ['Bash(touch allowed)'], ask: ['Bash(touch asked)'], deny: ['Bash(touch denied)'] };
+    const permissions = { allow: ['Bash(./mark allowed)'], ask: ['Bash(./mark asked)'], deny: ['Bash(./mark denied)'] };
     const desk = await openDesk({ version, settings: { permissions } });
+    desk.write(join(desk.project, 'mark'), '#!/bin/sh\ntouch "$1"\n', 0o755);
     await desk.print(
       'go',
-      background('touch denied'),
-      background('touch asked'),
-      background('touch allowed'),
-      bash('touch denied'),
+      background('./mark denied'),
+      background('./mark asked'),
+      background('./mark allowed'),
+      bash('./mark denied'),
       say('ok'),
     );
     await until('the allowed command', () => existsSync(join(desk.project, 'allowed')));
     expect(['denied', 'asked'].filter((name) => existsSync(join(desk.project, name)))).toEqual([]);
-    expect(await desk.json('tasks', 'list')).toMatchObject([{ command: 'touch allowed', kept: true }]);
+    expect(await desk.json('tasks', 'list')).toMatchObject([{ command: './mark allowed', kept: true }]);
   });
 });

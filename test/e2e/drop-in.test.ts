@@ -9,6 +9,7 @@ import {
   inOrder,
   kill,
   openDesk,
+  pressUntil,
   readText,
   say,
   until,
@@ -78,9 +79,7 @@ describe.each(VERSIONS)('as a drop-in for Claude Code %s', (version) => {
 it('ends with Claude Code on Ctrl-C twice, SIGTERM and a closed terminal, each time with a last snapshot', async () => {
   const desk = await openDesk({ script: () => say('Heard.') });
   const endings = {
-    interrupt: async (terminal) => {
-      await until('the exit', () => (terminal.keys('\x03'), /exited=/.test(terminal.screen())));
-    },
+    interrupt: (terminal) => pressUntil(terminal, '\x03', () => /exited=\d/.test(terminal.screen())),
     terminate: (_, pid) => kill(pid, 'SIGTERM'),
     hangUp: (terminal) => terminal.shell.destroy(),
   };

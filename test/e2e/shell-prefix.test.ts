@@ -8,7 +8,7 @@ const canSandbox =
   spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']).status === 0 &&
   existsSync('/usr/bin/socat');
 const PROBE =
-  'echo "<zsh=${ZSH_VERSION:+yes} bash=${BASH_VERSION:+yes} $PWD stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
+  'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
 
 describe.each(VERSIONS)('the shell prefix on %s', (version) => {
   it.for(['/bin/bash', '/bin/zsh'])('leaves a foreground command in %s as it was', async (shell, { skip }) => {
@@ -23,7 +23,7 @@ describe.each(VERSIONS)('the shell prefix on %s', (version) => {
       results.push(/Exit code 5.*>/s.exec(desk.model.turns.at(-1).last.split('<system-reminder>')[0])[0].split('>')[0]);
     }
     expect(results[1]).toBe(results[0]);
-    expect(results[1]).toContain(shell === '/bin/zsh' ? 'zsh=yes' : 'bash=yes');
+    expect(results[1]).toMatch(shell === '/bin/zsh' ? /zsh=\d/ : /bash=\d/);
   });
 
   it("still runs the user's own prefix, and starts an MCP server with its arguments intact", async () => {

@@ -71,6 +71,13 @@ export async function createDesk(options = {}) {
       await terminal.launch(['claude-safe', ...args]);
       return terminal;
     },
+    /** No person types as soon as a test does, and a turn that starts before our tools connect does not have them. */
+    async launchWithTools(...args) {
+      const before = toolConnections(home);
+      const terminal = await desk.launch(...args);
+      await until('our tools to connect', () => toolConnections(home) > before);
+      return terminal;
+    },
     /** Runs a program with no terminal. A failure is a result, not an exception. */
     run: ([file, ...args], overrides = {}) =>
       execa(file, args, {
@@ -89,6 +96,9 @@ export async function createDesk(options = {}) {
     },
     transcripts: () =>
       filesUnder(join(home, '.claude/projects')).filter((file) => /\/[0-9a-f-]{36}\.jsonl$/.test(file)),
+    /** Waits until a transcript has `text`. Claude Code writes it some time after it shows it. */
+    recorded: (text) =>
+      until(`${text} in a transcript`, () => desk.transcripts().some((path) => readText(path).includes(text))),
     /** Runs one turn under -p, with the model playing `steps`. */
     print(args, ...steps) {
       model.script = inOrder(...steps);
@@ -116,6 +126,8 @@ export async function createDesk(options = {}) {
     hasCompletedOnboarding: true,
     theme: 'dark',
     numStartups: 5,
+    hasSeenAutoDefaultNudge: true,
+    hasSeenAutoDefaultNotice: true,
     customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
     projects: { [project]: { hasTrustDialogAccepted: true } },
   });
@@ -145,4 +157,11 @@ function scratchEnvironment({ root, home, tmp, bin, url }) {
     https_proxy: url,
     NO_PROXY: '127.0.0.1',
   };
+}
+
+function toolConnections(home) {
+  const logs = ['.cache', 'Library/Caches'].flatMap((dir) => filesUnder(join(home, dir, 'claude-cli-nodejs')));
+  return logs.filter(
+    (file) => file.includes('mcp-logs-plugin-safe') && readText(file).includes('Connection established'),
+  ).length;
 }

@@ -9,6 +9,7 @@ export { filesUnder, readJson, readText } from './desk.ts';
 export * from './model.ts';
 export * from './pinned.ts';
 export { kill } from './processes.ts';
+export { pressUntil } from './terminal.ts';
 export { until } from './wait.ts';
 
 /** A desk that is cleared when the test ends. */
@@ -20,3 +21,5 @@ export async function openDesk(options = {}) {
 
 /** An empty folder inside the test's scratch home. */
 export const scratchDir = () => mkdtempSync(join(homedir(), 'scratch-'));
+export { fakeClaude } from './fake-child.ts';
+export * from './transcripts.ts';

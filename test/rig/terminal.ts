@@ -72,13 +72,23 @@ export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
     async quit() {
       await terminal.enter('/exit');
       const [seen] = await terminal.see(/exited=\d|Exit and stop tasks/);
-      // The dialog ignores keys at first. A spare Enter reaches only the shell.
-      while (seen.startsWith('Exit') && /Exit and stop tasks/.test(screen()) && !/exited=\d/.test(screen())) {
-        shell.write('\r');
-        await until('the dialog to close', () => /exited=\d/.test(screen()), 500).catch(() => {});
-      }
+      if (seen.startsWith('Exit')) await pressUntil(terminal, '\r', () => /exited=\d/.test(screen()));
       return terminal.exited();
     },
   };
   return terminal;
+}
+
+/** A dialog ignores keys for a moment after it opens, so the key is repeated until it has its effect. */
+export function pressUntil(terminal, key, hasEffect) {
+  let pressedAt = 0;
+  return until(
+    () => `the effect of ${JSON.stringify(key)}. The screen shows:\n${terminal.screen()}`,
+    async () => {
+      if (await hasEffect()) return true;
+      if (Date.now() - pressedAt < 400) return false;
+      pressedAt = Date.now();
+      terminal.keys(key);
+    },
+  );
 }

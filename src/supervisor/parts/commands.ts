@@ -29,7 +29,7 @@ type Backgrounded = Extract<ToolFact, { kind: 'command-backgrounded' }>;
 export class CommandsPart implements Part {
   readonly protects = 'background commands';
   private readonly announcements: Announcements;
-  private readonly standIns: StandIns;
+  readonly standIns: StandIns;
   /** Calls from the transcript that have no result yet. */
   private readonly calls = new Map<string, Call>();
   private readonly known = new Set<string>();
@@ -53,7 +53,7 @@ export class CommandsPart implements Part {
   }
 
   async hear(event: HookEvent, session: Session): Promise<undefined> {
-    if (event.kind === 'session-end' || (event.kind === 'session-start' && event.source !== 'compact'))
+    if (event.kind === 'session-end' || (event.kind === 'session-start' && event.source === 'clear'))
       this.standIns.noteSessionEnd();
     if (event.kind === 'turn-end' || event.kind === 'subagent-stop') this.announcements.withdrawAllOf(event.agentId);
     if (event.kind !== 'tool-start' && event.kind !== 'tool-end') return;

@@ -1,4 +1,4 @@
-import { sendSignal } from '../../system/processes.ts';
+import { identify, isAlive, type ProcessIdentity, sendSignal } from '../../system/processes.ts';
 import type { Keyboard } from '../../terminal/child.ts';
 
 const POLL_MS = 250;
@@ -12,7 +12,7 @@ const KEY_MS = 3000;
  * while idle. Only the first should reach the real command, so this looks at what happens around the death.
  */
 export class StandIns {
-  private readonly pids = new Map<string, number>();
+  private readonly standIns = new Map<string, ProcessIdentity>();
   private timer: NodeJS.Timeout | undefined;
   private lastKeyAt = 0;
   private lastEndAt = 0;
@@ -27,8 +27,22 @@ export class StandIns {
   }
 
   watch(key: string, pid: number): void {
-    this.pids.set(key, pid);
+    const standIn = identify(pid);
+    if (standIn) this.standIns.set(key, standIn);
     this.timer ??= setInterval(() => this.poll(), POLL_MS).unref();
+  }
+
+  get count(): number {
+    return this.standIns.size;
+  }
+
+  /** Ends the stand-ins, but not their commands. Returns how many there were. */
+  releaseAll(): number {
+    const released = [...this.standIns.values()].filter(
+      (standIn) => isAlive(standIn) && sendSignal(standIn.pid, 'SIGUSR2'),
+    );
+    this.standIns.clear();
+    return released.length;
   }
 
   noteSessionEnd(): void {
@@ -36,14 +50,14 @@ export class StandIns {
   }
 
   private poll(): void {
-    for (const [key, pid] of this.pids) {
+    for (const [key, { pid }] of this.standIns) {
       if (sendSignal(pid, 0)) continue;
-      this.pids.delete(key);
+      this.standIns.delete(key);
       const diedAt = Date.now();
       if (this.keyboard && diedAt - this.lastKeyAt > KEY_MS) continue;
       setTimeout(() => this.lastEndAt < diedAt - VERDICT_MS && this.onStopped(key), VERDICT_MS).unref();
     }
-    if (this.pids.size > 0) return;
+    if (this.standIns.size > 0) return;
     clearInterval(this.timer);
     this.timer = undefined;
   }

@@ -1,0 +1,142 @@
+import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { fakeClaude, filesUnder, madeUpSession, openDesk, readJson, readText } from '../rig/index.ts';
+
+const LONG_AGO = new Date('2020-01-01');
+
+function addSession(desk, prompt, cwd = desk.project) {
+  const session = madeUpSession({ home: desk.home, cwd });
+  const { talk } = session;
+  session.append(
+    talk.user(prompt),
+    talk.call('1', 'Bash', { command: 'grep "rate\tlimit"' }),
+    talk.result('1', 'Die Größe:\nRate "Limit" \x1b[2Jreached'),
+    talk.reply('done'),
+  );
+  return session;
+}
+
+it('backs up existing sessions with a progress bar, and lists them for people', async () => {
+  const desk = await openDesk();
+  // Claude Code gives these two folders one name.
+  const [first, second] = ['项目甲', '测试乙'].map((name) =>
+    addSession(desk, `work in ${name}\x1b[31m`, join(desk.root, name)),
+  );
+  desk.write(join(first.cwd, 'file'), '');
+  const terminal = desk.terminal();
+  let raw = '';
+  terminal.shell.onData((data) => {
+    raw += data;
+  });
+  await terminal.start('claude-safe backup --all; NO_COLOR=1 claude-safe sessions --all');
+  await terminal.exited();
+  expect(raw).toMatch(/\[#+\.+\] 1\/2/);
+  expect(raw.slice(raw.indexOf('SESSION'))).not.toContain('\x1b[3');
+  expect(terminal.screen()).toMatch(
+    new RegExp(`${first.id.slice(0, 8)} +work in 项目甲 +.*项目甲 +\\d+ d ago +[\\d.]+ kB +ok`),
+  );
+
+  rmSync(second.path);
+  expect((await desk.json('sessions', '--all')).map(({ health }) => health).sort()).toEqual(['missing', 'ok']);
+  expect(JSON.parse((await desk.run(['claude-safe', 'status', '--json'], { cwd: first.cwd })).stdout).sessionId).toBe(
+    first.id,
+  );
+  await terminal.start('claude-safe sessions --all');
+  await terminal.exited();
+  expect(raw).toContain('\x1b[31mmissing');
+});
+
+it('searches what was saved, in any backup folder used before, and shows text rather than JSON', async () => {
+  const desk = await openDesk();
+  const session = addSession(desk, 'hello');
+  session.writeSide('tool-results/big.txt', 'a large GRÖSSE and größe');
+  await desk.json('backup', '--backup-dir', 'elsewhere');
+  rmSync(session.path);
+  expect(await desk.json('search', 'rate "limit"')).toMatchObject([
+    { sessionId: session.id, source: 'tool result', excerpt: 'Die Größe: Rate "Limit" reached' },
+  ]);
+  expect((await desk.json('search', 'GRÖßE')).map(({ source }) => source)).toEqual([
+    'tool result',
+    'tool-results/big.txt',
+  ]);
+  expect(await desk.json('search', 'parentUuid')).toEqual([]);
+  expect(await desk.json('search', '.*')).toEqual([]);
+});
+
+it('finds a flipped byte, and leaves a newer format untouched', async () => {
+  const desk = await openDesk();
+  const { folder } = addSession(desk, 'hello');
+  await desk.json('backup');
+  expect(await desk.json('verify', '--all')).toMatchObject([{ ok: true }]);
+  const copy = join(folder.transcript, 'main-1.jsonl');
+  writeFileSync(copy, readFileSync(copy).fill('X', 99, 100));
+  expect(await desk.safe('verify')).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining('main-1.jsonl fails its hash'),
+  });
+
+  desk.write(folder.manifest, { ...readJson(folder.manifest), formatVersion: 2 });
+  const contents = () => filesUnder(folder.path).map(readText);
+  const before = contents();
+  for (const command of ['backup', 'restore', 'prune', 'status']) {
+    expect(await desk.safe(command, folder.sessionId)).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining('newer than this claude-safe'),
+    });
+  }
+  await desk.safe(fakeClaude(desk, ''), '--session-id', folder.sessionId);
+  expect(contents()).toEqual(before);
+});
+
+it('prunes only what it wrote, and a last copy only when told to', async () => {
+  const desk = await openDesk();
+  const [plain, lastCopy] = [addSession(desk, 'plain'), addSession(desk, 'last copy')];
+  await desk.json('backup', '--all');
+  rmSync(lastCopy.path);
+  const mine = ['notes.md', 'transcript/mine.jsonl', 'task-of-my-own.md'].map((name) =>
+    desk.write(join(plain.folder.path, name), 'mine'),
+  );
+
+  const expected = {
+    removed: [{ kind: 'session', name: plain.id }],
+    kept: [{ sessionId: lastCopy.id, reason: expect.stringContaining('last copy') }],
+  };
+  expect(await desk.json('prune')).toMatchObject({ removed: [] });
+  expect(await desk.json('prune', '--older-than', '1d', '--dry-run')).toMatchObject(expected);
+  expect(existsSync(plain.folder.manifest)).toBe(true);
+  expect(await desk.json('prune', '--older-than', '1d')).toMatchObject(expected);
+  expect(filesUnder(plain.folder.path).sort()).toEqual(mine.sort());
+  await desk.json('prune', lastCopy.id);
+  expect(existsSync(lastCopy.folder.path)).toBe(false);
+});
+
+it('expires recordings and task logs by itself, and whole sessions only with autoCleanup', async () => {
+  const desk = await openDesk();
+  const [plain, lastCopy, withTask, live] = ['plain', 'last copy', 'with a task', 'live'].map((prompt) =>
+    addSession(desk, prompt),
+  );
+  await desk.json('backup', '--all');
+  writeFileSync(lastCopy.path, readText(lastCopy.path).replace('last copy', '         '));
+  await desk.run(['claude-safe', 'tasks', 'run', '--', 'sleep', '600'], { env: { CLAUDE_SESSION_ID: withTask.id } });
+  const ended = await desk.json('tasks', 'run', 'echo old');
+  await desk.safe('tasks', 'wait', ended.id);
+  const record = join(desk.state, 'tasks', `${ended.id}.json`);
+  desk.write(record, { ...readJson(record), endedAt: LONG_AGO.toISOString() });
+  const [old, fresh, foreign] = ['20200101T000000Z-run-1.cast', '20200101T000000Z-run-2.cast', 'my-demo.cast'].map(
+    (name) => desk.write(join(lastCopy.folder.terminal, name), ''),
+  );
+  for (const file of [old, foreign]) utimesSync(file, LONG_AGO, LONG_AGO);
+  const held = () => [plain, lastCopy, withTask, live].map(({ folder }) => existsSync(folder.manifest));
+
+  await desk.safe(fakeClaude(desk, ''));
+  expect([old, fresh, foreign, ended.logDir].map(existsSync)).toEqual([false, true, true, false]);
+  expect(held()).toEqual([true, true, true, true]);
+
+  void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);', 'lasting'), '--session-id', live.id);
+  await desk.liveRun();
+  await desk.run(['claude-safe', fakeClaude(desk, '')], {
+    env: { CLAUDE_SAFE_AUTO_CLEANUP: 'true', CLAUDE_SAFE_CLEANUP_AFTER_DAYS: '0' },
+  });
+  expect(held()).toEqual([false, true, true, true]);
+});

@@ -1,0 +1,104 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import {
+  advance,
+  COOL_DOWN_MS,
+  MOST_RESETS_PER_WINDOW,
+  MOST_RESETS_WITHOUT_WORK,
+  newCycle,
+} from '../../src/compaction/cycle.ts';
+import { InputBox } from '../../src/compaction/input-box.ts';
+import { Reminders } from '../../src/compaction/reminders.ts';
+
+const request = { kind: 'request', request: { resume: true, clear: false } };
+const compacted = { kind: 'compacted', resumesAfterUser: true };
+const failed = { kind: 'failed', error: 'no' };
+
+function ordersFor(inputs, msPerInput = 0) {
+  let cycle = newCycle();
+  return inputs.flatMap((input, index) => {
+    const step = advance(cycle, typeof input === 'string' ? { kind: input } : input, index * msPerInput);
+    cycle = step.cycle;
+    return step.effects.filter(({ kind }) => kind === 'order').map(({ order, delayMs }) => ({ ...order, delayMs }));
+  });
+}
+
+it.each([
+  ['waits for the end of the turn', ['user-prompt', request], []],
+  ['compacts, then resumes', ['user-prompt', request, 'turn-end', 'manual-compact', compacted], ['compact', 'resume']],
+  ["gives way to the user's prompt", ['user-prompt', request, 'user-sent', 'turn-end'], []],
+  ['gives way to Esc during the compaction', [request, 'manual-compact', 'user-cancel', compacted], ['compact']],
+  ['starts no turn after an automatic or an idle compaction', ['user-prompt', compacted, 'turn-end', compacted], []],
+  ["starts none after the user's own clear", ['cleared'], []],
+  [
+    "follows the setting after the user's own /compact",
+    ['manual-compact', compacted, 'turn-start', 'manual-compact', { ...compacted, resumesAfterUser: false }],
+    ['resume'],
+  ],
+  [
+    'stops retrying after two failures',
+    Array(5).fill([request, 'turn-end', failed, 'turn-start']).flat(),
+    ['compact', 'resume', 'compact', 'resume'],
+  ],
+])('%s', (_, inputs, actions) => {
+  expect(ordersFor(inputs).map(({ action }) => action)).toEqual(actions);
+});
+
+it('spaces resets out, and ends even a slow loop that does no work', () => {
+  const loop = Array(20).fill([request, 'turn-end', compacted, 'turn-start']).flat();
+  const resets = (ms) => ordersFor(loop, ms).filter(({ action }) => action === 'compact');
+  expect(resets(0)[1].delayMs).toBe(COOL_DOWN_MS);
+  expect(resets(3_600_000)).toHaveLength(MOST_RESETS_WITHOUT_WORK);
+});
+
+it('starts a bounded number of turns, whatever happens, while the user does nothing', () => {
+  const anyRound = fc.tuple(
+    fc.constant(request),
+    fc.constantFrom('work', 'turn-end'),
+    fc.constant('turn-end'),
+    fc.constantFrom(compacted, compacted, failed, 'cleared'),
+    fc.constantFrom('turn-start', failed, compacted),
+  );
+  fc.assert(
+    fc.property(
+      fc.array(anyRound, { minLength: 30 }),
+      (rounds) =>
+        ordersFor(rounds.flat(), 1).filter(({ action }) => action === 'resume').length <= MOST_RESETS_PER_WINDOW,
+    ),
+  );
+});
+
+it.each([
+  [[], true],
+  [['text'], false],
+  [['text', 'backspace', 'backspace'], true],
+  [['text', 'enter'], false],
+  [['text', 'enter', 'confirm'], true],
+  [['text', 'enter', 'text', 'confirm'], false],
+  [['paste', 'backspace'], false],
+  [['other'], false],
+  [['escape'], false],
+  [['dialog'], false],
+  [['dialog', 'other', 'enter'], true],
+  [['text', 'dialog', 'enter'], false],
+])('after %j, the input box is known to be free: %s', (events, isFree) => {
+  const box = new InputBox();
+  for (const event of events) {
+    if (event === 'confirm') box.confirm();
+    else if (event === 'dialog') box.openDialog('Bash');
+    else box.press(event);
+  }
+  expect(box.isFree).toBe(isFree);
+});
+
+it('reminds once for each threshold, again after a checkpoint, and never at 0', () => {
+  const reminders = new Reminders({ remindAfterMinutes: 30, remindAfterFiles: 0, remindAtContextPercent: 70 });
+  const after = (minutes) => {
+    reminders.noteFile(`file ${minutes}`);
+    reminders.noteWork(minutes * 60_000);
+    return reminders.take();
+  };
+  expect([after(29), after(1), after(60)]).toEqual([undefined, expect.stringContaining('30 min of work'), undefined]);
+  reminders.noteCheckpoint();
+  expect([after(29), after(2)]).toEqual([undefined, expect.stringContaining('31 min of work')]);
+});

@@ -1,0 +1,207 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { describe, expect, it } from 'vitest';
+import { askRun } from '../../src/store/run-client.ts';
+import { MESSAGE_LIMIT_BYTES } from '../../src/supervisor/server.ts';
+import {
+  background,
+  bash,
+  briefIn,
+  FULL_CONTEXT,
+  fakeClaude,
+  inOrder,
+  kill,
+  openDesk,
+  readText,
+  safeTool,
+  say,
+  until,
+  VERSIONS,
+} from '../rig/index.ts';
+
+// A mount namespace gives one run a small disk, or a policy file, that nothing else on the machine sees.
+const PRIVATE_MOUNTS = ['unshare', '--user', '--map-root-user', '--mount'];
+const canMount =
+  spawnSync(PRIVATE_MOUNTS[0], [...PRIVATE_MOUNTS.slice(1), 'mount', '-t', 'tmpfs', 'none', '/mnt']).status === 0;
+
+function launchOnSmallDisk(desk) {
+  const disk = join(desk.root, 'disk');
+  mkdirSync(disk);
+  const terminal = desk.terminal();
+  const script = `mount -t tmpfs -o size=8m none "$0" && exec claude-safe --no-tee --backup-dir "$0"`;
+  return terminal.launch([...PRIVATE_MOUNTS, 'sh', '-c', script, disk]).then(() => ({ terminal, disk }));
+}
+
+it.skipIf(!canMount).each([
+  ['is full', (disk) => `cat /dev/zero >${disk}/filler`, (disk) => `rm ${disk}/filler`, 'The disk is full'],
+  [
+    'turns read-only',
+    (disk) => `until mount -o remount,ro ${disk}; do sleep 0.1; done`,
+    (disk) => `mount -o remount,rw ${disk}`,
+    'The file system is read-only',
+  ],
+])('carries on while the backup disk %s, says so once, and catches up afterwards', async (_, spoil, mend, cause) => {
+  const desk = await openDesk();
+  const { terminal, disk } = await launchOnSmallDisk(desk);
+  desk.model.script = inOrder(
+    bash(spoil(disk)),
+    bash('seq 5000', FULL_CONTEXT),
+    say('Still working.'),
+    bash(mend(disk)),
+    say('Mended.'),
+    bash('claude-safe backup && claude-safe verify && claude-safe search 4999'),
+    say('Checked.'),
+  );
+  await terminal.enter('the first request');
+  await terminal.see('Still working.');
+  await terminal.see(`Not protected: the transcript. ${cause}`);
+  expect(briefIn(await desk.model.afterCompaction())).toContain('the first request');
+  await terminal.enter('mend it');
+  await terminal.see('Protected again: the transcript.');
+  expect(terminal.text().split('Not protected: the transcript')).toHaveLength(2);
+  await terminal.enter('check it');
+  await terminal.see('Checked.');
+  expect(desk.model.turns.at(-1).last).toMatch(/ ok .*4998 4999 5000/s);
+});
+
+it.skipIf(!canMount)('runs without the plugin where policy forbids it, and says so', async () => {
+  const desk = await openDesk({ script: () => say('ok') });
+  desk.write(join(desk.root, 'etc/claude-code/managed-settings.json'), { disableSideloadFlags: true });
+  const underPolicy = (...argv) =>
+    desk.run([...PRIVATE_MOUNTS, 'sh', '-c', 'mount --bind "$0" /etc && exec "$@"', join(desk.root, 'etc'), ...argv]);
+  expect((await underPolicy('claude', '--plugin-dir=.', '-p', 'go')).exitCode).toBe(1);
+  expect(await underPolicy('claude-safe', '-p', 'go')).toMatchObject({
+    stdout: 'ok',
+    stderr: expect.stringContaining('hooks were off (disableSideloadFlags in'),
+  });
+  expect(await desk.json('snapshots')).toHaveLength(1);
+});
+
+it('copies everything again when the backup folder vanishes', async () => {
+  const desk = await openDesk();
+  const vanish = async () => {
+    await until('the first copy', async () => (await desk.safe('search', 'first request')).stdout.includes('user'));
+    await until('the removal', () => spawnSync('rm', ['-rf', desk.backups]).status === 0);
+    return say('ok');
+  };
+  expect((await desk.print('the first request', vanish)).stdout).toBe('ok');
+  const { file, bytes } = (await desk.json('snapshots')).at(-1);
+  expect(readText(file)).toBe(readText(desk.transcripts()[0]));
+  expect(bytes).toBe(statSync(file).size);
+});
+
+describe.each(VERSIONS)('Claude Code %s', (version) => {
+  it('keeps its hooks, commands and our tools when the supervisor is dead', async () => {
+    const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo "$CLAUDE_SESSION_ID" >stopped' }] }] };
+    const desk = await openDesk({ version, settings: { hooks } });
+    const killSupervisor = async () => {
+      kill((await desk.liveRun()).supervisor.pid);
+      return bash('echo alive-$((1+1))');
+    };
+    desk.model.script = inOrder(
+      killSupervisor,
+      background('touch ran'),
+      safeTool('checkpoint', { task: 't', nextAction: 'Edit a.ts' }),
+      bash('true', FULL_CONTEXT),
+      say('done'),
+    );
+    await desk.run(['sh', '-c', 'claude-safe --no-tee -p go >answer']);
+    await until('the answer', () => /done|Nothing more/.test(readText(join(desk.project, 'answer'))));
+    expect(desk.model.turns[1].last).toContain('alive-2');
+    expect(existsSync(join(desk.project, 'ran'))).toBe(true);
+    expect(await desk.json('status')).toMatchObject({
+      sessionId: readText(join(desk.project, 'stopped')).trim(),
+      checkpoint: { nextAction: 'Edit a.ts' },
+    });
+  });
+
+  it('is protected under a very long HOME, with spaces, quotes and other scripts in every path', async () => {
+    const odd = `it's "ü" $x 世界`;
+    const desk = await openDesk({ version, homeName: `${odd}/${'long'.repeat(40)}`, projectName: `${odd} - project` });
+    desk.env.TMPDIR = desk.write(join(desk.home, 'tmp/file'), '').replace(/\/file$/, '');
+    await desk.print(
+      ['--backup-dir', `~/${odd}`, 'go'],
+      background('echo "$CLAUDE_SESSION_ID"'),
+      safeTool('task_list'),
+      bash('true', FULL_CONTEXT),
+      say('done'),
+    );
+    const [task] = await desk.json('tasks');
+    expect(task.kept).toBe(true);
+    expect(desk.model.turns[2].last).toContain(task.id);
+    expect(briefIn(await desk.model.afterCompaction())).toContain(join(desk.home, odd, task.sessionId));
+    expect((await desk.safe('tasks', 'output', task.id)).stdout).toBe(task.sessionId);
+  });
+});
+
+it('works with no curl, and with a claude whose version cannot be read from its path', async () => {
+  const desk = await openDesk();
+  const shim = desk.write(
+    join(desk.root, 'shim'),
+    `#!/bin/sh\nPATH=$PATH:/usr/bin:/bin exec ${desk.bin}/claude "$@"\n`,
+    0o755,
+  );
+  for (const round of [1, 2]) {
+    desk.model.script = inOrder(background('echo kept'), bash('true', FULL_CONTEXT), say('done'));
+    expect(
+      (await desk.run(['claude-safe', '--claude-path', shim, '-p', `request ${round}`], { env: { PATH: desk.bin } }))
+        .stderr,
+    ).toBe('');
+    expect(briefIn(await desk.model.afterCompaction(round))).toContain(`request ${round}`);
+  }
+  expect(await desk.json('tasks')).toMatchObject([{ kept: true }, { kept: true }]);
+});
+
+it('keeps ten sessions at once apart in one backup folder, and one session opened twice whole', async () => {
+  const desk = await openDesk();
+  const arrived = new Set();
+  const meet =
+    (count) =>
+    async ({ all }) => {
+      arrived.add(/number \d+(?!.*number)/s.exec(all)[0]);
+      await until('the others', () => arrived.size >= count);
+      return say('ok');
+    };
+  desk.model.script = meet(10);
+  const results = await Promise.all(Array.from({ length: 10 }, (_, n) => desk.safe('-p', `number ${n}`)));
+  expect(results).toMatchObject(Array(10).fill({ stdout: 'ok', stderr: '' }));
+  const sessions = await desk.json('sessions');
+  expect(new Set(sessions.map(({ title }) => title)).size).toBe(10);
+
+  desk.model.script = meet(12);
+  await Promise.all([10, 11].map((n) => desk.safe('-p', '--resume', sessions[0].sessionId, `number ${n}`)));
+  for (const { sessionId, folder } of sessions) {
+    expect(readText(join(folder, 'transcript/main-1.jsonl'))).toBe(
+      readText(desk.transcripts().find((path) => path.includes(sessionId))),
+    );
+  }
+  expect((await desk.safe('verify', '--all')).exitCode).toBe(0);
+});
+
+it('has a socket that only its owner can reach, and that bad messages do not harm', async () => {
+  const desk = await openDesk();
+  void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);'));
+  const { dir } = await desk.liveRun();
+  expect([dir, join(dir, 'socket')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+
+  expect(await text(connect(join(dir, 'socket')).end('\0\xffnot http\r\n\r\n'))).toContain('400');
+  const traversal = JSON.stringify({ hook_event_name: 'SessionStart', session_id: '../../escape' });
+  for (const [route, body] of [
+    ['/hook', '{'],
+    ['/hook', 'null'],
+    ['/hook', traversal],
+    ['/compact', '{"clear": 1}'],
+    ['/module/outcome', '[]'],
+    ['constructor', ''],
+  ]) {
+    await expect(askRun(dir, route, body)).rejects.toMatchObject({ code: 'REFUSED' });
+  }
+  expect(await askRun(dir, '/claim?pid=../1', 'x')).toBe('');
+  await expect(askRun(dir, '/hook', Buffer.alloc(MESSAGE_LIMIT_BYTES + 1e6, ' '))).rejects.toThrow();
+  expect((await desk.json('status')).hooks.state).toBe('silent');
+  rmSync(join(dir, 'socket'));
+  expect((await desk.json('status')).hooks.state).toBe('no-supervisor');
+});

@@ -1,0 +1,30 @@
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import { withLock } from '../../src/system/lock.ts';
+import { scratchDir } from '../rig/index.ts';
+
+it('lets one holder in at a time', async () => {
+  const dir = join(scratchDir(), 'lock');
+  let counter = 0;
+  const increment = async () => {
+    const seen = counter;
+    await setImmediate();
+    counter = seen + 1;
+  };
+  await Promise.all(Array.from({ length: 20 }, () => withLock(dir, increment)));
+  expect(counter).toBe(20);
+});
+
+it("is free at once after its holder's death, and names a holder that lives", async () => {
+  const dir = join(scratchDir(), 'lock');
+  mkdirSync(dir);
+  writeFileSync(join(dir, `${process.pid}+an-earlier-start+boot+1`), '');
+  await withLock(
+    dir,
+    () => expect(withLock(dir, async () => {}, 0)).rejects.toThrow(`Process ${process.pid} holds`),
+    0,
+  );
+  expect(readdirSync(dir)).toEqual([]);
+});

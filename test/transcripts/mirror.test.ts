@@ -1,0 +1,179 @@
+import { hash } from 'node:crypto';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import fc from 'fast-check';
+import { expect, it, onTestFinished } from 'vitest';
+import { readIndex } from '../../src/transcripts/index-file.ts';
+import { Mirror } from '../../src/transcripts/mirror.ts';
+import { restoreSession } from '../../src/transcripts/restore.ts';
+import { verifyTranscript } from '../../src/transcripts/verify.ts';
+import { filesUnder, madeUpSession, readText } from '../rig/index.ts';
+
+function mirrorOf({ folder, path }) {
+  const damage = [];
+  const mirror = new Mirror({ folder, source: { transcriptPath: path }, onDamage: (found) => damage.push(found) });
+  onTestFinished(() => mirror.close());
+  return Object.assign(mirror, { damage });
+}
+
+const copyOf = ({ folder }, generation = 1) => readText(join(folder.transcript, `main-${generation}.jsonl`));
+
+it('copies whole lines only, keeps a torn one aside, and is private', async () => {
+  const session = madeUpSession();
+  const [first, second] = [session.talk.user('one'), session.talk.reply('two')];
+  session.append(first, second.slice(0, 30));
+  const mirror = mirrorOf(session);
+  const snapshot = await mirror.save({ snapshot: 'manual' });
+  expect(snapshot).toMatchObject({ bytes: first.length, sha256: hash('sha256', first, 'hex') });
+  expect(
+    filesUnder(session.folder.path)
+      .filter((file) => file.includes('fragment'))
+      .map(readText),
+  ).toEqual([second.slice(0, 30)]);
+  session.append(second.slice(30));
+  await mirror.poll();
+  expect(copyOf(session)).toBe(first + second);
+  for (const file of filesUnder(session.folder.path))
+    expect([statSync(file).mode & 0o777, statSync(dirname(file)).mode & 0o777]).toEqual([0o600, 0o700]);
+});
+
+it('saves what was written just before a deletion', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  session.append(session.talk.user('one'));
+  await mirror.poll();
+  session.append(session.talk.reply('last words'));
+  rmSync(session.path);
+  await mirror.poll();
+  expect(copyOf(session)).toContain('last words');
+  expect(mirror.damage).toEqual([{ kind: 'deleted' }]);
+});
+
+it('finds a change in the middle of a large file that is also growing', async () => {
+  const session = madeUpSession();
+  session.append(...Array.from({ length: 100 }, (_, n) => session.talk.user(`row ${n} ${'x'.repeat(100_000)}`)));
+  const mirror = mirrorOf(session);
+  await mirror.poll();
+  const good = readText(session.path);
+  writeFileSync(session.path, good.replace('row 70', '      ') + session.talk.reply('more'));
+  for (let polls = 0; polls < 4; polls++) await mirror.poll();
+  expect(mirror.damage).toEqual([{ kind: 'rewritten', lostMessages: 1 }]);
+  expect(copyOf(session).startsWith(good)).toBe(true);
+});
+
+it('takes a move, and a rewrite that loses no message, for no damage', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  const rows = [session.talk.user('one'), session.talk.reply('two')];
+  session.append(rows[0]);
+  await mirror.poll();
+  const moved = session.path.replace(/[^/]+(?=\/[^/]+$)/, 'elsewhere');
+  mkdirSync(dirname(moved));
+  renameSync(session.path, moved);
+  appendFileSync(moved, rows[1]);
+  await mirror.poll();
+  expect(copyOf(session)).toBe(rows.join(''));
+  writeFileSync(moved, `{"type":"of-the-future"}\n${rows.join('')}`);
+  await mirror.poll();
+  expect(mirror.damage).toEqual([]);
+});
+
+it('lets two processes mirror one session, and starts again if the backup vanishes', async () => {
+  const session = madeUpSession();
+  const mirrors = [mirrorOf(session), mirrorOf(session)];
+  session.writeSide('tool-results/big.txt', 'no newline');
+  for (let round = 0; round < 10; round++) {
+    session.append(session.talk.user(`row ${round}`));
+    await Promise.all(mirrors.map((mirror) => mirror.save({ snapshot: 'manual' })));
+  }
+  expect((await readIndex(session.folder)).snapshots).toHaveLength(20);
+  expect(copyOf(session)).toBe(readText(session.path));
+  rmSync(session.folder.path, { recursive: true });
+  await mirrors[0].poll();
+  expect(copyOf(session)).toBe(readText(session.path));
+  expect(await verifyTranscript(session.folder)).toMatchObject({ files: 2, problems: [] });
+});
+
+it('adds the snapshot for a compaction that no hook announced, and only that', async () => {
+  const session = madeUpSession();
+  const { talk } = session;
+  const mirror = mirrorOf(session);
+  session.append(talk.user('one'), talk.reply('quoting "subtype":"compact_boundary"'));
+  const announced = await mirror.save({ snapshot: 'pre-compact' });
+  session.append(talk.boundary(), talk.user('summary'), talk.reply('two'));
+  const missedAt = statSync(session.path).size;
+  session.append(talk.boundary());
+  await mirror.poll();
+  expect((await readIndex(session.folder)).snapshots.map(({ bytes }) => bytes)).toEqual([announced.bytes, missedAt]);
+});
+
+it('can restore whatever was snapshotted, after any run of damage and crashes', async () => {
+  const step = fc.record({
+    kind: fc.constantFrom(
+      'append',
+      'append',
+      'tear',
+      'truncate',
+      'rewrite',
+      'zero',
+      'delete',
+      'crash',
+      'poll',
+      'snapshot',
+      'snapshot',
+    ),
+    at: fc.double({ min: 0, max: 1, noNaN: true }),
+  });
+  await fc.assert(
+    fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 30, size: 'max' }), async (steps) => {
+      const session = madeUpSession();
+      const { path, folder, talk } = session;
+      const content = () => (existsSync(path) ? readFileSync(path) : Buffer.alloc(0));
+      const written = new Set();
+      const snapshots = new Map();
+      let mirror = mirrorOf(session);
+      for (const { kind, at } of steps) {
+        const offset = Math.floor(content().length * at);
+        if (kind === 'append') session.append([...written.add(talk.user(`row ${written.size}`))].at(-1));
+        if (kind === 'tear') session.append(talk.reply('torn').slice(0, 40));
+        if (kind === 'truncate' && existsSync(path)) truncateSync(path, offset);
+        if (kind === 'rewrite') writeFileSync(path, content().toString().replaceAll('row', 'ROW'));
+        if (kind === 'zero') writeFileSync(path, content().fill(0, offset, Math.min(offset + 50, content().length)));
+        if (kind === 'delete') rmSync(path, { force: true });
+        if (kind === 'poll') await mirror.poll();
+        if (kind === 'crash') {
+          const latest = (await readIndex(folder)).generations.at(-1);
+          if (latest) appendFileSync(join(folder.transcript, latest.file), '{"half a wri');
+          mirror = mirrorOf(session);
+        }
+        const whole = content().subarray(0, content().lastIndexOf('\n') + 1);
+        if (kind === 'snapshot' && whole.length > 0)
+          snapshots.set((await mirror.save({ snapshot: 'manual' })).id, whole);
+      }
+      const to = join(folder.backupDir, 'out.jsonl');
+      for (const [snapshotId, expected] of snapshots) {
+        await restoreSession(folder, { cwd: session.cwd, snapshotId, to });
+        expect(readFileSync(to).equals(expected)).toBe(true);
+      }
+      expect((await verifyTranscript(folder)).problems).toEqual([]);
+      if (snapshots.size === 0) return;
+      await restoreSession(folder, { cwd: session.cwd });
+      const saved = [...written].filter((row) =>
+        [...snapshots.values()].some((bytes) => `\n${bytes}`.includes(`\n${row}`)),
+      );
+      const withoutParent = (row) => row.slice(row.indexOf('"isSidechain"'));
+      for (const row of saved) expect(readText(path)).toContain(withoutParent(row));
+    }),
+    { numRuns: 60 },
+  );
+});

@@ -1,0 +1,121 @@
+import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { backUp } from '../../src/transcripts/backup.ts';
+import { restoreSession } from '../../src/transcripts/restore.ts';
+import { verifyTranscript } from '../../src/transcripts/verify.ts';
+import { conversation, madeUpSession, readText } from '../rig/index.ts';
+
+async function savedSession() {
+  const session = madeUpSession();
+  const rows = [session.talk.user('one'), '{"type":"of-the-future",  "x":1}\n', session.talk.reply('two')];
+  session.append(...rows);
+  const save = () => backUp(session.folder, session.path, { snapshot: 'manual' });
+  const restore = (options) => restoreSession(session.folder, { cwd: session.cwd, ...options });
+  await save();
+  return { ...session, rows, text: rows.join(''), save, restore };
+}
+
+it('puts back a swept transcript byte for byte, with a fresh time', async () => {
+  const { path, text, restore, folder } = await savedSession();
+  utimesSync(join(folder.transcript, 'main-1.jsonl'), 0, 0);
+  rmSync(path);
+  await restore();
+  expect(readText(path)).toBe(text);
+  expect(statSync(path).mtimeMs).toBeGreaterThan(Date.now() - 600_000);
+});
+
+it('links a conversation that began again to the end of the saved one', async () => {
+  const { path, rows, text, restore } = await savedSession();
+  const again = conversation();
+  const later = [again.user('three'), again.reply('four')];
+  writeFileSync(path, later.join(''));
+  await restore();
+  expect(readText(path)).toBe(text + later[0].replace('null', `"${JSON.parse(rows[2]).uuid}"`) + later[1]);
+});
+
+it('salvages the records around runs of NULs', async () => {
+  const { path, text, talk, append, restore } = await savedSession();
+  const [third, fourth] = [talk.user('three'), talk.reply('four')];
+  append('\0'.repeat(500), third, fourth.trimEnd(), '\0'.repeat(700));
+  await restore();
+  expect(readText(path)).toBe(text + third + fourth);
+});
+
+it('prefers the good version of a side file that shrank', async () => {
+  const session = await savedSession();
+  const files = { 'tool-results/a.txt': 'the whole result', 'subagents/agent-a.jsonl': session.text };
+  for (const [name, text] of Object.entries(files)) session.writeSide(name, text);
+  await session.save();
+  truncateSync(session.sidePath('tool-results/a.txt'), 3);
+  truncateSync(session.sidePath('subagents/agent-a.jsonl'), session.rows[0].length);
+  expect((await session.restore()).sideFiles).toBe(2);
+  for (const [name, text] of Object.entries(files)) expect(readText(session.sidePath(name))).toBe(text);
+});
+
+it('undoes a rollback that was never used, and respects one that was', async () => {
+  const { path, text, talk, append, restore, save } = await savedSession();
+  append(talk.boundary(), talk.user('a bad summary'));
+  const compacted = readText(path);
+  await restore({ snapshotId: '1' });
+  expect(readText(path)).toBe(text);
+  await restore();
+  expect(readText(path)).toBe(compacted);
+
+  await restore({ snapshotId: '1' });
+  const next = talk.user('a better way');
+  append(next);
+  await save();
+  rmSync(path);
+  await restore();
+  expect(readText(path)).toBe(text + next);
+});
+
+it('keeps the file that --to replaces', async () => {
+  const { restore, cwd } = await savedSession();
+  const to = join(cwd, 'notes.txt');
+  writeFileSync(to, 'my notes');
+  expect(readText((await restore({ to })).replaced.file)).toBe('my notes');
+});
+
+it('refuses a snapshot with a flipped byte, and mends the copy while the original is whole', async () => {
+  const { path, folder, text, restore, save } = await savedSession();
+  const copy = join(folder.transcript, 'main-1.jsonl');
+  const flip = () => writeFileSync(copy, readFileSync(copy).fill('X', 5, 6));
+  flip();
+  expect((await verifyTranscript(folder)).problems).toEqual([
+    expect.stringContaining('fails its hash (snapshots affected: 1)'),
+  ]);
+  await save();
+  expect(readText(copy)).toBe(text);
+  flip();
+  rmSync(path);
+  await expect(restore({ snapshotId: '1' })).rejects.toThrow('fails its hash');
+  expect(() => statSync(path)).toThrow();
+});
+
+it('repairs nothing in a sound transcript, even one that ends in an open call', async () => {
+  const { path, talk, append, restore } = await savedSession();
+  append(
+    talk.boundary(),
+    talk.user('an "image" and \\ud83d\\ude42 🙂'),
+    talk.call('a', 'Bash', {}),
+    talk.result('a', 'ok'),
+    talk.call('b', 'Bash', {}),
+  );
+  const before = readText(path);
+  expect((await restore({ repair: true })).repairs).toEqual([]);
+  expect(readText(path)).toBe(before);
+});
+
+it('turns a result whose call is gone into text', async () => {
+  const { path, talk, append, restore } = await savedSession();
+  talk.call('gone', 'Bash', {});
+  append(talk.result('gone', 'precious output'), talk.reply('done'));
+  expect((await restore({ repair: true })).repairs.map(({ kind, line }) => [kind, line])).toEqual([
+    ['unpaired-tool', 4],
+    ['broken-parent', 4],
+  ]);
+  expect(readText(path)).toContain('precious output');
+  expect(readText(path)).not.toContain('tool_result');
+});
