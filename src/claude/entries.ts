@@ -22,9 +22,10 @@ export type Entry =
 export const OWN_PROMPT_MARK = '[claude-safe]';
 
 const MACHINE_TEXT = /^\s*<(local-command-|bash-(input|stdout|stderr)|system-reminder|teammate-message)/;
-/** One line of introduction, then the error where the summary should be. */
-const ERROR_AS_SUMMARY =
-  /^(?:[^\n]*\n+)?(?:Summary:\s*)?((?:API Error|Prompt is too long|Request too large|Image was too large|Credit balance is too low|Invalid API key|You've hit your)[^\n]*)/;
+/** A real summary runs over many lines. An error is one line between Claude Code's introduction and its closing words. */
+const ONE_LINE_SUMMARY =
+  /^(?:[^\n]*\n+)?([^\n]+)(?:\n+(?:If you need|Please continue|Continue the|Recent messages)|\s*$)/;
+const ERROR_WORDS = /API Error|too (large|long|low)|exceeds|\blimit\b|\/login|API key|timed out|PDF/;
 const HOUSEKEEPING_COMMANDS = /^\/(compact|clear|exit|quit|resume|model|config|context|cost|status|tasks|mcp|rename)$/;
 
 export function entriesOf(record: TranscriptRecord): Entry[] {
@@ -67,10 +68,15 @@ function readUser(record: TranscriptRecord): Entry[] {
     ]);
   }
   const text = textOf(record.message?.content);
-  if (record.isCompactSummary) return [{ kind: 'summary', text, error: ERROR_AS_SUMMARY.exec(text)?.[1] }];
+  if (record.isCompactSummary) return [{ kind: 'summary', text, error: errorIn(text) }];
   if (text.startsWith('<local-command-stderr>')) return readCommandError(text);
   const isHuman = !record.isMeta && (record.origin?.kind ?? 'human') === 'human';
   return readPrompt(text).filter((entry) => isHuman || entry.kind !== 'request');
+}
+
+function errorIn(summary: string): string | undefined {
+  const line = ONE_LINE_SUMMARY.exec(summary)?.[1];
+  return line && ERROR_WORDS.test(line) ? line : undefined;
 }
 
 /** Tells a person's words from what Claude Code, or we, submit in their place. */

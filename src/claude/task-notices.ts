@@ -17,11 +17,17 @@ export function parseTaskNotices(text: string): TaskNotice[] {
       new RegExp(`<${name}>(.*?)</${name}>`, 's').exec(before + after)?.[1];
     const [taskId, status, summary = ''] = ['task-id', 'status', 'summary'].map(tag);
     if (!taskId || !status) return [];
-    const agentDescription = /^Agent "(.*)"/s.exec(summary)?.[1];
+    const agentDescription = unescaped(/^Agent "(.*)"/s.exec(summary)?.[1]);
     const exitCode = toNumber(/exit code (\d+)\)?$/.exec(summary)?.[1]);
     const tokens = toNumber(/(?:subagent|total)_tokens\W+(\d+)/.exec(after)?.[1]);
-    return [{ taskId, status, exitCode, agentDescription, result, tokens }];
+    return [{ taskId, status, exitCode, agentDescription, result: unescaped(result), tokens }];
   });
+}
+
+/** Newer versions escape these three characters. Text that has one of them bare was not escaped. */
+function unescaped(text: string | undefined): string | undefined {
+  if (text === undefined || /[<>]|&(?!lt;|gt;|amp;)/.test(text)) return text;
+  return text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
 }
 
 function toNumber(digits: string | undefined): number | undefined {

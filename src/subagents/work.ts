@@ -36,7 +36,8 @@ export class WorkReader {
     const entries = entriesOf(record);
     const isNewTurn =
       record.type === 'user' && !record.isCompactSummary && !entries.some(({ kind }) => kind === 'tool-result');
-    if (isNewTurn && !entries.some(({ kind }) => kind === 'interruption')) this.closeTurn();
+    // The first prompt, which has no parent, is sometimes written after a quick reply to it.
+    if (isNewTurn && record.parentUuid && !entries.some(({ kind }) => kind === 'interruption')) this.closeTurn();
     this.handback = handbackOf(record) ?? this.handback;
 
     for (const entry of entries) {

@@ -114,6 +114,7 @@ export class Mirror {
     const wasThere = !this.main.hasSeen(undefined);
     if (this.original && (await this.original.stat()).ino !== statOf(source.transcriptPath)?.ino) {
       await this.followOriginal(this.original, {});
+      this.main.noteMissing();
       await this.letGo();
     }
     this.original ??= await ifExists(open(source.transcriptPath, 'r'));

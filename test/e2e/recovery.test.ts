@@ -95,15 +95,21 @@ describe.each(VERSIONS)('a lost transcript on %s', (version) => {
       bash('echo BRAVO-$((1+1))'),
       (turn) => subagent(turn, 'side', 'JOB', { run_in_background: false }),
       say('CHARLIE'),
-      say('ECHO'),
     );
-    desk.model.script = (turn) => (turn.all.includes('ALPHA') ? main(turn) : say('side report'));
+    desk.model.script = (turn) => {
+      if (!turn.all.includes('ALPHA')) return say('side report');
+      if (turn.last.includes('one more')) return say('FOXTROT');
+      return turn.last.includes('DELTA') ? say('ECHO') : main(turn);
+    };
     const terminal = await desk.launch();
     await terminal.enter('remember ALPHA');
-    const path = await until('the transcript', () =>
-      desk.transcripts().find((file) => rowsOf(file).some((row) => row.includes('CHARLIE') && row.endsWith('\n'))),
-    );
-    await until('the mirror', async () => (await desk.safe('search', 'CHARLIE')).stdout.includes('assistant'));
+    await desk.recorded('CHARLIE');
+    const [path] = desk.transcripts();
+    // Newer versions run the subagent in the background, and take one more turn for its report.
+    if (version === CURRENT) await desk.model.turn(({ last }) => last.includes('side report'));
+    await terminal.enter('one more');
+    await desk.recorded('FOXTROT');
+    await until('the mirror', async () => (await desk.safe('search', 'FOXTROT')).stdout.includes('assistant'));
     const before = rowsOf(path).filter(isMessage);
     const id = basename(path, '.jsonl');
     rmSync(path);
@@ -133,7 +139,7 @@ describe.each(VERSIONS)('a lost transcript on %s', (version) => {
     const id = basename(path, '.jsonl');
     desk.model.script = (turn) =>
       JSON.stringify(turn.body).includes('"type":"image"')
-        ? refuse('image dimensions exceed max allowed size: 2000 pixels')
+        ? refuse('image dimensions exceed max allowed size for many-image requests: 2000 pixels')
         : undefined;
     await desk.safe('-p', '--resume', id, '/compact');
     rmSync(path);
@@ -176,10 +182,10 @@ describe.each(VERSIONS)('a lost transcript on %s', (version) => {
 
 it('undoes a compaction that took an error for its summary', async () => {
   const { desk, id } = await deskWithHistory({ version: OLDEST });
-  desk.model.script = () => refuse('overloaded with work');
+  desk.model.script = () => refuse('image dimensions exceed max allowed size for many-image requests: 2000 pixels');
   const { stderr } = await desk.safe('-p', '--resume', id, '/compact');
   const [, advice] = /took the error for the summary.* run: claude-safe (.*)/.exec(stderr);
-  expect((await desk.json('status')).failedCompaction).toContain('overloaded with work');
+  expect((await desk.json('status')).failedCompaction).toContain('dimension limit');
   await desk.json(...advice.split(' '));
   expectHistory(await resumed(desk, id));
   expect((await desk.json('status')).failedCompaction).toBe(null);

@@ -7,6 +7,7 @@ import {
   CURRENT,
   call,
   FULL_CONTEXT,
+  filesUnder,
   inOrder,
   kill,
   openDesk,
@@ -24,6 +25,7 @@ import {
 const DESCRIPTIONS = ['../../x', 'same', 'same', '调查 数据库', 'Проверка API', 'a/b\\c: "d"', '🙂'];
 const reportOf = (n) => `REPORT ${n} <b>&amp; "begins"\n${`line of report ${n} é\n`.repeat(2600)}END ${n}`;
 const jobOf = (turn) => /JOB (\w+)/.exec(JSON.stringify(turn.body.messages[0]))?.[1];
+const FOUND = 'I found <b>a</b> && "b" &amp; </result>';
 const never = () => new Promise(() => {});
 
 async function manifestOf(desk) {
@@ -130,8 +132,16 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
 
   it('recovers reports of a session that never ran under us, from either half of its files', async () => {
     const desk = await openDesk({ version });
-    const main = inOrder((turn) => subagent(turn, 'look around', 'JOB 1'));
-    desk.model.script = (turn) => (jobOf(turn) ? say('what I found') : main(turn));
+    // Old versions can exit before they have written a subagent's last row.
+    const isWritten = () =>
+      filesUnder(join(desk.home, '.claude/projects')).some(
+        (file) => file.includes('/agent-') && readText(file).includes('I found'),
+      );
+    const main = inOrder(
+      (turn) => subagent(turn, 'look around', 'JOB 1'),
+      () => until('the report', isWritten).then(() => say('ok')),
+    );
+    desk.model.script = (turn) => (jobOf(turn) ? say(FOUND) : main(turn));
     await desk.run(['claude', '-p', 'go']);
     const [transcript] = desk.transcripts();
     const whole = readText(transcript);
@@ -139,7 +149,7 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
       const [report, ...others] = await desk.json('recover-tasks', '--out', out);
       expect(others).toEqual([]);
       expect(report.status).toBe('completed');
-      expect(readText(report.path)).toContain('## Report\n\nwhat I found\n');
+      expect(readText(report.path)).toContain(`## Report\n\n${FOUND}\n`);
       return report;
     };
     expect((await recover('both')).description).toBe('look around');

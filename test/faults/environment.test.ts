@@ -121,7 +121,7 @@ describe.each(VERSIONS)('Claude Code %s', (version) => {
   it('is protected under a very long HOME, with spaces, quotes and other scripts in every path', async () => {
     const odd = `it's "ü" $x 世界`;
     const desk = await openDesk({ version, homeName: `${odd}/${'long'.repeat(40)}`, projectName: `${odd} - project` });
-    desk.env.TMPDIR = desk.write(join(desk.home, 'tmp/file'), '').replace(/\/file$/, '');
+    desk.env.TMPDIR = desk.write(join(desk.root, 'long'.repeat(40), 'file'), '').replace(/\/file$/, '');
     await desk.print(
       ['--backup-dir', `~/${odd}`, 'go'],
       background('echo "$CLAUDE_SESSION_ID"'),
@@ -161,18 +161,18 @@ it('keeps ten sessions at once apart in one backup folder, and one session opene
   const meet =
     (count) =>
     async ({ all }) => {
-      arrived.add(/number \d+(?!.*number)/s.exec(all)[0]);
+      arrived.add(Math.max(...all.match(/(?<=terminal-)\d+/g)));
       await until('the others', () => arrived.size >= count);
       return say('ok');
     };
   desk.model.script = meet(10);
-  const results = await Promise.all(Array.from({ length: 10 }, (_, n) => desk.safe('-p', `number ${n}`)));
+  const results = await Promise.all(Array.from({ length: 10 }, (_, n) => desk.safe('-p', `terminal-${n}`)));
   expect(results).toMatchObject(Array(10).fill({ stdout: 'ok', stderr: '' }));
   const sessions = await desk.json('sessions');
   expect(new Set(sessions.map(({ title }) => title)).size).toBe(10);
 
   desk.model.script = meet(12);
-  await Promise.all([10, 11].map((n) => desk.safe('-p', '--resume', sessions[0].sessionId, `number ${n}`)));
+  await Promise.all([10, 11].map((n) => desk.safe('-p', '--resume', sessions[0].sessionId, `terminal-${n}`)));
   for (const { sessionId, folder } of sessions) {
     expect(readText(join(folder, 'transcript/main-1.jsonl'))).toBe(
       readText(desk.transcripts().find((path) => path.includes(sessionId))),

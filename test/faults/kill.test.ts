@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -30,10 +29,10 @@ it(`loses nothing acknowledged to kill -9 at ${KILLS} seeded moments`, { timeout
     platform: 'node',
     mainFields: ['module', 'main'],
   });
-  let session;
+  let session = madeUpSession();
   let facts = [];
   for (const [round, delayMs] of fc.sample(fc.noBias(fc.nat(60)), KILLS).entries()) {
-    if (round % KILLS_PER_SESSION === 0) [session, facts] = [madeUpSession({ id: randomUUID() }), []];
+    if (round % KILLS_PER_SESSION === 0) [session, facts] = [madeUpSession(), []];
     const child = spawn(process.execPath, [writer, session.id, String(round)], {
       stdio: ['ignore', 'pipe', 'inherit'],
     });

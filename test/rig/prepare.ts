@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { fetchPinned, PROJECT_ROOT, VERSIONS } from './pinned.ts';
 
-export default async function prepare() {
+export default async function prepare(project) {
+  project.provide('realHome', process.env.HOME);
   await Promise.all([execa('node', ['esbuild.config.js'], { cwd: PROJECT_ROOT }), ...VERSIONS.map(fetchPinned)]);
 }

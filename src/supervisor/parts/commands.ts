@@ -38,10 +38,10 @@ export class CommandsPart implements Part {
 
   constructor(private readonly run: Run) {
     this.announcements = new Announcements(run.dir);
-    this.standIns = new StandIns(run.child.keyboard, (key) =>
+    this.standIns = new StandIns(run.child.keyboard, !run.invocation.print || run.invocation.streamsInput, (key) =>
       this.later(() => this.stop(key, { onlyIfRunning: true })),
     );
-    void run.child.exited.then(() => this.standIns.noteSessionEnd());
+    void run.child.exited.then(() => this.standIns.noteEnding());
   }
 
   /** Answers the shell prefix: the task to keep and its log's cap, or nothing for a command to run as it is. */
@@ -53,8 +53,9 @@ export class CommandsPart implements Part {
   }
 
   async hear(event: HookEvent, session: Session): Promise<undefined> {
-    if (event.kind === 'session-end' || (event.kind === 'session-start' && event.source === 'clear'))
-      this.standIns.noteSessionEnd();
+    const isClear = event.kind === 'session-start' && event.source === 'clear';
+    if (isClear || event.kind === 'session-end' || (event.kind === 'subagent-stop' && event.agentType))
+      this.standIns.noteEnding();
     if (event.kind === 'turn-end' || event.kind === 'subagent-stop') this.announcements.withdrawAllOf(event.agentId);
     if (event.kind !== 'tool-start' && event.kind !== 'tool-end') return;
     const call = event.facts.find((fact) => fact.kind === 'command-call');

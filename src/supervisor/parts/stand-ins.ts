@@ -2,14 +2,14 @@ import { identify, isAlive, type ProcessIdentity, sendSignal } from '../../syste
 import type { Keyboard } from '../../terminal/child.ts';
 
 const POLL_MS = 250;
-/** On exit and on `/clear`, SessionEnd follows the killing of the stand-ins within about half a second. */
+/** The hook that tells of an exit or a `/clear` follows the killing of the stand-ins within about half a second. */
 const VERDICT_MS = 4000;
 /** A stop from Claude Code's task list follows a key at once. */
 const KEY_MS = 3000;
 
 /**
- * Claude Code kills a stand-in in the same way whether the user stops its task, the session ends, or it frees memory
- * while idle. Only the first should reach the real command, so this looks at what happens around the death.
+ * Claude Code kills a stand-in in the same way whether the user stops its task, the session or a subagent ends, or
+ * it frees memory while idle. Only the first should reach the real command, so this looks at what happens around the death.
  */
 export class StandIns {
   private readonly standIns = new Map<string, ProcessIdentity>();
@@ -19,6 +19,8 @@ export class StandIns {
 
   constructor(
     private readonly keyboard: Keyboard | undefined,
+    /** Whether someone whose keys we do not see can stop tasks, such as a program at the other end of stdin. */
+    private readonly hasHost: boolean,
     private readonly onStopped: (key: string) => void,
   ) {
     keyboard?.onKeys(() => {
@@ -45,7 +47,7 @@ export class StandIns {
     return released.length;
   }
 
-  noteSessionEnd(): void {
+  noteEnding(): void {
     this.lastEndAt = Date.now();
   }
 
@@ -54,7 +56,7 @@ export class StandIns {
       if (sendSignal(pid, 0)) continue;
       this.standIns.delete(key);
       const diedAt = Date.now();
-      if (this.keyboard && diedAt - this.lastKeyAt > KEY_MS) continue;
+      if (this.keyboard ? diedAt - this.lastKeyAt > KEY_MS : !this.hasHost) continue;
       setTimeout(() => this.lastEndAt < diedAt - VERDICT_MS && this.onStopped(key), VERDICT_MS).unref();
     }
     if (this.standIns.size > 0) return;

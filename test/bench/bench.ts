@@ -1,0 +1,20 @@
+// `npm run bench [-- NAME…]` prints the table in docs/performance.md. It needs Linux, tmux and 3 GB of free disk.
+import { cpus } from 'node:os';
+import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
+import { idle, prompt, turn } from './claude.ts';
+import { bulk, echo } from './relay.ts';
+import { large, snapshot, tasks } from './storage.ts';
+
+const BENCHMARKS = { prompt, turn, echo, bulk, snapshot, large, tasks, idle };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". They are: ${Object.keys(BENCHMARKS).join(', ')}.`);
+  process.exit(2);
+}
+
+await Promise.all(VERSIONS.map(fetchPinned));
+console.log(`${cpus().length} cores (${cpus()[0].model}), Node ${process.versions.node}\n`);
+console.log('| Measure | Figures | Result | Target | |\n|---|---|---|---|---|');
+for (const name of names) await BENCHMARKS[name]();
