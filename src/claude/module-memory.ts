@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { makePrivateDir, writeDurably } from '../system/durable.ts';
+import { shortHash } from '../system/light-crypto.ts';
 import { stateDir } from '../system/paths.ts';
 import { MODULE_SINCE } from './hook-config.ts';
 import { isAtLeast } from './program.ts';
@@ -19,6 +19,6 @@ export async function rememberModule(program: string, didLoad: boolean): Promise
 }
 
 function marker(program: string, didLoad: boolean): string {
-  const identity = hash('sha256', `${realpathSync(program)}:${statSync(program).mtimeMs}`, 'hex').slice(0, 16);
+  const identity = shortHash(`${realpathSync(program)}:${statSync(program).mtimeMs}`);
   return stateDir('programs', `${identity}.${didLoad ? 'loads-module' : 'no-module'}`);
 }

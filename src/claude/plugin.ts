@@ -1,8 +1,8 @@
-import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/durable.ts';
 import { findPrograms } from '../system/find-program.ts';
+import { shortHash } from '../system/light-crypto.ts';
 import { packageFile } from '../system/paths.ts';
 import { shellQuote } from '../system/text.ts';
 import { hookConfig } from './hook-config.ts';
@@ -20,7 +20,7 @@ export type PluginOptions = { version: string | undefined; moduleReportsTools: b
  */
 export function installPlugin(parent: string, options: PluginOptions): string {
   const files = renderFiles(options);
-  const dir = join(parent, hash('sha256', JSON.stringify([...files]), 'hex').slice(0, 12));
+  const dir = join(parent, shortHash([...files].join()));
   if (existsSync(join(dir, 'prefix'))) return dir;
   mkdirSync(parent, { recursive: true, mode: PRIVATE_DIR });
   const staging = mkdtempSync(join(parent, 'staging-'));

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { isatty } from 'node:tty';
 import { addOwnArguments, type Invocation } from '../claude/arguments.ts';
 import { canHoldPrefix, environmentFor } from '../claude/environment.ts';
@@ -12,12 +11,18 @@ import { createRunDir, publishSessionId, RUN_DIR_VARIABLE, removeRunDir, runIdOf
 import { type Door, openDoor } from '../supervisor/door.ts';
 import type { Launch } from '../supervisor/run.ts';
 import { explain, hasCode } from '../system/errors.ts';
+import { randomUuid } from '../system/light-crypto.ts';
 import { stateDir } from '../system/paths.ts';
+import { within } from '../system/queue.ts';
 import type { Child, Exit, Program } from '../terminal/child.ts';
+import { startDirectly } from '../terminal/direct.ts';
 import { createRecording, type Recording } from '../terminal/recording.ts';
+import { startInPty } from '../terminal/relay.ts';
 import { nextProgram, notingProgram, triedPrograms } from './chain.ts';
 import { warn } from './output.ts';
 import { readSettings } from './settings.ts';
+
+const LOAD_DELAY_MS = 400;
 
 type Prepared = { start: Program; facts: Omit<Launch, 'child' | 'recording'> };
 
@@ -58,6 +63,8 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
     throw error;
   });
   try {
+    // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
+    await within(LOAD_DELAY_MS, Promise.race([facts.door.knocked, child.exited]));
     const { supervise } = await import('../supervisor/supervise.ts');
     for (const line of await supervise({ ...facts, child, recording })) warn(line);
   } catch (error) {
@@ -82,7 +89,7 @@ async function prepare({ args, ...request }: Request): Promise<Prepared> {
   for (const notice of resumed?.notices ?? []) warn(notice);
   // Naming a new session lets us know it even where no hook runs. Claude Code refuses a name for any other.
   const isNew = opens.kind === 'new' || (forks && opens.kind !== 'chosen');
-  const newSessionId = isNew && !chosenId ? randomUUID() : undefined;
+  const newSessionId = isNew && !chosenId ? randomUuid() : undefined;
   const resumedId = opens.kind === 'resume' ? resumed?.sessionId : undefined;
   const sessionId = isNew ? (chosenId ?? newSessionId) : resumedId;
   if (sessionId) publishSessionId(dir, sessionId);
@@ -138,14 +145,12 @@ async function startChild(
       : undefined;
   if (isatty(0) && isatty(1) && !invocation.print) {
     try {
-      const { startInPty } = await import('../terminal/relay.ts');
       const recording = record('cast');
       return { child: startInPty(program, dir, recording), recording };
     } catch (error) {
       warn(`There is no pty, so the output is not recorded and the agent cannot compact. ${explain(error)}`);
     }
   }
-  const { startDirectly } = await import('../terminal/direct.ts');
   // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
   const recording = isatty(1) && !invocation.print ? undefined : record('log');
   return { child: await startDirectly(program, recording), recording };

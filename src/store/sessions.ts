@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { hasCode, ifExists, type SafeError } from '../system/errors.ts';
+import { compareText } from '../system/text.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
 import { type Manifest, readManifest } from './manifest.ts';
@@ -67,5 +68,5 @@ async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]
       if (existsSync(folder.transcript)) sessions.push({ folder, problem: error as SafeError });
     }
   }
-  return sessions.sort((a, b) => (b.manifest?.activeAt ?? '').localeCompare(a.manifest?.activeAt ?? ''));
+  return sessions.sort((a, b) => compareText(b.manifest?.activeAt, a.manifest?.activeAt));
 }

@@ -4,6 +4,7 @@ import { parseRecord, type TranscriptRecord } from '../claude/records.ts';
 import { agentIdOf, agentMetaNameOf } from '../claude/side-files.ts';
 import { agentFactsOf, isInternalAgent, parseAgentMeta } from '../claude/subagent-facts.ts';
 import { ifExists } from '../system/errors.ts';
+import { compareText } from '../system/text.ts';
 import { composeReport, type Report } from './report.ts';
 import type { Roster } from './roster.ts';
 import { type Work, WorkReader } from './work.ts';
@@ -72,7 +73,7 @@ export function composeReports(
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
     .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
     .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince))
-    .sort((a, b) => (a.startedAt ?? '').localeCompare(b.startedAt ?? ''));
+    .sort((a, b) => compareText(a.startedAt, b.startedAt));
 }
 
 function noteFacts(record: TranscriptRecord, roster: Roster): void {

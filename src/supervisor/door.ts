@@ -4,7 +4,7 @@ import { socketPath } from '../store/run-dir.ts';
 import { PRIVATE_FILE } from '../system/durable.ts';
 
 /** The run's socket. It listens before Claude Code starts, and holds callers until the supervisor has loaded. */
-export type Door = { admit(serve: (connection: Socket) => void): void; close(): void };
+export type Door = { knocked: Promise<unknown>; admit(serve: (connection: Socket) => void): void; close(): void };
 
 export async function openDoor(runDir: string): Promise<Door> {
   const waiting: Socket[] = [];
@@ -20,6 +20,7 @@ export async function openDoor(runDir: string): Promise<Door> {
     for (const connection of waiting.splice(0)) next(connection);
   };
   return {
+    knocked: new Promise((resolve) => server.once('connection', resolve)),
     admit,
     close() {
       admit((connection) => connection.destroy());

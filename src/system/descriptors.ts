@@ -1,20 +1,18 @@
 import { openSync } from 'node:fs';
 
-const hidden = new Set<number>();
-let devNull: number | undefined;
+// On the global object, because the launcher and the supervisor are bundled apart.
+const state = globalThis as { claudeSafeHidden?: { descriptor: number; devNull: number } };
 
 /**
- * Marks a descriptor that lacks close-on-exec, which Node cannot set. The pty's master is one: if another child of
- * ours held it, Claude Code would get no SIGHUP when we die.
+ * Marks the pty's master, which lacks close-on-exec, a flag that Node cannot set. If another child of ours held it,
+ * Claude Code would get no SIGHUP when we die.
  */
 export function hideFromChildren(descriptor: number): void {
-  hidden.add(descriptor);
+  state.claudeSafeHidden = { descriptor, devNull: openSync('/dev/null', 'r') };
 }
 
-/** The `stdio` entries from index 3 on that put /dev/null in place of every hidden descriptor. */
+/** The `stdio` entries from index 3 on that put /dev/null in place of the hidden descriptor. */
 export function hiddenDescriptors(): (number | 'ignore')[] {
-  if (hidden.size === 0) return [];
-  devNull ??= openSync('/dev/null', 'r');
-  const cover = devNull;
-  return Array.from({ length: Math.max(...hidden) - 2 }, (_, index) => (hidden.has(index + 3) ? cover : 'ignore'));
+  const hidden = state.claudeSafeHidden;
+  return hidden ? [...Array<'ignore'>(hidden.descriptor - 3).fill('ignore'), hidden.devNull] : [];
 }

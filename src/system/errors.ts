@@ -1,7 +1,13 @@
 /** A failure that a person can act on: `message` names the cause and `hint` the cure. */
 export class SafeError extends Error {
+  override readonly name = 'SafeError';
   readonly code: string;
   readonly hint: string | undefined;
+
+  /** By name, because the launcher is bundled apart and has its own copy of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === 'SafeError';
+  }
 
   constructor(code: string, message: string, options: { hint?: string; cause?: unknown } = {}) {
     super(message, { cause: options.cause });

@@ -5,7 +5,7 @@ import { explain, ifExistsSync, SafeError } from './errors.ts';
 export async function readJsonFile(path: string): Promise<unknown> {
   const text = readText(path);
   if (!text.trim()) return undefined;
-  return parseJson(text) ?? parseLeniently(path, text);
+  return parseJson(text) ?? (await import('./lenient-json.ts')).parseLeniently(path, text);
 }
 
 function readText(path: string): string {
@@ -16,21 +16,6 @@ function readText(path: string): string {
   } catch (cause) {
     throw new SafeError('BAD_JSON', `Cannot read ${path}. ${explain(cause)}`, { cause });
   }
-}
-
-async function parseLeniently(path: string, text: string): Promise<unknown> {
-  const { parse, printParseErrorCode } = await import('jsonc-parser');
-  const errors: import('jsonc-parser').ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (!first) return value;
-  const line = text.slice(0, first.offset).split('\n').length;
-  const fault = printParseErrorCode(first.error)
-    .replace(/\B[A-Z]/g, ' $&')
-    .toLowerCase();
-  throw new SafeError('BAD_JSON', `${path} is not valid JSON: ${fault} on line ${line}.`, {
-    hint: 'Correct that line.',
-  });
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
 /** Control characters, and the marks that reorder text on screen. */
-const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+const UNPRINTABLE = /[^\n\t -~\xa0-\u2029\u202f-\u2065\u206a-\uffff]/g;
 
 /** Text that cannot drive a terminal. Newlines and tabs stay. */
 export function printable(text: string): string {
@@ -22,8 +22,17 @@ export function shorten(text: string, limit: number): string {
   return text.length <= limit ? text : `${head(text, limit - 1)}…`;
 }
 
+/** For sorting ids and ISO times. `localeCompare`, like all of Intl, takes 15 ms and 10 MB to start. */
+export function compareText(a: string | undefined = '', b: string | undefined = ''): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+export function formatNumber(amount: number): string {
+  return String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+  return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 export function formatBytes(bytes: number): string {

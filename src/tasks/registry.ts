@@ -7,6 +7,7 @@ import { explain, hasCode, ifExistsSync } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { stateDir } from '../system/paths.ts';
 import { isAlive } from '../system/processes.ts';
+import { compareText } from '../system/text.ts';
 
 const name = z.string().check(z.regex(/^\w[\w.-]*$/));
 
@@ -91,7 +92,7 @@ export function listTasks(onUnreadable?: (problem: string) => void): Task[] {
       onUnreadable?.(explain(error));
     }
   }
-  return tasks.sort((a, b) => (a.startedAt < b.startedAt ? -1 : 1));
+  return tasks.sort((a, b) => compareText(a.startedAt, b.startedAt));
 }
 
 export async function removeTaskRecord(key: string): Promise<void> {

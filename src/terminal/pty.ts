@@ -1,8 +1,10 @@
-import { readSync, writeSync } from 'node:fs';
+import { readSync, realpathSync, writeSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import type { ReadStream } from 'node:tty';
-import nodePty, { type IPty } from 'node-pty';
+import type { IPty } from 'node-pty';
 import { hideFromChildren } from '../system/descriptors.ts';
-import { hasCode } from '../system/errors.ts';
+import { hasCode, ifExistsSync } from '../system/errors.ts';
+import { packageFile } from '../system/paths.ts';
 import { type Exit, type Program, type Size, signalNamed } from './child.ts';
 
 /** node-pty retries a full buffer at once, which costs half a core during a large paste. */
@@ -25,8 +27,15 @@ export type Pty = {
 
 /** `onOutput` gets one character for each byte. */
 export function openPty({ file, args, env }: Program, size: Size, onOutput: (latin1: string) => void): Pty {
-  // Spawning as UTF-8 sets IUTF8; reading as Latin-1 then keeps every byte. node-pty sets PWD from `cwd`.
-  const pty = nodePty.spawn(file, args, { env: { ...env }, cols: size.columns, rows: size.rows }) as UnixPty;
+  // Loaded here, so that an addon that is missing or broken costs the pty and nothing else.
+  const nodePty: typeof import('node-pty') = createRequire(packageFile('package.json'))('node-pty');
+  // Spawning as UTF-8 sets IUTF8; reading as Latin-1 then keeps every byte.
+  const pty = nodePty.spawn(file, args, {
+    env: { ...env },
+    cwd: logicalCwd(env),
+    cols: size.columns,
+    rows: size.rows,
+  }) as UnixPty;
   const socket = pty._socket.setEncoding('latin1');
   hideFromChildren(pty.fd);
   pty.onData(onOutput);
@@ -94,4 +103,9 @@ function writeSome(master: number, bytes: Buffer): number {
     if (hasCode(error, 'EAGAIN', 'EIO')) return 0;
     throw error;
   }
+}
+
+/** node-pty overwrites PWD with `cwd`, so the shell's own name for the folder, links and all, is given where it is true. */
+function logicalCwd({ PWD }: NodeJS.ProcessEnv): string {
+  return PWD && ifExistsSync(() => realpathSync.native(PWD)) === process.cwd() ? PWD : process.cwd();
 }

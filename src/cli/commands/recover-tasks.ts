@@ -7,7 +7,7 @@ import { recoverReports } from '../../supervisor/session-reports.ts';
 import { makePrivateDir, writeDurably } from '../../system/durable.ts';
 import { ifExists } from '../../system/errors.ts';
 import { abbreviateHome, expandHome } from '../../system/paths.ts';
-import { count, formatBytes, oneLine } from '../../system/text.ts';
+import { count, formatBytes, formatNumber, oneLine } from '../../system/text.ts';
 import { defineCommand } from '../command.ts';
 import { findSession, sessionArgument } from '../find-session.ts';
 import { table } from '../table.ts';
@@ -48,7 +48,11 @@ export const command = defineCommand({
           cell: ({ status }) => status,
           paint: (text, { status }) => (status === 'completed' ? text : style.yellow(text)),
         },
-        { title: 'TOKENS', cell: ({ tokensUsed }) => tokensUsed?.toLocaleString('en-US') ?? '', alignRight: true },
+        {
+          title: 'TOKENS',
+          cell: ({ tokensUsed }) => (tokensUsed === null ? '' : formatNumber(tokensUsed)),
+          alignRight: true,
+        },
         { title: 'SIZE', cell: ({ bytes }) => formatBytes(bytes), alignRight: true },
         { title: 'DESCRIPTION', cell: ({ description }) => description, shrinks: true },
       ],

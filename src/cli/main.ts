@@ -6,11 +6,9 @@ import { COMMANDS } from './commands/index.ts';
 import { launch } from './launch.ts';
 import { reportFailure } from './output.ts';
 
-try {
-  await main(process.argv.slice(2));
-} catch (error) {
+main(process.argv.slice(2)).catch((error: unknown) => {
   process.exitCode = reportFailure(error);
-}
+});
 
 async function main(args: string[]): Promise<void> {
   if (process.platform === 'win32') {
