@@ -18,13 +18,14 @@ export function hookConfig(version: string | undefined, moduleReportsTools: bool
   const allowOwnTools = run('allow', `^${OWN_TOOL_PREFIX}.*`);
   const toolHooks = moduleReportsTools
     ? { PreToolUse: [allowOwnTools] }
-    : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()], PermissionRequest: [run()] };
+    : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()] };
   const hooks = {
     SessionStart: [run('backup')],
     SessionEnd: [run()],
     UserPromptSubmit: [run()],
     Stop: [run()],
     PreCompact: [run('backup')],
+    PermissionRequest: [run()],
     SubagentStart: [run()],
     SubagentStop: [run()],
     ...(isAtLeast(version, STOP_FAILURE_SINCE) ? { StopFailure: [run()] } : {}),

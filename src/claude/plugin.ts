@@ -52,8 +52,8 @@ function renderFiles({ version, moduleReportsTools }: PluginOptions): Map<string
     NODE: shellQuote(process.execPath),
     DIST: shellQuote(packageFile('dist')),
     CURL: shellQuote(curl),
-    // dash would drop exported functions and oddly named variables on their way to the command.
-    SHELL: existsSync('/bin/bash') ? '/bin/bash -p' : '/bin/sh',
+    // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
+    SHELL: existsSync('/bin/bash') && process.env.SHELLOPTS === undefined ? '/bin/bash -p' : '/bin/sh',
     REPORTS_TOOLS: String(moduleReportsTools),
   };
   // The same skill under a second name, hidden from the model so that it is not described twice.

@@ -86,10 +86,12 @@ function readResult(
   if (isError) return { ...known, status: /interrupt|doesn't want/i.test(shown) ? 'killed' : 'failed', report: shown };
   const result = resultSchema.safeParse(toolUseResult).data;
   // A subagent's own transcript keeps no structured results, so there the text is all we have of a nested one.
-  const agentId = result?.agentId ?? result?.agent_id ?? /\bagentId: ([\w-]+)/.exec(shown)?.[1];
+  const agentId = result?.agentId ?? result?.agent_id ?? shown.match(/(?<=\bagentId: )[\w-]+/g)?.at(-1);
   const isLaunch = result?.status ? result.status !== 'completed' : /^(Async agent launched|Spawned)/.test(shown);
   const facts = {
-    ...known,
+    toolUseId,
+    // Only a subagent's own result has both.
+    onlyIfKnown: !(result?.agentId && result.prompt),
     agentId,
     type: result?.agentType,
     description: result?.description,

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ifExists } from '../system/errors.ts';
+import { ifReadable } from '../system/errors.ts';
 import { projectsDir } from './paths.ts';
 
 /** A session in Claude Code's own folder. `path` may be missing while its side folder is still there. */
@@ -24,7 +24,7 @@ export function projectDirFor(cwd: string): string {
 export async function listTranscripts(projectDir?: string): Promise<TranscriptFile[]> {
   const found: TranscriptFile[] = [];
   for (const dir of projectDir ? [projectDir] : await listProjectDirs()) {
-    const names = (await ifExists(readdir(dir))) ?? [];
+    const names = (await ifReadable(readdir(dir))) ?? [];
     const ids = new Set(names.flatMap((name) => SESSION_NAME.exec(name)?.[1] ?? []));
     for (const id of ids) found.push(...(await describe(dir, id)));
   }
@@ -38,12 +38,12 @@ export async function findTranscript(sessionId: string): Promise<TranscriptFile 
 }
 
 async function listProjectDirs(): Promise<string[]> {
-  return ((await ifExists(readdir(projectsDir()))) ?? []).map((name) => join(projectsDir(), name));
+  return ((await ifReadable(readdir(projectsDir()))) ?? []).map((name) => join(projectsDir(), name));
 }
 
 async function describe(dir: string, sessionId: string): Promise<(TranscriptFile & { exists: boolean })[]> {
   const path = join(dir, `${sessionId}.jsonl`);
-  const file = await ifExists(stat(path));
-  const stats = file ?? (await ifExists(stat(join(dir, sessionId))));
+  const file = await ifReadable(stat(path));
+  const stats = file ?? (await ifReadable(stat(join(dir, sessionId))));
   return stats ? [{ sessionId, path, modifiedAt: stats.mtimeMs, exists: file !== undefined }] : [];
 }

@@ -15,7 +15,7 @@ import { randomUuid } from '../system/light-crypto.ts';
 import { stateDir } from '../system/paths.ts';
 import { within } from '../system/queue.ts';
 import type { Child, Exit, Program } from '../terminal/child.ts';
-import { startDirectly } from '../terminal/direct.ts';
+import { namedDescriptors, startDirectly } from '../terminal/direct.ts';
 import { createRecording, type Recording } from '../terminal/recording.ts';
 import { startInPty } from '../terminal/relay.ts';
 import { nextProgram, notingProgram, triedPrograms } from './chain.ts';
@@ -143,12 +143,13 @@ async function startChild(
     settings.tee && invocation.persistsSession
       ? createRecording({ format, runId: runIdOf(dir), maxBytes: settings.teeMaxMegabytes * 1e6 })
       : undefined;
-  if (isatty(0) && isatty(1) && !invocation.print) {
+  const isAllTerminal = [0, 1, 2].every((descriptor) => isatty(descriptor)) && namedDescriptors(program).length === 0;
+  if (isAllTerminal && !invocation.print) {
     try {
       const recording = record('cast');
       return { child: startInPty(program, dir, recording), recording };
     } catch (error) {
-      warn(`There is no pty, so the output is not recorded and the agent cannot compact. ${explain(error)}`);
+      warn(`There is no pty, so the output is not recorded. ${explain(error)}`);
     }
   }
   // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.

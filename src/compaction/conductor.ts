@@ -30,7 +30,6 @@ export type ConductorOptions = {
 export class Conductor {
   private cycle: Cycle = newCycle();
   private inHand = new AbortController();
-  private isConfirmed = false;
 
   constructor(private readonly options: ConductorOptions) {}
 
@@ -50,7 +49,6 @@ export class Conductor {
   }
 
   feed(input: Input): void {
-    if (input.kind === 'manual-compact') this.isConfirmed = true;
     const { cycle, effects } = advance(this.cycle, input, Date.now());
     this.cycle = cycle;
     for (const effect of effects) this.apply(effect);
@@ -71,7 +69,6 @@ export class Conductor {
   /** Every way in which an order can succeed leads to a hook that aborts `signal`. */
   private async carryOut(order: Order, delayMs: number, signal: AbortSignal): Promise<void> {
     await sleep(delayMs, undefined, { signal });
-    this.isConfirmed = false;
     const deadline = Date.now() + PATIENCE_MS;
     while (this.cycle.isBusy || (await this.options.driver()?.attempt(order, signal)) !== 'done') {
       if (Date.now() > deadline)
@@ -79,7 +76,8 @@ export class Conductor {
       await sleep(RETRY_MS, undefined, { signal });
     }
     await sleep(CONFIRMATION_MS, undefined, { signal });
-    if (this.isConfirmed) await sleep(PATIENCE_MS, undefined, { signal });
-    throw new SafeError('ORDER_FAILED', `Claude Code did not ${this.isConfirmed ? 'finish' : 'start'} it in time.`);
+    const hasBegun = 'hasBegun' in this.cycle.phase;
+    if (hasBegun) await sleep(PATIENCE_MS, undefined, { signal });
+    throw new SafeError('ORDER_FAILED', `Claude Code did not ${hasBegun ? 'finish' : 'start'} it in time.`);
   }
 }

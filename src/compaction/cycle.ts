@@ -6,8 +6,8 @@ type Phase =
   | { name: 'idle' }
   /** Until the turn ends. */
   | { name: 'waiting'; request: ResetRequest }
-  /** With no request, it is the user's own /compact. */
-  | { name: 'resetting'; request?: ResetRequest }
+  /** With no request, it is the user's own /compact. Once it has begun, only Esc can stop it. */
+  | { name: 'resetting'; request?: ResetRequest; hasBegun?: boolean }
   | { name: 'resuming' };
 
 export type Cycle = {
@@ -28,7 +28,7 @@ export type Input =
         | 'user-sent'
         | 'user-prompt'
         | 'user-cancel'
-        | 'manual-compact'
+        | 'reset-begun'
         | 'cleared'
         | 'session-changed';
     }
@@ -92,9 +92,12 @@ export function advance(before: Cycle, input: Input, now: number): Step {
     case 'session-changed':
       if (phase.name === 'idle') return stay;
       if (!('request' in phase) || input.kind === 'session-changed') return go(IDLE, withdraw);
+      if (phase.name === 'resetting' && phase.request && phase.hasBegun && input.kind !== 'user-cancel') {
+        return go({ ...phase, request: { ...phase.request, resume: false } });
+      }
       return go(IDLE, withdraw, { kind: 'tell-agent', text: 'The user cancelled the compaction that was requested.' });
-    case 'manual-compact':
-      return phase.name === 'resetting' ? stay : go({ name: 'resetting' }, withdraw);
+    case 'reset-begun':
+      return phase.name === 'resetting' ? go({ ...phase, hasBegun: true }) : go({ name: 'resetting' }, withdraw);
     case 'compacted':
       // Any other compaction is automatic: it goes on by itself, or the session was idle.
       if (phase.name !== 'resetting' || phase.request?.clear) return stay;
@@ -127,7 +130,7 @@ function count(cycle: Cycle, input: Input): Cycle {
       return { ...cycle, resetsWithoutWork: 0 };
     case 'turn-end':
     case 'user-cancel':
-    case 'manual-compact':
+    case 'reset-begun':
     case 'session-changed':
       return { ...cycle, isBusy: false };
     case 'compacted':

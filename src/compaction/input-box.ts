@@ -9,7 +9,8 @@ export class InputBox {
   private length: number | undefined = 0;
   /** An Enter sent something, and no hook has said what. It may have opened a menu. */
   private isUnconfirmed = false;
-  private dialogs: string[] = [];
+  private readonly dialogs: string[] = [];
+  private textInDialog = 0;
 
   get isFree(): boolean {
     return this.length === 0 && !this.isUnconfirmed && this.dialogs.length === 0;
@@ -19,6 +20,9 @@ export class InputBox {
   press(key: Key): boolean {
     if (this.dialogs.length > 0) {
       if (key === 'enter' || key === 'escape' || key === 'interrupt') this.dialogs.shift();
+      // One digit answers a dialog, unseen by us until its tool ends. Whatever follows may be a draft.
+      if (key === 'paste' || (key === 'text' && ++this.textInDialog > this.dialogs.length)) this.length = undefined;
+      if (this.dialogs.length === 0) this.textInDialog = 0;
       return false;
     }
     const hadContent = this.length !== 0;
@@ -48,5 +52,6 @@ export class InputBox {
   closeDialog(tool: string): void {
     const index = this.dialogs.indexOf(tool);
     if (index !== -1) this.dialogs.splice(index, 1);
+    if (this.dialogs.length === 0) this.textInDialog = 0;
   }
 }

@@ -6,6 +6,7 @@ import { type Driver, resumePrompt } from './driver.ts';
 /** Below the module's own time limit for one request. */
 const LONG_POLL_MS = 240_000;
 
+export const helloSchema = z.object({ sessionId: z.string() });
 export const outcomeSchema = z.object({ id: z.int(), isBusy: z.optional(z.boolean()), error: z.optional(z.string()) });
 
 type Outcome = z.infer<typeof outcomeSchema>;

@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { SafeError } from '../system/errors.ts';
+import { repositoryRoot } from '../system/paths.ts';
 import { runProgram } from '../system/run-program.ts';
 import { oneLine, shorten } from '../system/text.ts';
 
@@ -11,7 +11,7 @@ const COMMIT_MS = 120_000;
 export type GitState = { branch: string; uncommitted: string[] };
 
 export async function readGitState(cwd: string): Promise<GitState | undefined> {
-  if (!isInRepository(cwd)) return undefined;
+  if (!repositoryRoot(cwd)) return undefined;
   // A repository's own configuration must not make us run a program, nor may we hold a lock that the agent needs.
   const guards = [
     '--no-optional-locks',
@@ -44,8 +44,4 @@ async function git(args: string[], cwd: string, timeoutMs: number): Promise<stri
       ? 'git took too long.'
       : `git failed: ${shorten(oneLine(stderr || stdout), 300) || `exit code ${exitCode}`}`,
   );
-}
-
-function isInRepository(dir: string): boolean {
-  return existsSync(join(dir, '.git')) || (dir !== dirname(dir) && isInRepository(dirname(dir)));
 }

@@ -5,7 +5,7 @@ import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
 import { expandHome } from '../system/paths.ts';
 import { within } from '../system/queue.ts';
-import { isInProject } from '../tasks/lookup.ts';
+import { inProject } from '../tasks/lookup.ts';
 import { listTasks, type Task } from '../tasks/registry.ts';
 import { type Digest, LATEST_REQUESTS } from '../transcripts/digest.ts';
 import { TranscriptReader } from '../transcripts/reader.ts';
@@ -49,9 +49,10 @@ export async function observe({ folder, cwd, digest, markers: globs }: Subject):
 
 /** This project's commands that run, or whose end no agent has heard of, then the session's others. Latest first. */
 export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
+  const isHere = inProject(cwd);
   const rank = (task: Task): number => (task.status === 'running' ? 0 : task.reported ? 2 : 1);
   return listTasks()
-    .filter((task) => task.sessionId === sessionId || (isInProject(task, cwd) && rank(task) < 2))
+    .filter((task) => task.sessionId === sessionId || (isHere(task) && rank(task) < 2))
     .reverse()
     .sort((a, b) => rank(a) - rank(b));
 }

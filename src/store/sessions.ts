@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { hasCode, ifExists, type SafeError } from '../system/errors.ts';
+import { hasCode, ifReadable, type SafeError } from '../system/errors.ts';
 import { compareText } from '../system/text.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
@@ -48,7 +48,7 @@ async function listFolders(backupDir: string): Promise<SessionFolder[]> {
     .split('/')
     .find((part) => part.includes(SESSION_ID_PLACEHOLDER));
   const [prefix = '', suffix = ''] = segment?.split(SESSION_ID_PLACEHOLDER) ?? [];
-  const names = (await ifExists(readdir(backupRoot(backupDir)))) ?? [];
+  const names = (await ifReadable(readdir(backupRoot(backupDir)))) ?? [];
   return names
     .filter((name) => name.startsWith(prefix) && name.endsWith(suffix))
     .map((name) => name.slice(prefix.length, name.length - suffix.length))

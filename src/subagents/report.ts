@@ -28,7 +28,7 @@ export function composeReport(
   const lastHeard = work?.lastAt ?? info.statusAt ?? info.startedAt ?? '';
   const status = decideStatus(info, work, liveSince !== undefined && lastHeard >= liveSince);
   const prompt = info.prompt ?? work?.prompt;
-  const reports = [...(work?.reports ?? [])];
+  const reports = [...(work?.reports ?? info.earlierReports ?? [])];
   const hasOwnReport = work?.ending === 'completed' || work?.ending === 'answered';
   // Words that a later kill cut short were no report.
   if (work?.ending === 'answered' && status !== 'completed') reports.pop();
@@ -57,7 +57,8 @@ function decideStatus(info: AgentInfo, work: Work | undefined, isLive: boolean):
   const wentOnSince = info.statusAt !== undefined && work?.lastAt !== undefined && work.lastAt > info.statusAt;
   if (info.status && info.status !== 'running' && !wentOnSince) return info.status;
   if (isLive) return 'running';
-  return ending === 'answered' ? 'completed' : 'killed';
+  // With no parent to ask, text at the end is taken for the report. A parent that saw no end knows better.
+  return ending === 'answered' && !info.status && !info.toolUseId ? 'completed' : 'killed';
 }
 
 const CAVEATS: Record<AgentStatus, string> = {

@@ -1,7 +1,11 @@
 import { type AgentFact, isApiError } from '../claude/subagent-facts.ts';
 
 /** All that is known of one subagent from outside its own transcript. `statusAt` is when `status` was learnt. */
-export type AgentInfo = Omit<AgentFact, 'onlyIfKnown'> & { startedAt?: string; statusAt?: string };
+export type AgentInfo = Omit<AgentFact, 'onlyIfKnown'> & {
+  startedAt?: string;
+  statusAt?: string;
+  earlierReports?: string[];
+};
 
 /** Joins facts about subagents, which arrive in any order and under two kinds of id. */
 export class Roster {
@@ -12,7 +16,8 @@ export class Roster {
   add({ onlyIfKnown, ...fact }: AgentFact, at?: string): AgentInfo | undefined {
     const ids = [fact.agentId, fact.toolUseId].filter((id) => id !== undefined);
     const [known, twin] = new Set(ids.flatMap((id) => this.byId.get(id) ?? []));
-    if (!known && onlyIfKnown) return undefined;
+    // Any tool's result may quote a subagent's id, so there the call itself must be known.
+    if (onlyIfKnown && !this.byId.has(fact.toolUseId ?? fact.agentId ?? '')) return undefined;
     const agent = known ?? { startedAt: at };
     if (twin) {
       this.agents.delete(twin);
@@ -21,11 +26,7 @@ export class Roster {
     // Old versions pass an API error off as the report of a subagent that completed.
     if (fact.report && isApiError(fact.report)) fact.status = 'failed';
     const isStale = at !== undefined && agent.statusAt !== undefined && at < agent.statusAt;
-    if (fact.status && !isStale) {
-      // A notice repeats a report that a hook gave us verbatim, and may have escaped or cut it.
-      const isRepeat = fact.status === agent.status && agent.report !== undefined;
-      Object.assign(agent, { status: fact.status, statusAt: at, report: isRepeat ? agent.report : fact.report });
-    }
+    if (fact.status && !isStale) changeStatus(agent, fact, at);
     fillIn(agent, { ...fact, status: undefined, report: undefined });
     agent.tokens = fact.tokens ?? agent.tokens;
     this.agents.add(agent);
@@ -47,6 +48,16 @@ export class Roster {
   all(): AgentInfo[] {
     return [...this.agents];
   }
+}
+
+function changeStatus(agent: AgentInfo, { status, report }: AgentFact, at: string | undefined): void {
+  const known = agent.report;
+  // A notice repeats what a hook gave us verbatim, and may have cut it.
+  const isRepeat =
+    status === agent.status && known !== undefined && known.trim().startsWith(report?.trim().slice(0, 200) ?? '');
+  if (!isRepeat && known && agent.status === 'completed')
+    agent.earlierReports = [...(agent.earlierReports ?? []), known];
+  Object.assign(agent, { status, statusAt: at, report: isRepeat ? known : report });
 }
 
 function fillIn(agent: AgentInfo, from: AgentInfo): void {

@@ -76,7 +76,8 @@ export class WorkReader {
     // One reply is stored as a record for each of its blocks.
     if (!this.answer || this.answer.messageId !== message?.id) this.answer = { messageId: message?.id, texts: [] };
     this.answer.texts.push(text);
-    work.ending = message?.stop_reason === 'end_turn' ? 'completed' : 'answered';
+    if (message?.stop_reason === 'tool_use') work.ending = undefined;
+    else work.ending = message?.stop_reason === 'end_turn' ? 'completed' : 'answered';
   }
 
   private currentReport(): string | undefined {

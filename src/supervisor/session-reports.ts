@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { processWithSession } from '../claude/open-sessions.ts';
 import { listLooseAgentFiles, listSideFiles } from '../claude/side-files.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -21,7 +22,9 @@ export async function recoverReports(folder: SessionFolder, transcriptPath: stri
   for (const { name, path } of originals) side.versions.set(name, [...(side.versions.get(name) ?? []), path]);
   const works = new Map([...inline, ...(await readAgents(side, roster))]);
   const [run] = await liveRuns(folder.sessionId);
-  return composeReports(roster, works, { liveSince: run?.startedAt });
+  // Of a session that is open under plain Claude Code we do not know since when.
+  const liveSince = run?.startedAt ?? ((await processWithSession(folder.sessionId)) ? '' : undefined);
+  return composeReports(roster, works, { liveSince });
 }
 
 export function savedSideFiles(folder: SessionFolder, index: TranscriptIndex): SideFiles {

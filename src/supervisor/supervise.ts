@@ -1,5 +1,5 @@
 import { formatHookReply } from '../claude/hook-config.ts';
-import { ModuleDriver, outcomeSchema } from '../compaction/module-driver.ts';
+import { helloSchema, ModuleDriver, outcomeSchema } from '../compaction/module-driver.ts';
 import { compactInput } from '../compaction/request.ts';
 import { runIdOf } from '../store/run-dir.ts';
 import { forgetRun } from '../store/runs.ts';
@@ -97,11 +97,11 @@ function assemble(run: Run): { sessions: Sessions; routes: Routes; discovery: Re
       lastHeardAt: hooks.lastHeardAt,
       hasModule: witness.hasModule,
     }),
-    '/module/hello': () => {
-      // A second process that inherited our socket must not take this run's orders.
-      const isFirst = !witness.hasModule;
+    '/module/hello': (message) => {
+      // A later greeting is either a reload of the module, or another process that inherited our socket.
+      const isOurRun = !witness.hasModule || parseMessage(helloSchema, message).sessionId === sessions.current?.id;
       witness.noteModule();
-      return JSON.stringify(isFirst);
+      return JSON.stringify(isOurRun);
     },
     '/module/event': (message) => hooks.dispatch(message, false),
     '/module/order': async ({ gone }) => ({ order: await module.nextOrder(gone) }),

@@ -34,6 +34,16 @@ export async function ifExists<T>(operation: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** For a search through many folders, where one that belongs to someone else must hide no other. */
+export async function ifReadable<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await ifExists(operation);
+  } catch (error) {
+    if (hasCode(error, 'EACCES', 'EPERM')) return undefined;
+    throw error;
+  }
+}
+
 export function ifExistsSync<T>(operation: () => T): T | undefined {
   try {
     return operation();

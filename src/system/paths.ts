@@ -23,7 +23,8 @@ export function expandHome(path: string): string {
 
 /** The short form of a path, for people. */
 export function abbreviateHome(path: string): string {
-  return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
+  const home = homedir();
+  return path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
 // The XDG specification says to ignore a relative value, which would also let a project supply our files.
@@ -38,4 +39,15 @@ function findPackageRoot(dir: string): string {
 
 export function ownVersion(): string {
   return JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version;
+}
+
+export function repositoryRoot(dir: string): string | undefined {
+  if (existsSync(join(dir, '.git'))) return dir;
+  return dir === dirname(dir) ? undefined : repositoryRoot(dirname(dir));
+}
+
+/** The repository that `dir` is in, else `dir` itself. A home kept in git does not make all below it one project. */
+export function projectRoot(dir: string): string {
+  const root = repositoryRoot(dir);
+  return root === undefined || root === homedir() ? dir : root;
 }

@@ -37,3 +37,8 @@ export function repeat(ms: number, work: () => Promise<unknown>): () => void {
   }, ms);
   return () => clearInterval(timer);
 }
+
+export async function waitWhile(condition: () => boolean, limitMs: number, pollMs = 10): Promise<void> {
+  const deadline = Date.now() + limitMs;
+  while (condition() && Date.now() < deadline) await new Promise((resolve) => setTimeout(resolve, pollMs));
+}

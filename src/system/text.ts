@@ -9,6 +9,7 @@ export function printable(text: string): string {
 }
 
 export function oneLine(text: string): string {
+  if (/^[!-~]+(?: [!-~]+)*$/.test(text.length < 200 ? text : '')) return text;
   return printable(text).replace(/\s+/g, ' ').trim();
 }
 

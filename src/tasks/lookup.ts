@@ -1,25 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../system/errors.ts';
+import { projectRoot } from '../system/paths.ts';
 import { listTasks, readTask, type Task } from './registry.ts';
 
 const IDS_SHOWN = 20;
 const WAIT_POLL_MS = 100;
 
-/** Whether the task belongs to the project at `dir`, to one above it or to one inside it. */
-export function isInProject(task: Task, dir: string): boolean {
-  const [a, b] = [task.project, dir].map((path) => path.replace(/\/?$/, '/')) as [string, string];
-  return a.startsWith(b) || b.startsWith(a);
+/** The test for a task of the project that `dir` is in, or of the session that we were started from. */
+export function inProject(dir: string): (task: Task) => boolean {
+  const root = projectRoot(dir);
+  const sessionId = process.env.CLAUDE_SESSION_ID;
+  return (task) => task.project === root || task.sessionId === sessionId;
 }
 
 /** An id works from anywhere. Should two tasks share one, this project's latest wins. */
 export function findTask(id: string, dir: string): Task | undefined {
   const matches = listTasks().filter((task) => task.id === id);
-  return matches.findLast((task) => isInProject(task, dir)) ?? matches.at(-1);
+  return matches.findLast(inProject(dir)) ?? matches.at(-1);
 }
 
 export function unknownTask(id: string, dir: string, otherIds: string[] = []): SafeError {
   const all = listTasks();
-  const here = all.filter((task) => isInProject(task, dir));
+  const here = all.filter(inProject(dir));
   const known = [
     ...(here.length > 0 ? here : all).map((task) => task.id).slice(-IDS_SHOWN),
     ...otherIds.slice(-IDS_SHOWN),

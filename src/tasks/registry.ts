@@ -20,7 +20,7 @@ const taskSchema = z.object({
   command: z.string(),
   description: z.string(),
   cwd: z.string(),
-  /** The folder that its session was started in. */
+  /** The repository, or else the folder, that its session was started in. */
   project: z.string(),
   sessionId: z.nullable(z.string()),
   startedAt: z.string(),
@@ -69,9 +69,13 @@ export function ending(task: Task, exitCode: number | null): Partial<Task> | und
 
 /** A task with its true status: `lost` if all that could have recorded its end is gone, as after a reboot. */
 export function readTask(key: string): Task | undefined {
+  return readRecord(recordPath(key));
+}
+
+function readRecord(path: string): Task | undefined {
   const read = (): Task | undefined => {
-    const text = ifExistsSync(() => readFileSync(recordPath(key), 'utf8'));
-    return text === undefined ? undefined : parseStored(recordPath(key), text, taskSchema);
+    const text = ifExistsSync(() => readFileSync(path, 'utf8'));
+    return text === undefined ? undefined : parseStored(path, text, taskSchema);
   };
   const task = read();
   if (task?.status !== 'running' || isAlive(task.watcher) || (task.process && isAlive(task.process))) return task;
@@ -83,9 +87,10 @@ export function readTask(key: string): Task | undefined {
 /** Every task, oldest first. A record that cannot be read hides no other. */
 export function listTasks(onUnreadable?: (problem: string) => void): Task[] {
   const tasks: Task[] = [];
-  for (const file of ifExistsSync(() => readdirSync(stateDir('tasks'))) ?? []) {
+  const dir = stateDir('tasks');
+  for (const file of ifExistsSync(() => readdirSync(dir)) ?? []) {
     try {
-      const task = file.endsWith('.json') ? readTask(file.slice(0, -'.json'.length)) : undefined;
+      const task = file.endsWith('.json') ? readRecord(`${dir}/${file}`) : undefined;
       if (task) tasks.push(task);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;

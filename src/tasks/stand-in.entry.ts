@@ -1,6 +1,6 @@
 // What Claude Code sees of a kept command: it lives as long as the command does, and exits as it did.
 import { spawnSync } from 'node:child_process';
-import { startKeeper } from './keeper-link.ts';
+import { DETACHED_CODE, startKeeper } from './keeper-link.ts';
 
 const PARENT_POLL_MS = 1000;
 
@@ -12,7 +12,7 @@ setInterval(() => process.ppid !== parent && process.exit(1), PARENT_POLL_MS).un
 
 process.on('SIGUSR2', () => {
   process.stderr.write('[claude-safe: this command is still running. It was detached so that Claude Code can exit.]\n');
-  process.exit(0);
+  process.exit(DETACHED_CODE);
 });
 
 let hasStarted = false;

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { SafeError } from '../system/errors.ts';
+import { projectRoot } from '../system/paths.ts';
 import { identifySelf } from '../system/processes.ts';
 import { shellQuote } from '../system/text.ts';
 import { startKeeper } from './keeper-link.ts';
@@ -13,6 +14,7 @@ export async function registerTask(basics: Basics): Promise<Task> {
   const startedAt = new Date().toISOString();
   const task: Task = {
     ...basics,
+    project: projectRoot(basics.project),
     status: 'running',
     exitCode: null,
     startedAt,

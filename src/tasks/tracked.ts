@@ -1,15 +1,22 @@
 import { open } from 'node:fs/promises';
 import { ifExists } from '../system/errors.ts';
-import { createQueue } from '../system/queue.ts';
+import { nativeSource } from '../system/process-source.ts';
+import { identify } from '../system/processes.ts';
+import { createQueue, waitWhile } from '../system/queue.ts';
 import { readChunks, withFile } from '../system/ranges.ts';
 import { createLogWriter } from './log.ts';
 import { ending, readTask, type Task, taskLogDir, updateTask } from './registry.ts';
+
+/** How long a command that Claude Code killed on its way out may take to go. */
+const DYING_MS = 2000;
 
 /** A command that no keeper runs. We save its output from Claude Code's file and take Claude Code's word for its end. */
 export type TrackedCommand = {
   /** False once a keeper has taken the command over, or it has been removed. */
   copyOutput(): Promise<boolean>;
   end(exitCode: number | null, reported: boolean): Promise<void>;
+  /** Claude Code has ended. If it crashed, the command runs on, and is left in the registry as running. */
+  endWithClaude(): Promise<void>;
 };
 
 export function trackCommand({ key, writesTo }: Task, maxLogBytes: number): TrackedCommand {
@@ -32,12 +39,20 @@ export function trackCommand({ key, writesTo }: Task, maxLogBytes: number): Trac
     return isOurs();
   }
 
-  return {
-    copyOutput: () => inTurn(copyOutput),
-    async end(exitCode, reported) {
-      const isOurs = await inTurn(copyOutput);
-      log.close();
-      if (isOurs) await updateTask(key, (task) => (task.kept ? undefined : { ...ending(task, exitCode), reported }));
-    },
-  };
+  async function end(exitCode: number | null, reported: boolean): Promise<void> {
+    const isOurs = await inTurn(copyOutput);
+    log.close();
+    if (isOurs) await updateTask(key, (task) => (task.kept ? undefined : { ...ending(task, exitCode), reported }));
+  }
+
+  async function endWithClaude(): Promise<void> {
+    if (!(await inTurn(copyOutput))) return;
+    const firstWriter = (): number | undefined => (writesTo ? nativeSource.writersOf(writesTo)[0] : undefined);
+    await waitWhile(() => firstWriter() !== undefined, DYING_MS, 100);
+    const pid = firstWriter();
+    const survivor = pid && identify(pid);
+    await (survivor ? updateTask(key, () => ({ process: survivor })) : end(null, false));
+  }
+
+  return { copyOutput: () => inTurn(copyOutput), end, endWithClaude };
 }

@@ -22,12 +22,13 @@ export function prepareJob({ file, args, env }: Program, scratchDir: string): Jo
   if (!bash) throw new SafeError('NO_BASH', 'There is no bash on PATH.', { hint: 'Install bash.' });
   const notes = join(scratchDir, 'job');
   mkdirSync(notes);
-  // -p keeps bash from reading BASH_ENV, SHELLOPTS and exported functions, which it passes on untouched.
+  // -p keeps bash from acting on BASH_ENV, SHELLOPTS and exported functions. It passes them on, but rewrites SHELLOPTS.
+  const restoring = env.SHELLOPTS === undefined ? [] : ['/usr/bin/env', `SHELLOPTS=${env.SHELLOPTS}`];
   // As a file, the script would get no word from bash of a death by signal.
   const script = readFileSync(packageFile('config/session-leader.bash'), 'utf8').replace(/^ *#.*\n/gm, '');
   const options = ['--norc', '--noediting', '-p', '-i', '+H', '+o', 'history', '-c', script, 'claude-safe'];
   return {
-    leader: { file: bash, args: [...options, notes, file, ...args], env },
+    leader: { file: bash, args: [...options, notes, ...restoring, file, ...args], env },
     async pid(leaderExited) {
       const gaveUp = leaderExited.then(() => true);
       do {

@@ -6,7 +6,7 @@ import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { SafeError } from '../system/errors.ts';
 import { head, oneLine, printable, shorten } from '../system/text.ts';
 import { logSize, readLog, tailOffset } from '../tasks/log.ts';
-import { findTask, isInProject, unknownTask, waitForTask } from '../tasks/lookup.ts';
+import { findTask, inProject, unknownTask, waitForTask } from '../tasks/lookup.ts';
 import { listTasks, type Task, taskLogDir } from '../tasks/registry.ts';
 import { stopTask } from '../tasks/stop.ts';
 import { defineTool, type Tool, type ToolContext } from './tool.ts';
@@ -53,7 +53,8 @@ export const taskTools: Tool[] = [
 
 async function list({ offset = 0 }: { offset?: number }, context: ToolContext): Promise<string> {
   const folder = context.folder;
-  const tasks = listTasks().filter((task) => task.sessionId === folder.sessionId || isInProject(task, context.cwd));
+  const isHere = inProject(context.cwd);
+  const tasks = listTasks().filter((task) => task.sessionId === folder.sessionId || isHere(task));
   const reports = await listSavedReports(folder);
   const rows = [
     ...tasks.filter(({ status }) => status === 'running').map(describeTask),

@@ -19,8 +19,9 @@ export class Copy {
   private saved: SavedFile | undefined;
   /** How many saved bytes are known to match the original. */
   private matched = 0;
-  private scrubbed = 0;
-  private scrubUntil = 0;
+  /** The scrub goes round the file, and after each change has one whole round left to do. */
+  private scrubAt = 0;
+  private scrubLeft = 0;
   private seen: Stats | undefined;
   private loss: 'deleted' | 'emptied' | undefined;
 
@@ -32,7 +33,7 @@ export class Copy {
   }
 
   get needsScrub(): boolean {
-    return this.seen !== undefined && this.scrubbed < this.scrubUntil;
+    return this.seen !== undefined && this.scrubLeft > 0;
   }
 
   noteMissing(): void {
@@ -111,15 +112,15 @@ export class Copy {
     if (!this.hasSeen(stats)) {
       const hasOnlyGrown = stats.ino === this.seen?.ino && stats.size > this.seen.size && !this.loss;
       if (!hasOnlyGrown) this.matched = 0;
-      this.scrubUntil = this.matched;
-      if (this.scrubbed >= this.scrubUntil) this.scrubbed = 0;
+      this.scrubLeft = this.matched > 0 ? length : 0;
     }
     if (!(await same(0, EDGE_BYTES)) || !(await same(Math.min(this.matched, length) - EDGE_BYTES, length)))
       return false;
-    if (!scrub || this.scrubbed >= this.scrubUntil) return true;
-    const start = this.scrubbed;
-    this.scrubbed = Math.min(start + SCRUB_BYTES, this.scrubUntil);
-    return same(start, this.scrubbed);
+    if (!scrub || this.scrubLeft <= 0) return true;
+    const start = this.scrubAt < length ? this.scrubAt : 0;
+    this.scrubAt = Math.min(start + SCRUB_BYTES, length);
+    this.scrubLeft -= this.scrubAt - start || this.scrubLeft;
+    return same(start, this.scrubAt);
   }
 
   private async begin(
@@ -132,7 +133,7 @@ export class Copy {
     if (end === 0) {
       if (generations.length === 0) return 'followed';
       this.loss ??= 'emptied';
-      this.scrubUntil = 0;
+      this.scrubLeft = 0;
       return 'emptied';
     }
     await this.seal(generations);
@@ -153,7 +154,7 @@ export class Copy {
     if (!this.saved || relative(this.options.dir, this.saved.path) !== file) {
       this.saved = new SavedFile(join(this.options.dir, file), this.options.inWholeLines);
       this.matched = 0;
-      this.scrubUntil = 0;
+      this.scrubLeft = 0;
     }
     return this.saved;
   }

@@ -1,21 +1,29 @@
-import { open, stat } from 'node:fs/promises';
+import { type FileHandle, open } from 'node:fs/promises';
 import { ifExists } from '../system/errors.ts';
-import { withFile } from '../system/ranges.ts';
+import { readRange, withFile } from '../system/ranges.ts';
 import type { Generation, TranscriptIndex } from './index-file.ts';
 import { hashPrefixes } from './saved-file.ts';
 
 /** `empty`: there never was a conversation. `behind`: the original has bytes that the backup lacks. */
 export type Health = 'ok' | 'behind' | 'empty' | 'missing' | 'emptied' | 'damaged';
 
-/** How Claude Code's own file compares with the backup, from sizes and what the mirror has noticed. Reads no content. */
+/** How Claude Code's own file compares with the backup, from its size, its two ends and what the mirror has noticed. */
 export async function healthOf(index: TranscriptIndex, transcriptPath: string | undefined): Promise<Health> {
-  const size = transcriptPath === undefined ? undefined : (await ifExists(stat(transcriptPath)))?.size;
+  const found =
+    transcriptPath === undefined ? undefined : await ifExists(withFile(open(transcriptPath, 'r'), readEnds));
   const latest = index.generations.at(-1);
-  if (!latest) return size ? 'behind' : 'empty';
-  if (size === undefined) return 'missing';
-  if (size === 0) return 'emptied';
-  if (size < latest.bytes || latest.lostMessages) return 'damaged';
+  if (!latest) return found?.size ? 'behind' : 'empty';
+  if (!found) return 'missing';
+  const { size, nulEnds } = found;
+  if (size === 0 || nulEnds === 2) return 'emptied';
+  if (size < latest.bytes || latest.lostMessages || nulEnds > 0) return 'damaged';
   return size > latest.bytes ? 'behind' : 'ok';
+}
+
+async function readEnds(file: FileHandle): Promise<{ size: number; nulEnds: number }> {
+  const { size } = await file.stat();
+  const ends = [await readRange(file, 0, 1), await readRange(file, Math.max(0, size - 1), size)];
+  return { size, nulEnds: ends.filter(([byte]) => byte === 0).length };
 }
 
 export function needsRestore(health: Health): boolean {
@@ -26,7 +34,8 @@ export function needsRestore(health: Health): boolean {
 export async function isHeldBy(original: string | undefined, generations: Generation[]): Promise<boolean> {
   const latest = generations.at(-1);
   if (!latest) return true;
-  if (!original || latest.lostMessages || generations.some(({ cause }) => cause === 'rolled-back')) return false;
+  // An earlier generation exists because the original stopped matching it.
+  if (!original || generations.length > 1) return false;
   const hashes = await ifExists(withFile(open(original, 'r'), (file) => hashPrefixes(file, [latest.bytes])));
   return hashes?.get(latest.bytes) === latest.sha256;
 }

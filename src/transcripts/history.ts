@@ -13,16 +13,16 @@ import { isWholeRecord, salvage } from './salvage.ts';
  * row never replaces a good one. Lines come out byte for byte, but for the one that joins a later part to the rest.
  * Each line is valid until the next.
  */
-export async function* joinFiles(paths: string[]): AsyncGenerator<Buffer> {
+export async function* joinFiles(paths: string[], endOfLast?: number): AsyncGenerator<Buffer> {
   const [first, ...later] = paths.filter((path) => existsSync(path));
   if (!first) return;
-  if (later.length === 0) return yield* linesOf(first, false);
+  if (later.length === 0) return yield* linesOf(first, false, endOfLast);
   const earlier = new Map<string, number>();
   let tip: string | undefined;
   for (const path of [first, ...later]) {
     const here = new Map<string, number>();
     let isJoined = path === first;
-    for await (const line of linesOf(path, path !== first)) {
+    for await (const line of linesOf(path, path !== first, path === later.at(-1) ? endOfLast : undefined)) {
       const record = parseRecord(abridge(line));
       const key = record?.uuid ?? fingerprint(line);
       const occurrence = (here.get(key) ?? 0) + 1;
@@ -46,8 +46,8 @@ function startsAfresh(record: TranscriptRecord, earlier: Map<string, number>, he
   return parent ? here.has(parent) || !earlier.has(parent) : !isBoundary(record);
 }
 
-async function* linesOf(path: string, onlyWhole: boolean): AsyncGenerator<Buffer> {
-  for await (const { bytes, complete } of readLines(path)) {
+async function* linesOf(path: string, onlyWhole: boolean, end?: number): AsyncGenerator<Buffer> {
+  for await (const { bytes, complete } of readLines(path, { end })) {
     if (!complete || bytes.includes(0) || (onlyWhole && !isWholeRecord(bytes))) yield* salvage(bytes);
     else yield bytes;
   }
@@ -67,15 +67,29 @@ export async function trailingFragments(dir: string, generations: Generation[]):
   return paths.filter((_, index) => usable[index]);
 }
 
-/** How many messages of the history so far are missing from the latest generation, or differ there. */
-export async function countLostMessages(dir: string, generations: Generation[]): Promise<number> {
+/**
+ * How many messages of the history so far are missing from the latest generation, or differ there. `isOneOpenReply`
+ * says that they are the rows of one unfinished reply, which Claude Code itself removes when a stream fails.
+ */
+export async function findLoss(
+  dir: string,
+  generations: Generation[],
+): Promise<{ messages: number; isOneOpenReply: boolean }> {
   const kept = new Set<string>();
   for await (const line of joinFiles(pathsOf(dir, generations.slice(-1)))) kept.add(fingerprint(line));
-  let lost = 0;
+  let messages = 0;
+  let isFollowed = false;
+  const replies = new Set<string | undefined>();
   for await (const line of joinFiles(pathsOf(dir, currentLineage(generations.slice(0, -1))))) {
-    if (!kept.has(fingerprint(line)) && isMessage(parseRecord(abridge(line)))) lost++;
+    const isKept = kept.has(fingerprint(line));
+    const record = isKept && messages === 0 ? undefined : parseRecord(abridge(line));
+    if (!isMessage(record)) continue;
+    isFollowed ||= isKept;
+    if (isKept) continue;
+    messages++;
+    replies.add(record?.type === 'assistant' && !record.message?.stop_reason ? record.message?.id : undefined);
   }
-  return lost;
+  return { messages, isOneOpenReply: !isFollowed && replies.size === 1 && !replies.has(undefined) };
 }
 
 function fingerprint(line: Buffer): string {

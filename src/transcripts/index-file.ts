@@ -12,7 +12,7 @@ const generationSchema = z.object({
   bytes: z.int(),
   sha256: z.string(),
   startedAt: z.string(),
-  cause: z.enum(['first', 'deleted', 'emptied', 'truncated', 'rewritten', 'restored', 'rolled-back']),
+  cause: z.enum(['first', 'deleted', 'emptied', 'truncated', 'rewritten', 'withdrawn', 'restored', 'rolled-back']),
   /** How many saved messages the original lacked when this generation began. */
   lostMessages: z.optional(z.int()),
 });
@@ -57,12 +57,15 @@ export function allGenerations(index: TranscriptIndex): Generation[] {
   return [...index.generations, ...Object.values(index.side).flat()];
 }
 
-/** The generations that make up today's history: a restore has already joined those before it. */
+/** What came before one of these is either in it already, or was taken out on purpose. */
+const FRESH_STARTS: Generation['cause'][] = ['restored', 'rolled-back', 'withdrawn'];
+
+/** The generations that make up today's history. */
 export function currentLineage(generations: Generation[]): Generation[] {
   return generations.slice(
     Math.max(
       0,
-      generations.findLastIndex(({ cause }) => cause === 'restored' || cause === 'rolled-back'),
+      generations.findLastIndex(({ cause }) => FRESH_STARTS.includes(cause)),
     ),
   );
 }

@@ -13,7 +13,7 @@ import { withLock } from '../system/lock.ts';
 import { createQueue } from '../system/queue.ts';
 import { endOfWholeLines, readChunks, withFile, writeAll } from '../system/ranges.ts';
 import { Copy, type FollowOptions } from './copy.ts';
-import { countLostMessages } from './history.ts';
+import { findLoss } from './history.ts';
 import {
   type Generation,
   indexPath,
@@ -22,6 +22,7 @@ import {
   type TranscriptIndex,
   writeIndex,
 } from './index-file.ts';
+import { rebuildIndex } from './rebuild-index.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
 /** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
@@ -100,11 +101,12 @@ export class Mirror {
 
   private async loadIndex(): Promise<void> {
     const stamp = this.stampIndex();
-    if (stamp === this.indexStamp) return;
-    this.index = await readIndex(this.options.folder);
+    if (stamp !== undefined && stamp === this.indexStamp) return;
+    this.index = await (stamp === undefined ? rebuildIndex : readIndex)(this.options.folder);
     this.indexStamp = stamp;
     if (stamp !== undefined) return;
-    // The backup has vanished, so everything is copied anew.
+    // There is no backup yet, or it has vanished, or only its index has.
+    this.mustCommit = true;
     this.main = this.newMainCopy();
     this.side = new Map();
   }
@@ -129,7 +131,7 @@ export class Mirror {
   }
 
   private async followOriginal(original: FileHandle, options: FollowOptions): Promise<void> {
-    const { folder, source, onDamage } = this.options;
+    const { source, onDamage } = this.options;
     const { index } = this;
     const marks: FollowOptions['marks'] = {
       find: findBoundaries,
@@ -142,12 +144,23 @@ export class Mirror {
     index.project = basename(dirname(source.transcriptPath));
     this.unsealedSince ??= Date.now();
     if (outcome === 'emptied') onDamage?.({ kind: 'emptied' });
-    const begun = outcome === 'began' ? index.generations.at(-1) : undefined;
-    if (!begun) return;
+    const latest = index.generations.at(-1);
+    // What we put back may simply extend a truncated generation, which then lacks nothing.
+    if (options.cause && latest) latest.lostMessages = undefined;
+    if (outcome !== 'began' || !latest) return;
     this.mustCommit = true;
-    if (known === 0 || options.cause) return;
-    begun.lostMessages = await countLostMessages(folder.transcript, index.generations);
-    if (begun.lostMessages > 0) onDamage?.({ kind: begun.cause, lostMessages: begun.lostMessages });
+    if (known > 0 && !options.cause) await this.assessLoss(latest, options.scrub === true);
+  }
+
+  private async assessLoss(begun: Generation, isLive: boolean): Promise<void> {
+    const { index } = this;
+    const { messages, isOneOpenReply } = await findLoss(this.options.folder.transcript, index.generations);
+    const previous = index.generations.at(-2);
+    if (messages === 0 || !previous) return;
+    addSnapshot(index, 'pre-damage', previous);
+    if (isLive && isOneOpenReply) begun.cause = 'withdrawn';
+    else begun.lostMessages = messages;
+    if (begun.lostMessages) this.options.onDamage?.({ kind: begun.cause, lostMessages: messages });
   }
 
   private async followSideFiles(): Promise<void> {

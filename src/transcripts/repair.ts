@@ -131,3 +131,19 @@ export async function findFaults(lines: () => AsyncIterable<Buffer>): Promise<Fa
   for await (const _ of repairLines(lines, { report: (fault) => faults.push(fault), imagePath: (name) => name }));
   return faults;
 }
+
+/** How many messages hang together with the last one. A compaction is no break: what lies before it is summed up. */
+export async function measureReach(lines: AsyncIterable<Buffer>): Promise<{ reachable: number; messages: number }> {
+  const depths = new Map<string, number>();
+  let reachable = 0;
+  let messages = 0;
+  for await (const line of lines) {
+    const record = parseRecord(abridge(line));
+    if (!isChained(record)) continue;
+    const own = Number(isMessage(record));
+    reachable = own + (isBoundary(record) ? reachable : (depths.get(record.parentUuid ?? '') ?? 0));
+    depths.set(record.uuid, reachable);
+    messages += own;
+  }
+  return { reachable, messages };
+}

@@ -13,12 +13,21 @@ import { parseJson } from '../system/json-file.ts';
 import { withLock } from '../system/lock.ts';
 import { readChunks, withFile, writeAll } from '../system/ranges.ts';
 import { backUp } from './backup.ts';
-import { joinFiles, pathsOf, trailingFragments } from './history.ts';
-import { currentLineage, type Generation, readIndex, type TranscriptIndex } from './index-file.ts';
+import { healthOf } from './health.ts';
+import { joinFiles, pathsOf } from './history.ts';
+import { readIndex, type TranscriptIndex } from './index-file.ts';
 import { type Fault, repairLines } from './repair.ts';
-import { findSnapshot, snapshotLines } from './snapshots.ts';
+import { fullestHistory, historyAt, type Source, withoutUnusedRollbacks } from './restore-source.ts';
+import { findSnapshot } from './snapshots.ts';
 
-export type RestoreOptions = { cwd: string; snapshotId?: string; to?: string; repair?: boolean };
+export type RestoreOptions = {
+  cwd: string;
+  snapshotId?: string;
+  to?: string;
+  repair?: boolean;
+  /** The session's folders in backup dirs that it used before, oldest first. */
+  earlierFolders?: SessionFolder[];
+};
 
 export type RestoreResult = {
   sessionId: string;
@@ -42,7 +51,16 @@ export async function restoreSession(folder: SessionFolder, options: RestoreOpti
     const before = stampOf(target);
     const { snapshot: kept } = await backUp(folder, home, isInPlace && before ? { snapshot: 'pre-restore' } : {});
     const index = await readIndex(folder);
-    const source = await chooseSource(folder, index, options.snapshotId);
+    // Asked to restore a file that lacks nothing, the user can only mean to undo a rollback.
+    const undoesRollback = !options.repair && (await healthOf(index, home)) === 'ok';
+    const source =
+      options.snapshotId === undefined
+        ? await fullestHistory(
+            folder,
+            undoesRollback ? withoutUnusedRollbacks(index) : index.generations,
+            options.earlierFolders,
+          )
+        : await historyAt(folder, index, findSnapshot(index, options.snapshotId), isInPlace);
     const replaced = isInPlace ? kept && { snapshot: kept.id } : await keepReplaced(folder, target);
     const repairs: Fault[] = [];
     const lines = options.repair ? repaired(folder, source, repairs) : source();
@@ -86,31 +104,7 @@ export async function refuseIfLive(sessionId: string): Promise<void> {
   });
 }
 
-async function chooseSource(
-  folder: SessionFolder,
-  index: TranscriptIndex,
-  snapshotId?: string,
-): Promise<() => AsyncIterable<Buffer>> {
-  if (snapshotId !== undefined) return () => snapshotLines(folder, findSnapshot(index, snapshotId));
-  const lineage = currentLineage(withoutUnusedRollbacks(index));
-  const paths = [
-    ...pathsOf(folder.transcript, lineage).filter((path) => existsSync(path)),
-    ...(await trailingFragments(folder.transcript, lineage)),
-  ];
-  if (paths.length > 0) return () => joinFiles(paths);
-  throw new SafeError('NOTHING_SAVED', `No transcript of session ${folder.sessionId} was ever saved.`, {
-    hint: `Its subagents' reports may still be there: claude-safe recover-tasks ${folder.sessionId}`,
-  });
-}
-
-/** Going back to a snapshot is a choice that a later restore respects, but only once the session has gone on from there. */
-function withoutUnusedRollbacks({ generations, snapshots }: TranscriptIndex): Generation[] {
-  const isUnused = ({ cause, file, sha256 }: Generation): boolean =>
-    cause === 'rolled-back' && snapshots.some((snapshot) => snapshot.file !== file && snapshot.sha256 === sha256);
-  return generations.slice(0, generations.findLastIndex((generation) => !isUnused(generation)) + 1);
-}
-
-function repaired(folder: SessionFolder, source: () => AsyncIterable<Buffer>, repairs: Fault[]): AsyncIterable<Buffer> {
+function repaired(folder: SessionFolder, source: Source, repairs: Fault[]): AsyncIterable<Buffer> {
   return repairLines(source, {
     report: (fault) => repairs.push(fault),
     imagePath: (name) => join(folder.transcript, 'images', name),

@@ -25,14 +25,14 @@ function ordersFor(inputs, msPerInput = 0) {
 
 it.each([
   ['waits for the end of the turn', ['user-prompt', request], []],
-  ['compacts, then resumes', ['user-prompt', request, 'turn-end', 'manual-compact', compacted], ['compact', 'resume']],
+  ['compacts, then resumes', ['user-prompt', request, 'turn-end', 'reset-begun', compacted], ['compact', 'resume']],
   ["gives way to the user's prompt", ['user-prompt', request, 'user-sent', 'turn-end'], []],
-  ['gives way to Esc during the compaction', [request, 'manual-compact', 'user-cancel', compacted], ['compact']],
+  ['gives way to Esc during the compaction', [request, 'reset-begun', 'user-cancel', compacted], ['compact']],
   ['starts no turn after an automatic or an idle compaction', ['user-prompt', compacted, 'turn-end', compacted], []],
   ["starts none after the user's own clear", ['cleared'], []],
   [
     "follows the setting after the user's own /compact",
-    ['manual-compact', compacted, 'turn-start', 'manual-compact', { ...compacted, resumesAfterUser: false }],
+    ['reset-begun', compacted, 'turn-start', 'reset-begun', { ...compacted, resumesAfterUser: false }],
     ['resume'],
   ],
   [
@@ -81,11 +81,14 @@ it.each([
   [['dialog'], false],
   [['dialog', 'other', 'enter'], true],
   [['text', 'dialog', 'enter'], false],
+  [['dialog', 'text', 'tool-end'], true],
+  [['dialog', 'text', 'text', 'tool-end'], false],
 ])('after %j, the input box is known to be free: %s', (events, isFree) => {
   const box = new InputBox();
   for (const event of events) {
     if (event === 'confirm') box.confirm();
     else if (event === 'dialog') box.openDialog('Bash');
+    else if (event === 'tool-end') box.closeDialog('Bash');
     else box.press(event);
   }
   expect(box.isFree).toBe(isFree);
@@ -101,4 +104,14 @@ it('reminds once for each threshold, again after a checkpoint, and never at 0', 
   expect([after(29), after(1), after(60)]).toEqual([undefined, expect.stringContaining('30 min of work'), undefined]);
   reminders.noteCheckpoint();
   expect([after(29), after(2)]).toEqual([undefined, expect.stringContaining('31 min of work')]);
+});
+
+it('lets a reset that has begun finish when the user sends a prompt, but starts no turn', () => {
+  const { cycle } = [request, { kind: 'reset-begun' }].reduce((step, input) => advance(step.cycle, input, 0), {
+    cycle: newCycle(),
+  });
+  expect(advance(cycle, { kind: 'user-sent' }, 0)).toMatchObject({
+    effects: [],
+    cycle: { phase: { request: { resume: false } } },
+  });
 });

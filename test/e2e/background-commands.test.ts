@@ -183,3 +183,16 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     expect(await desk.json('tasks', 'list')).toMatchObject([{ command: './mark allowed', kept: true }]);
   });
 });
+
+it('stays listed as running, and can be stopped, when Claude Code crashes under a command that is not kept', async () => {
+  const desk = await openDesk({ script: inOrder(background('sleep 610'), say('Started.')) });
+  const terminal = await desk.launch('--no-keep-tasks');
+  await terminal.enter('go');
+  await terminal.see('Started.');
+  await until('the command', () => isRunning(desk, 'sleep 610'));
+  kill((await desk.liveRun()).claude.pid);
+  await terminal.exited();
+  const [, advice] = /To stop it: claude-safe (.*)/.exec(terminal.screen());
+  expect(await desk.json(...advice.trim().split(' '))).toMatchObject([{ status: 'stopped', wasRunning: true }]);
+  expect(isRunning(desk, 'sleep 610')).toBe(false);
+});

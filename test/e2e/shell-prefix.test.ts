@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { background, bash, inOrder, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
 
 const canSandbox =
@@ -57,6 +57,9 @@ describe.each(VERSIONS)('the shell prefix on %s', (version) => {
   });
 
   it.skipIf(!canSandbox)('leaves a sandboxed command in its sandbox, and tracks it', async () => {
+    // Newer versions make this folder for the sandbox, wherever TMPDIR points.
+    const mounts = `/tmp/cc-daemon-${process.getuid()}`;
+    if (!existsSync(mounts)) onTestFinished(() => rmSync(mounts, { recursive: true, force: true }));
     const command = 'touch "$HOME/escaped"; echo "sandbox=$SANDBOX_RUNTIME"; sleep 608';
     const desk = await openDesk({
       version,

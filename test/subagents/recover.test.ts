@@ -76,6 +76,34 @@ it("takes a handback for the report, and reads a teammate's turns", async () => 
   ]);
 });
 
+it('takes neither narration nor a quoted id for a report', async () => {
+  const session = madeUpSession();
+  const { talk } = session;
+  const agent = sidechain();
+  session.writeSide(
+    'subagents/agent-a1.jsonl',
+    agent.user('do A') + agent.reply('Now I will write it:').replace('"end_turn"', 'null'),
+  );
+  session.append(
+    launch(session, 'ta', 'A'),
+    talk.result('ta', 'launched', { status: 'async_launched', agentId: 'a1' }),
+  );
+  session.append(talk.call('g', 'Grep', {}), talk.result('g', 'a line with agentId: a1'));
+  expect(await recover(session)).toMatchObject([
+    { status: 'killed', reports: [], unfinished: ['Now I will write it:'] },
+  ]);
+});
+
+it("recovers each of a continued subagent's reports from the main transcript alone", async () => {
+  const session = madeUpSession();
+  const notice = (text) =>
+    session.talk.user(
+      `<task-notification><task-id>a1</task-id><status>completed</status><summary>Agent "A" finished</summary><result>${text}</result></task-notification>`,
+    );
+  session.append(notice('first'), notice('first'), notice('second &lt;b&gt;'));
+  expect(await recover(session)).toMatchObject([{ reports: ['first', 'second <b>'] }]);
+});
+
 it('flags a subagent that is called completed but ended on a tool call', async () => {
   const session = madeUpSession();
   const agent = sidechain();

@@ -132,4 +132,5 @@ it('records fifty tasks started at once, each in its own project', async () => {
   });
   expect(ended.map(({ exitCode }) => exitCode).sort((a, b) => a - b)).toEqual([...Array(50).keys()]);
   expect(await desk.json('tasks', 'list')).toHaveLength(40);
+  expect((await desk.run(['claude-safe', 'tasks', 'list', '--json'], { cwd: desk.root })).stdout).toBe('[]');
 });

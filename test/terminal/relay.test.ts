@@ -101,7 +101,7 @@ it('holds the child back while the terminal is stalled, and goes on answering', 
 
 it('passes on the size, the environment and the arguments, and records what asciinema can play', async () => {
   const desk = await openDesk({
-    env: { TMUX: 'kept', 'BASH_FUNC_f%%': '() { :; }', SHLVL: '3', BASH_ENV: '/nowhere' },
+    env: { TMUX: 'kept', 'BASH_FUNC_f%%': '() { :; }', SHLVL: '3', SHELLOPTS: 'pipefail', BASH_ENV: '/nowhere' },
   });
   const fake = fakeClaude(
     desk,
@@ -196,4 +196,17 @@ it('is raw again after being stopped and continued from outside', async () => {
     await terminal.start('fg');
     await pressUntil(terminal, 'k', () => /got k/.test(terminal.screen()));
   }
+});
+
+it('leaves a redirected stderr and a named descriptor as they were', async () => {
+  const desk = await openDesk();
+  const fake = fakeClaude(
+    desk,
+    `console.error(fs.readFileSync(process.argv.at(-1), 'utf8'), process.stdout.isTTY + '');`,
+  );
+  desk.write(join(desk.project, 'secret'), 'passed');
+  const terminal = desk.terminal();
+  await terminal.start(`claude-safe ${fake} --settings /dev/fd/5 5<secret 2>errors`);
+  expect(await terminal.exited()).toBe(0);
+  expect(readText(join(desk.project, 'errors'))).toBe('passed true\n');
 });

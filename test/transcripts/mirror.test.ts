@@ -64,6 +64,8 @@ it('finds a change in the middle of a large file that is also growing', async ()
   session.append(...Array.from({ length: 100 }, (_, n) => session.talk.user(`row ${n} ${'x'.repeat(100_000)}`)));
   const mirror = mirrorOf(session);
   await mirror.poll();
+  session.append(session.talk.reply('a first round of the scrub'));
+  for (let polls = 0; polls < 4; polls++) await mirror.poll();
   const good = readText(session.path);
   writeFileSync(session.path, good.replace('row 70', '      ') + session.talk.reply('more'));
   for (let polls = 0; polls < 4; polls++) await mirror.poll();
@@ -86,6 +88,18 @@ it('takes a move, and a rewrite that loses no message, for no damage', async () 
   writeFileSync(moved, `{"type":"of-the-future"}\n${rows.join('')}`);
   await mirror.poll();
   expect(mirror.damage).toEqual([]);
+});
+
+it('raises no alarm when Claude Code withdraws an unfinished reply', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  const prompt = session.talk.user('one');
+  session.append(prompt, session.talk.reply('half a thou').replace('"end_turn"', 'null'));
+  await mirror.poll();
+  truncateSync(session.path, prompt.length);
+  await mirror.poll();
+  await restoreSession(session.folder, { cwd: session.cwd });
+  expect([mirror.damage, readText(session.path)]).toEqual([[], prompt]);
 });
 
 it('lets two processes mirror one session, and starts again if the backup vanishes', async () => {

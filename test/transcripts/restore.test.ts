@@ -1,7 +1,10 @@
 import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { sessionFolder } from '../../src/store/session-folder.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
+import { healthOf, isHeldBy } from '../../src/transcripts/health.ts';
+import { readIndex } from '../../src/transcripts/index-file.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
@@ -118,4 +121,60 @@ it('turns a result whose call is gone into text', async () => {
   ]);
   expect(readText(path)).toContain('precious output');
   expect(readText(path)).not.toContain('tool_result');
+});
+
+it('is healthy again after a truncation is restored, and sees NULs for what they are', async () => {
+  const { path, rows, text, folder, restore, save } = await savedSession();
+  const health = async () => healthOf(await readIndex(folder), path);
+  writeFileSync(path, rows[0]);
+  await save();
+  expect(await health()).toBe('damaged');
+  await restore();
+  expect(await health()).toBe('ok');
+  writeFileSync(path, Buffer.alloc(text.length));
+  expect(await health()).toBe('emptied');
+});
+
+it('keeps the part before a deletion when it undoes a later compaction', async () => {
+  const { path, text, talk, append, restore, save } = await savedSession();
+  const later = talk.user('after the deletion');
+  writeFileSync(path, later);
+  const { snapshot } = await save();
+  append(talk.boundary(), talk.user('a bad summary'));
+  await restore({ snapshotId: snapshot.id });
+  expect(readText(path)).toBe(text + later);
+});
+
+it('restores from copies whose index is gone', async () => {
+  const session = await savedSession();
+  session.writeSide('tool-results/a.txt', 'a result');
+  await session.save();
+  for (const path of [
+    session.path,
+    session.sidePath('tool-results/a.txt'),
+    join(session.folder.transcript, 'index.json'),
+  ])
+    rmSync(path);
+  await session.restore();
+  expect([readText(session.path), readText(session.sidePath('tool-results/a.txt'))]).toEqual([
+    session.text,
+    'a result',
+  ]);
+});
+
+it('joins what an earlier backup folder holds', async () => {
+  const { id, cwd, path, text, talk, folder } = await savedSession();
+  const later = talk.user('saved elsewhere');
+  writeFileSync(path, later);
+  await restoreSession(sessionFolder(join(cwd, 'other'), id), { cwd, earlierFolders: [folder] });
+  expect(readText(path)).toBe(text + later);
+});
+
+it('does not undo a rollback in order to repair it, and then holds the last copy', async () => {
+  const { path, text, talk, append, restore, folder } = await savedSession();
+  append(talk.boundary(), talk.user('a bad summary'));
+  await restore({ snapshotId: '1' });
+  await restore({ repair: true });
+  expect(readText(path)).toBe(text);
+  expect(await isHeldBy(path, (await readIndex(folder)).generations)).toBe(false);
 });

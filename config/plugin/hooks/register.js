@@ -4,9 +4,12 @@ const REPORTS_TOOLS = __REPORTS_TOOLS__;
 const PREFIX = __PREFIX__;
 const EVENT_TIMEOUT_MS = 8000;
 const ORDER_TIMEOUT_MS = 300_000;
+const RETRY_MS = 2000;
 /** The supervisor needs ids and paths, not a file's content. */
 const LONGEST_TEXT = 20_000;
 
+/** False in a teammate's or a background session's process, which inherits the socket but is not the run. */
+let isOurRun = false;
 let isTurnRunning = false;
 let limits;
 
@@ -39,8 +42,9 @@ async function obey($, order) {
 async function takeOrders($) {
   for (;;) {
     const answer = await post($, 'order', {}, ORDER_TIMEOUT_MS);
-    if (!answer) return;
-    if (!answer.order) continue;
+    // A request fails when, for one, both processes were suspended for longer than its limit.
+    if (!answer) await $.clock.sleep(RETRY_MS);
+    if (!answer?.order) continue;
     void obey($, answer.order)
       .catch((error) => ({ error: String(error?.message ?? error) }))
       .then((outcome) => post($, 'outcome', { id: answer.order.id, ...outcome }));
@@ -67,7 +71,8 @@ async function measureContext($) {
 
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
-    if (await post($, 'hello', {})) {
+    isOurRun = (await post($, 'hello', { sessionId: await $.session.id() })) === true;
+    if (isOurRun) {
       await keepPrefix($);
       if (event.isInteractive) void takeOrders($);
     }
@@ -85,7 +90,7 @@ export const register = (on) => {
   });
 
   on('classic.PreToolUse', { tool: 'Bash' }, async ($, call, next) => {
-    if (REPORTS_TOOLS && call.run_in_background) {
+    if (REPORTS_TOOLS && isOurRun && call.run_in_background) {
       const tool = { tool_name: call.tool, tool_use_id: call.tool_use_id, tool_input: call, agent_id: call.agentId };
       await post($, 'event', { hook_event_name: 'PreToolUse', session_id: await $.session.id(), ...tool });
     }
@@ -93,7 +98,7 @@ export const register = (on) => {
   });
 
   on('classic.PostToolUse', async ($, payload, next) => {
-    if (!REPORTS_TOOLS) return next(payload);
+    if (!REPORTS_TOOLS || !isOurRun) return next(payload);
     const context = payload.agent_id ? undefined : await measureContext($);
     const [answer, result] = await Promise.all([post($, 'event', { ...payload, context }), next(payload)]);
     return answer?.context

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { abbreviateHome, expandHome } from '../../system/paths.ts';
 import { count, formatBytes, printable } from '../../system/text.ts';
 import { joinFiles } from '../../transcripts/history.ts';
-import { type Fault, findFaults } from '../../transcripts/repair.ts';
+import { type Fault, findFaults, measureReach } from '../../transcripts/repair.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
 import { defineCommand } from '../command.ts';
@@ -28,21 +28,32 @@ export const command = defineCommand({
       })
       .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' }),
   async run({ session, snapshot, to, repair }, context) {
-    const { folder } = await findSession(session, context);
+    const { folder, saved } = await findSession(session, context);
+    const earlierFolders = saved
+      .slice(1)
+      .flatMap((each) => (each.manifest ? each.folder : []))
+      .reverse();
     const result = await restoreSession(folder, {
       cwd: context.cwd,
       snapshotId: snapshot,
       to: to && resolve(expandHome(to)),
       repair,
+      earlierFolders,
     });
     // Images are no fault until the model refuses one.
     const faults = repair
       ? []
       : (await findFaults(() => joinFiles([result.path]))).filter(({ kind }) => kind !== 'image');
     const backupProblems = snapshot === undefined ? (await verifyTranscript(folder)).problems : [];
-    return { ...result, inPlace: to === undefined, faults, backupProblems };
+    const reach = faults.some(({ kind }) => kind === 'broken-parent')
+      ? await measureReach(joinFiles([result.path]))
+      : null;
+    return { ...result, inPlace: to === undefined, faults, reach, backupProblems };
   },
-  show({ sessionId, path, bytes, snapshot, sideFiles, replaced, repairs, faults, backupProblems, inPlace }, style) {
+  show(
+    { sessionId, path, bytes, snapshot, sideFiles, replaced, repairs, faults, reach, backupProblems, inPlace },
+    style,
+  ) {
     const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
     const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
     const lines = [
@@ -56,6 +67,7 @@ export const command = defineCommand({
         : []),
     ];
     const warnings = [
+      ...(reach ? [`A resume reaches ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
       ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
       ...(faults.length > 0
         ? [

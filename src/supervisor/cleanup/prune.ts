@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { processWithSession } from '../../claude/open-sessions.ts';
 import { sideDirOf } from '../../claude/paths.ts';
@@ -87,10 +88,11 @@ async function reasonToKeep(
 
 async function isLastCopy(folder: SessionFolder): Promise<boolean> {
   const { generations, side } = await readIndex(folder);
+  if (['images', 'replaced'].some((name) => existsSync(join(folder.transcript, name)))) return true;
   const path = (await findTranscript(folder.sessionId))?.path;
   if (!(await isHeldBy(path, generations))) return true;
   for (const [name, versions] of Object.entries(side)) {
-    if (name.endsWith('.jsonl') && !(await isHeldBy(path && join(sideDirOf(path), name), versions))) return true;
+    if (!name.endsWith('.meta.json') && !(await isHeldBy(path && join(sideDirOf(path), name), versions))) return true;
   }
   return false;
 }

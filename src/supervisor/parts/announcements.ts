@@ -1,14 +1,13 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { mayRun } from '../../claude/commands.ts';
 import { expectingFile } from '../../store/run-dir.ts';
 import { PRIVATE_FILE } from '../../system/durable.ts';
+import { waitWhile } from '../../system/queue.ts';
 
 /** The hook that confirms a background command follows its start within milliseconds. */
 const CONFIRMATION_MS = 5000;
 /** A command that has not asked by now never will: it runs in a sandbox, or without our prefix. */
 const CLAIM_MS = 30_000;
-const POLL_MS = 5;
 
 /**
  * Tells the shell prefix whether its command is a background one. A hook announces such a command just before it
@@ -50,8 +49,7 @@ export class Announcements {
 
   async claim(taskId: string, script: string): Promise<string | undefined> {
     const couldBeAnnounced = (): boolean => [...this.announced.values()].some(({ command }) => mayRun(script, command));
-    const deadline = Date.now() + CONFIRMATION_MS;
-    while (!this.confirmed.has(taskId) && couldBeAnnounced() && Date.now() < deadline) await sleep(POLL_MS);
+    await waitWhile(() => !this.confirmed.has(taskId) && couldBeAnnounced(), CONFIRMATION_MS);
     return this.take(taskId);
   }
 

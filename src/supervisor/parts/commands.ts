@@ -1,5 +1,4 @@
 import { realpathSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findTaskOutput, taskIdOfOutput } from '../../claude/commands.ts';
 import type { Entry } from '../../claude/entries.ts';
 import type { HookEvent } from '../../claude/events.ts';
@@ -7,9 +6,9 @@ import { parseTaskNotices } from '../../claude/task-notices.ts';
 import type { ToolFact } from '../../claude/tool-facts.ts';
 import { ifExistsSync } from '../../system/errors.ts';
 import { nativeSource } from '../../system/process-source.ts';
-import { repeat } from '../../system/queue.ts';
+import { repeat, waitWhile } from '../../system/queue.ts';
 import { count, oneLine, shorten } from '../../system/text.ts';
-import { readTask } from '../../tasks/registry.ts';
+import { listTasks, readTask, type Task } from '../../tasks/registry.ts';
 import { registerTask } from '../../tasks/start.ts';
 import { stopTask } from '../../tasks/stop.ts';
 import { type TrackedCommand, trackCommand } from '../../tasks/tracked.ts';
@@ -33,6 +32,8 @@ export class CommandsPart implements Part {
   /** Calls from the transcript that have no result yet. */
   private readonly calls = new Map<string, Call>();
   private readonly known = new Set<string>();
+  private readonly keysOfAgent = new Map<string, string[]>();
+  private readonly sessionIds = new Set<string | null>();
   private readonly tracked = new Map<string, TrackedCommand & { stopCopying(): void }>();
   private readonly pending = new Set<Promise<unknown>>();
 
@@ -41,7 +42,7 @@ export class CommandsPart implements Part {
     this.standIns = new StandIns(run.child.keyboard, !run.invocation.print || run.invocation.streamsInput, (key) =>
       this.later(() => this.stop(key, { onlyIfRunning: true })),
     );
-    void run.child.exited.then(() => this.standIns.noteEnding());
+    void run.child.exited.then(() => this.standIns.noteSessionEnd());
   }
 
   /** Answers the shell prefix: the task to keep and its log's cap, or nothing for a command to run as it is. */
@@ -54,8 +55,8 @@ export class CommandsPart implements Part {
 
   async hear(event: HookEvent, session: Session): Promise<undefined> {
     const isClear = event.kind === 'session-start' && event.source === 'clear';
-    if (isClear || event.kind === 'session-end' || (event.kind === 'subagent-stop' && event.agentType))
-      this.standIns.noteEnding();
+    if (isClear || event.kind === 'session-end') this.standIns.noteSessionEnd();
+    if (event.kind === 'subagent-stop') this.standIns.noteOrphans(this.keysOfAgent.get(event.agentId ?? '') ?? []);
     if (event.kind === 'turn-end' || event.kind === 'subagent-stop') this.announcements.withdrawAllOf(event.agentId);
     if (event.kind !== 'tool-start' && event.kind !== 'tool-end') return;
     const call = event.facts.find((fact) => fact.kind === 'command-call');
@@ -67,7 +68,10 @@ export class CommandsPart implements Part {
     try {
       for (const fact of event.facts) {
         if (fact.kind === 'task-stopped') this.later(() => this.stop(this.keyOf(fact.taskId)));
-        if (fact.kind === 'command-backgrounded' && call) await this.register(call, fact, session, event.cwd);
+        if (fact.kind !== 'command-backgrounded' || !call) continue;
+        const { agentId } = event;
+        if (agentId) this.keysOfAgent.set(agentId, [...(this.keysOfAgent.get(agentId) ?? []), this.keyOf(fact.taskId)]);
+        await this.register(call, fact, session, event.cwd);
       }
     } finally {
       this.announcements.withdraw(event.toolUseId);
@@ -92,22 +96,16 @@ export class CommandsPart implements Part {
     }
   }
 
-  async leave(_session: Session, isLast: boolean): Promise<void> {
+  async leave(session: Session, isLast: boolean): Promise<void> {
+    this.sessionIds.add(session.id);
     if (!isLast) return;
     await Promise.all(this.pending);
-    for (const taskId of this.tracked.keys()) await this.endTracked(taskId, null, false);
-    const running = [...this.known]
-      .flatMap((id) => readTask(this.keyOf(id)) ?? [])
-      .filter(({ status }) => status === 'running');
-    if (running.length === 0) return;
-    const lines = running.map(({ id, command }) => `\n  ${id}  ${shorten(oneLine(command), 100)}`).join('');
-    const stop =
-      running.length === 1
-        ? `it with: claude-safe tasks stop ${running[0]?.id}`
-        : 'them with: claude-safe tasks stop --all';
-    this.run.messages.tellAtExit(
-      `${count(running.length, 'background command is', 'background commands are')} still running:${lines}\nStop ${stop}`,
+    for (const { stopCopying } of this.tracked.values()) stopCopying();
+    await Promise.all([...this.tracked.values()].map((tracked) => tracked.endWithClaude()));
+    const running = listTasks().filter(
+      ({ status, sessionId }) => status === 'running' && this.sessionIds.has(sessionId),
     );
+    if (running.length > 0) this.run.messages.tellAtExit(describeSurvivors(running));
   }
 
   private async register(
@@ -178,6 +176,8 @@ export class CommandsPart implements Part {
   }
 }
 
-async function waitWhile(condition: () => boolean, limitMs: number): Promise<void> {
-  for (const deadline = Date.now() + limitMs; condition() && Date.now() < deadline; ) await sleep(10);
+function describeSurvivors(tasks: Task[]): string {
+  const list = tasks.map(({ id, command }) => `\n  ${id}  ${shorten(oneLine(command), 100)}`).join('');
+  const stop = `claude-safe tasks stop ${tasks.map(({ id }) => id).join(' ')}`;
+  return `${count(tasks.length, 'background command is', 'background commands are')} still running:${list}\nTo stop ${tasks.length === 1 ? 'it' : 'them'}: ${stop}`;
 }

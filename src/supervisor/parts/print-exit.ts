@@ -1,11 +1,14 @@
 import type { HookEvent } from '../../claude/events.ts';
 import type { HookReply } from '../../claude/hook-config.ts';
+import { DETACHED_CODE } from '../../tasks/keeper-link.ts';
 import type { Part, Run } from '../run.ts';
 import type { CommandsPart } from './commands.ts';
 import type { ReportsPart } from './reports.ts';
 
 /** A command that ends this soon after the last turn still gets its ordinary notice. */
 const GRACE_MS = 5000;
+// Said beforehand too, since old versions fire no hook for the notice.
+const ON_RELEASE = `A notice of exit code ${DETACHED_CODE} after the turn means that the command is still running and was detached. The caller may then see only the reply to that notice, so it needs the full final answer again.`;
 
 /**
  * Under -p, Claude Code does not exit while a background command runs, so a dev server would hang the caller. Kept
@@ -30,16 +33,12 @@ export class PrintExitPart implements Part {
     if (event.kind === 'turn-end') this.timer = setTimeout(() => this.release(), GRACE_MS).unref();
     if (event.kind !== 'tool-end' || this.hasWarned || this.commands.standIns.count === 0) return;
     this.hasWarned = true;
-    return {
-      context:
-        'claude-safe: This run ends soon after this turn does, and background commands go on without it, even if a notice then calls them completed. The task_wait tool waits for a result that is needed.',
-    };
+    const context = `claude-safe: This run ends soon after this turn does, and background commands go on without it. The task_wait tool waits for a result that is needed. ${ON_RELEASE}`;
+    return { context };
   }
 
   private release(): void {
-    if (this.reports.hasRunningAgents || this.commands.standIns.releaseAll() === 0) return;
-    this.run.messages.tellAgent(
-      'The background commands have not ended, whatever the notice says: they were detached so that this run can end. The caller may see only the next reply.',
-    );
+    if (!this.reports.hasRunningAgents && this.commands.standIns.releaseAll() > 0)
+      this.run.messages.tellAgent(ON_RELEASE);
   }
 }

@@ -3,6 +3,7 @@ import type { HookEvent } from '../../claude/events.ts';
 import { type HookReply, OWN_TOOL_PREFIX } from '../../claude/hook-config.ts';
 import { Conductor } from '../../compaction/conductor.ts';
 import type { ResetRequest } from '../../compaction/cycle.ts';
+import type { Driver } from '../../compaction/driver.ts';
 import { InputBox } from '../../compaction/input-box.ts';
 import type { ModuleDriver } from '../../compaction/module-driver.ts';
 import type { CompactInput } from '../../compaction/request.ts';
@@ -19,6 +20,7 @@ import type { Part, Run, Session } from '../run.ts';
 export class ResetsPart implements Part {
   readonly protects = 'compaction on request';
   private readonly conductor: Conductor;
+  private readonly driver: () => Driver | undefined;
   private readonly box = new InputBox();
   private session: Session | undefined;
   /** From a PreCompact hook, or an order of ours, to the outcome. A failure has several witnesses but is told once. */
@@ -31,9 +33,10 @@ export class ResetsPart implements Part {
   ) {
     const { keyboard } = run.child;
     const typing = keyboard && createTypingDriver(keyboard, () => this.box.isFree && !this.conductor.state.isBusy);
+    // Typing needs the hook after each tool call, which a run that relies on the module does not have.
+    this.driver = () => (module.hasAsked ? module : run.moduleReportsTools ? undefined : typing);
     this.conductor = new Conductor({
-      // Typing is safe only with the hooks that tell of dialogs, which a run that relies on the module does not have.
-      driver: () => (module.hasAsked ? module : run.moduleReportsTools ? undefined : typing),
+      driver: this.driver,
       tellAgent: (text) => run.messages.tellAgent(text),
       tellUser: (text) => run.messages.tell(text),
       onFailure: (error) => this.fail(error),
@@ -59,12 +62,12 @@ export class ResetsPart implements Part {
 
   /** Takes a request from the agent's tool or the command, and says what will happen. */
   ask({ preserve, resume = true, clear = false }: CompactInput): string {
-    const { invocation, child, hooksOffBy, settings } = this.run;
-    const obstacle = invocation.print
-      ? 'under -p'
-      : !child.keyboard
-        ? 'without a terminal'
-        : hooksOffBy && `with hooks off (${hooksOffBy})`;
+    const { invocation, hooksOffBy, settings } = this.run;
+    const [obstacle] = [
+      invocation.print && 'under -p',
+      hooksOffBy && `with hooks off (${hooksOffBy})`,
+      !this.driver() && 'in this run, which has neither our module nor a pty to type into',
+    ].filter(Boolean);
     if (obstacle)
       throw new SafeError('UNAVAILABLE', `Compaction on request is unavailable ${obstacle}.`, {
         hint: 'Checkpoints and automatic compaction still work.',
@@ -86,12 +89,17 @@ export class ResetsPart implements Part {
     const { conductor, box } = this;
     switch (event.kind) {
       case 'prompt':
+        this.isCompacting = false;
         if (event.byUser) box.confirm();
         conductor.feed({ kind: event.byUser ? 'user-prompt' : 'turn-start' });
         return;
       case 'turn-end':
         if (event.error && this.isCompacting) this.fail(event.error);
+        this.isCompacting = false;
         conductor.feed({ kind: 'turn-end' });
+        return;
+      case 'session-end':
+        if (event.isClear && this.request?.clear) conductor.feed({ kind: 'reset-begun' });
         return;
       case 'dialog':
         box.openDialog(event.tool);
@@ -103,6 +111,7 @@ export class ResetsPart implements Part {
       case 'pre-compact':
         return this.beforeCompaction(event.trigger, session);
       case 'session-start':
+        this.isCompacting = false;
         if (event.source === 'compact') return;
         box.confirm();
         conductor.feed({ kind: event.source === 'clear' ? 'cleared' : 'session-changed' });
@@ -115,7 +124,8 @@ export class ResetsPart implements Part {
   /** Only a summary in the main transcript counts: a subagent's compaction fires the very same hooks. */
   read(entries: Entry[], { isNew }: { isNew: boolean }): void {
     for (const entry of isNew ? entries : []) {
-      if (entry.kind === 'compaction-error' && (this.isCompacting || this.request)) this.fail(entry.error);
+      if (entry.kind === 'compaction-error' && (this.isCompacting || this.conductor.state.phase.name === 'resetting'))
+        this.fail(entry.error);
       // Old versions fire no hook when an error ends the turn.
       if (entry.kind === 'reply' && entry.isApiError) this.conductor.feed({ kind: 'turn-end' });
       if (entry.kind !== 'summary') continue;
@@ -134,7 +144,7 @@ export class ResetsPart implements Part {
     this.isCompacting = true;
     if (trigger === 'manual') {
       this.box.confirm();
-      this.conductor.feed({ kind: 'manual-compact' });
+      this.conductor.feed({ kind: 'reset-begun' });
     }
     const instructions = this.request?.preserve;
     this.resumesAfterUser = false;

@@ -1,3 +1,4 @@
+import type { Entry } from '../../claude/entries.ts';
 import type { HookEvent } from '../../claude/events.ts';
 import type { Snapshot } from '../../transcripts/index-file.ts';
 import { TRANSCRIPT } from '../followed-transcript.ts';
@@ -11,11 +12,17 @@ export class SnapshotsPart implements Part {
   /** The one taken before the latest compaction. */
   latest: Snapshot | undefined;
   private turns = 0;
+  private hasGrown = false;
 
   constructor(private readonly run: Run) {}
 
   async enter(): Promise<void> {
     this.turns = 0;
+    this.hasGrown = false;
+  }
+
+  read(_entries: Entry[], { isNew }: { isNew: boolean }): void {
+    this.hasGrown ||= isNew;
   }
 
   async hear(event: HookEvent, { transcript }: Session): Promise<undefined> {
@@ -25,8 +32,8 @@ export class SnapshotsPart implements Part {
       this.latest = await transcript.snapshot('pre-compact');
     }
     if (event.kind === 'turn-end' && ++this.turns === TURNS_WITHOUT_TRANSCRIPT) {
-      if (!transcript.exists) await transcript.settle();
-      if (transcript.exists || transcript.digest.firstRequest) return;
+      if (!this.hasGrown) await transcript.settle();
+      if (this.hasGrown || !(await transcript.catchUp(100))) return;
       this.run.messages.tell(
         'Claude Code is writing no transcript for this session, so there is none to back up. Check whether CLAUDE_CODE_CHILD_SESSION is set.',
       );

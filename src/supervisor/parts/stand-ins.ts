@@ -1,11 +1,12 @@
 import { identify, isAlive, type ProcessIdentity, sendSignal } from '../../system/processes.ts';
 import type { Keyboard } from '../../terminal/child.ts';
+import { createKeyDecoder } from '../../terminal/keys.ts';
 
 const POLL_MS = 250;
 /** The hook that tells of an exit or a `/clear` follows the killing of the stand-ins within about half a second. */
 const VERDICT_MS = 4000;
 /** A stop from Claude Code's task list follows a key at once. */
-const KEY_MS = 3000;
+const KEY_MS = 2000;
 
 /**
  * Claude Code kills a stand-in in the same way whether the user stops its task, the session or a subagent ends, or
@@ -13,6 +14,8 @@ const KEY_MS = 3000;
  */
 export class StandIns {
   private readonly standIns = new Map<string, ProcessIdentity>();
+  /** Tasks whose subagent has ended, and taken their stand-ins with it. */
+  private readonly orphans = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
   private lastKeyAt = 0;
   private lastEndAt = 0;
@@ -23,8 +26,10 @@ export class StandIns {
     private readonly hasHost: boolean,
     private readonly onStopped: (key: string) => void,
   ) {
-    keyboard?.onKeys(() => {
-      this.lastKeyAt = Date.now();
+    const decode = createKeyDecoder();
+    keyboard?.onKeys((bytes) => {
+      if (decode(bytes).some((key) => key === 'text' || key === 'enter' || key === 'click'))
+        this.lastKeyAt = Date.now();
     });
   }
 
@@ -47,7 +52,11 @@ export class StandIns {
     return released.length;
   }
 
-  noteEnding(): void {
+  noteOrphans(keys: string[]): void {
+    for (const key of keys) this.orphans.add(key);
+  }
+
+  noteSessionEnd(): void {
     this.lastEndAt = Date.now();
   }
 
@@ -57,7 +66,10 @@ export class StandIns {
       this.standIns.delete(key);
       const diedAt = Date.now();
       if (this.keyboard ? diedAt - this.lastKeyAt > KEY_MS : !this.hasHost) continue;
-      setTimeout(() => this.lastEndAt < diedAt - VERDICT_MS && this.onStopped(key), VERDICT_MS).unref();
+      setTimeout(
+        () => this.lastEndAt < diedAt - VERDICT_MS && !this.orphans.has(key) && this.onStopped(key),
+        VERDICT_MS,
+      ).unref();
     }
     if (this.standIns.size > 0) return;
     clearInterval(this.timer);

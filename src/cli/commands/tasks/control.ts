@@ -1,5 +1,5 @@
 import { SafeError, usageError } from '../../../system/errors.ts';
-import { describeStatus, isInProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
+import { describeStatus, inProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
 import { listTasks, type Task } from '../../../tasks/registry.ts';
 import { removeTask } from '../../../tasks/remove.ts';
 import { defineCommand } from '../../command.ts';
@@ -101,7 +101,5 @@ function choose(
 ): Task[] {
   if (all === named.length > 0)
     throw usageError('Name some tasks, or give --all.', '"claude-safe tasks list" shows the ids.');
-  return all
-    ? listTasks(warn).filter((task) => isInProject(task, cwd) && isAmongAll(task))
-    : named.map((id) => requireTask(id, cwd));
+  return all ? listTasks(warn).filter(inProject(cwd)).filter(isAmongAll) : named.map((id) => requireTask(id, cwd));
 }

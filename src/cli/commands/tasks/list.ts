@@ -1,6 +1,6 @@
 import { abbreviateHome } from '../../../system/paths.ts';
 import { formatAge } from '../../../system/text.ts';
-import { describeStatus, isInProject } from '../../../tasks/lookup.ts';
+import { describeStatus, inProject } from '../../../tasks/lookup.ts';
 import { listTasks, type Task, taskLogDir } from '../../../tasks/registry.ts';
 import { defineCommand } from '../../command.ts';
 import { warn } from '../../output.ts';
@@ -11,8 +11,11 @@ export type TaskView = Pick<
   'id' | 'status' | 'exitCode' | 'command' | 'description' | 'cwd' | 'sessionId' | 'startedAt' | 'endedAt' | 'kept'
 > & { pid: number | null; logDir: string };
 
+let logRoot: string | undefined;
+
 /** The fields that `--json` promises. */
 export function viewOf(task: Task): TaskView {
+  logRoot ??= taskLogDir('');
   const { id, status, exitCode, command, description, cwd, sessionId, startedAt, endedAt, kept } = task;
   return {
     id,
@@ -26,7 +29,7 @@ export function viewOf(task: Task): TaskView {
     endedAt,
     kept,
     pid: task.process?.pid ?? null,
-    logDir: taskLogDir(task.key),
+    logDir: `${logRoot}/${task.key}`,
   };
 }
 
@@ -37,7 +40,7 @@ export const list = defineCommand({
   options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
   run: async ({ all }, { cwd }) =>
     listTasks(warn)
-      .filter((task) => all || isInProject(task, cwd))
+      .filter(all ? Boolean : inProject(cwd))
       .map(viewOf),
   show(tasks, style) {
     if (tasks.length === 0) return 'There are no tasks here. --all lists every project.';

@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { SafeError } from '../system/errors.ts';
+import { joinFiles, pathsOf, trailingFragments } from './history.ts';
+import { currentLineage, type Generation, readIndex, type Snapshot, type TranscriptIndex } from './index-file.ts';
+import { snapshotLines } from './snapshots.ts';
+
+/** The lines to restore. A repair reads them twice. */
+export type Source = () => AsyncIterable<Buffer>;
+
+export async function fullestHistory(
+  folder: SessionFolder,
+  generations: Generation[],
+  earlierFolders: SessionFolder[] = [],
+): Promise<Source> {
+  const lineage = currentLineage(generations);
+  const paths: string[] = [];
+  for (const earlier of lineage[0] === generations[0] ? earlierFolders : []) {
+    paths.push(...pathsOf(earlier.transcript, currentLineage((await readIndex(earlier)).generations)));
+  }
+  paths.push(...pathsOf(folder.transcript, lineage), ...(await trailingFragments(folder.transcript, lineage)));
+  if (paths.some((path) => existsSync(path))) return () => joinFiles(paths);
+  throw new SafeError('NOTHING_SAVED', `No transcript of session ${folder.sessionId} was ever saved.`, {
+    hint: `Its subagents' reports may still be there: claude-safe recover-tasks ${folder.sessionId}`,
+  });
+}
+
+/** A snapshot's very bytes. If the file had already lost its start by then, `joinsEarlier` puts that back in front. */
+export async function historyAt(
+  folder: SessionFolder,
+  { generations }: TranscriptIndex,
+  snapshot: Snapshot,
+  joinsEarlier: boolean,
+): Promise<Source> {
+  const exactly: Source = () => snapshotLines(folder, snapshot);
+  const lineage = currentLineage(generations.slice(0, generations.findIndex(({ file }) => file === snapshot.file) + 1));
+  if (!joinsEarlier || snapshot.reason === 'pre-restore' || !lineage.at(-1)?.lostMessages) return exactly;
+  // Reading it through checks its hash.
+  for await (const _ of exactly());
+  return () => joinFiles(pathsOf(folder.transcript, lineage), snapshot.bytes);
+}
+
+/** Going back to a snapshot is a choice that a later restore respects, but only once the session has gone on from there. */
+export function withoutUnusedRollbacks({ generations, snapshots }: TranscriptIndex): Generation[] {
+  const isUnused = ({ cause, file, sha256 }: Generation): boolean =>
+    cause === 'rolled-back' && snapshots.some((snapshot) => snapshot.file !== file && snapshot.sha256 === sha256);
+  return generations.slice(0, generations.findLastIndex((generation) => !isUnused(generation)) + 1);
+}
