@@ -2,9 +2,11 @@ import { isatty } from 'node:tty';
 import { addOwnArguments, type Invocation } from '../claude/arguments.ts';
 import { canHoldPrefix, environmentFor } from '../claude/environment.ts';
 import { expectsModule } from '../claude/module-memory.ts';
+import { claudeConfigDir } from '../claude/paths.ts';
 import { installPlugin, type PluginOptions, prefixPath } from '../claude/plugin.ts';
 import { readPolicy } from '../claude/policy.ts';
 import { installedVersion } from '../claude/program.ts';
+import { defaultBackupDir } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { ensureBackupDir } from '../store/backup-dir.ts';
 import { createRunDir, publishSessionId, RUN_DIR_VARIABLE, removeRunDir, runIdOf } from '../store/run-dir.ts';
@@ -39,7 +41,9 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
   let prepared: Prepared;
   let dir: string | undefined;
   try {
-    if (invocation.persistsSession) ensureBackupDir(settings.backupDir);
+    // Only a folder that the user chose can stop the launch. Of a fault in the default one, the supervisor tells.
+    if (invocation.persistsSession && settings.backupDir !== defaultBackupDir(claudeConfigDir()))
+      ensureBackupDir(settings.backupDir);
     dir = createRunDir();
     prepared = await prepare({
       args,

@@ -8,13 +8,15 @@ export type Column<Row> = {
   alignRight?: boolean;
   /** Gives way when the terminal is too narrow. */
   shrinks?: boolean;
+  /** Is cut at its start, as suits a path. */
+  keepsEnd?: boolean;
   paint?(padded: string, row: Row): string;
 };
 
 const GAP = '  ';
 const NARROWEST = 12;
 /** In a pipe there is no terminal to fit, but a cell may hold a whole prompt. */
-const WIDEST = 100;
+const WIDEST = 80;
 
 export function table<Row>(rows: Row[], columns: Column<Row>[], style: Style): string {
   const cells = rows.map((row) => columns.map((column) => oneLine(head(column.cell(row), 1000))));
@@ -50,10 +52,16 @@ function narrow(widths: number[], columns: { shrinks?: boolean }[], available: n
   }
 }
 
-function fit(text: string, width: number, { alignRight }: { alignRight?: boolean }, isLast: boolean): string {
+function fit(
+  text: string,
+  width: number,
+  { alignRight, keepsEnd }: { alignRight?: boolean; keepsEnd?: boolean },
+  isLast: boolean,
+): string {
   let shown = text;
-  for (let length = Math.min(text.length, width); widthOf(shown) > width; length--)
-    shown = `${head(text, length - 1)}…`;
+  for (let length = Math.min(text.length, width); widthOf(shown) > width; length--) {
+    shown = keepsEnd ? `…${text.slice(text.length - length + 1).toWellFormed()}` : `${head(text, length - 1)}…`;
+  }
   const padding = ' '.repeat(width - widthOf(shown));
   if (alignRight) return padding + shown;
   return isLast ? shown : shown + padding;

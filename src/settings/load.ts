@@ -19,10 +19,14 @@ export type SettingsSources = {
 // The validator is loaded only when there is something to validate: Claude Code is waiting to be spawned.
 const validator = (): Promise<typeof import('./validate.ts')> => import('./validate.ts');
 
+export function defaultBackupDir(claudeConfigDir: string): string {
+  return join(claudeConfigDir, 'task-backups');
+}
+
 export async function loadSettings({ flags, claude, warn }: SettingsSources): Promise<Settings> {
   const settings = {
     ...(defaults as Omit<Settings, 'backupDir'>),
-    backupDir: join(claude.configDir, 'task-backups'),
+    backupDir: defaultBackupDir(claude.configDir),
     ...(await readClaudeBlock(claude.settingsFile, warn)),
     ...(await readConfigFile(configFile())),
     ...(await readVariables()),

@@ -6,7 +6,7 @@ import { agentFactsOf, isInternalAgent, parseAgentMeta } from '../claude/subagen
 import { ifExists } from '../system/errors.ts';
 import { compareText } from '../system/text.ts';
 import { composeReport, type Report } from './report.ts';
-import type { Roster } from './roster.ts';
+import type { AgentInfo, Roster } from './roster.ts';
 import { type Work, WorkReader } from './work.ts';
 
 /** A session's side files by name, each with its versions, oldest first, and the way to read those as one. */
@@ -66,10 +66,10 @@ export function composeReports(
   options: { liveSince: string | undefined; isWanted?(id: string): boolean },
 ): Report[] {
   for (const [agentId, work] of works) roster.adopt(agentId, work.prompt);
-  // A call that was refused, or that has not started yet, left no subagent.
-  const told = roster
-    .all()
-    .flatMap((info) => info.agentId ?? (info.status === 'completed' ? info.toolUseId : undefined) ?? []);
+  // A call that was refused left no subagent. One with no result may not have started yet, unless the run is over.
+  const hadSubagent = ({ status }: AgentInfo): boolean =>
+    status === 'completed' || (!status && options.liveSince === undefined);
+  const told = roster.all().flatMap((info) => info.agentId ?? (hadSubagent(info) ? info.toolUseId : undefined) ?? []);
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
     .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
     .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince))

@@ -272,3 +272,11 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
     });
   });
 });
+
+it('has all seven tools in its first request, at about 1,000 tokens', async () => {
+  const desk = await openDesk();
+  await desk.print('go', say('ok'));
+  const ours = desk.model.turns[0].body.tools.filter(({ name }) => name.startsWith('mcp__plugin_safe'));
+  expect(ours.map(({ defer_loading }) => defer_loading)).toEqual(Array(7).fill(undefined));
+  expect(JSON.stringify(ours).length).toBeLessThan(4000);
+});

@@ -80,6 +80,21 @@ it.skipIf(!canMount)('runs without the plugin where policy forbids it, and says 
   expect(await desk.json('snapshots')).toHaveLength(1);
 });
 
+it('lets Claude Code run when neither the default backup folder nor the state folder can be made', async () => {
+  const desk = await openDesk();
+  for (const path of [desk.backups, desk.state]) desk.write(path, 'a file is in the way');
+  const { stdout, stderr, exitCode } = await desk.print(
+    'go',
+    background('touch ran'),
+    bash('true', FULL_CONTEXT),
+    say('ok'),
+  );
+  expect({ exitCode, stdout }).toEqual({ exitCode: 0, stdout: expect.stringContaining('ok') });
+  expect(existsSync(join(desk.project, 'ran'))).toBe(true);
+  expect(stderr.match(/Not protected: the transcript/g)).toHaveLength(1);
+  expect(stderr).not.toMatch(/\n\s+at /);
+});
+
 it('copies everything again when the backup folder vanishes', async () => {
   const desk = await openDesk();
   const vanish = async () => {

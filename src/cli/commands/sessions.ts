@@ -27,7 +27,7 @@ export const command = defineCommand({
       [
         { title: 'SESSION', cell: ({ sessionId }) => sessionId.slice(0, 8) },
         { title: 'TITLE', cell: ({ title, problem }) => problem ?? title, shrinks: true },
-        { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true },
+        { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true, keepsEnd: true },
         { title: 'ACTIVE', cell: ({ live, activeAt }) => (live ? 'live' : activeAt ? formatAge(activeAt) : '') },
         { title: 'SIZE', cell: ({ bytes }) => formatBytes(bytes), alignRight: true },
         {

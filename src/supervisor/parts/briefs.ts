@@ -4,6 +4,7 @@ import { CONTEXT_LIMIT, carriesContext, type HookReply } from '../../claude/hook
 import { BRIEF_MARK, renderBrief, renderFreshStart } from '../../handoff/brief.ts';
 import { inheritCheckpoint } from '../../handoff/checkpoint.ts';
 import { findMarkers, noteworthyTasks, type Observations, observe } from '../../handoff/observe.ts';
+import { findUserHook } from '../../handoff/user-hooks.ts';
 import { updateManifest } from '../../store/manifest.ts';
 import { folderFor } from '../../store/sessions.ts';
 import { abbreviateHome } from '../../system/paths.ts';
@@ -30,6 +31,7 @@ export class BriefsPart implements Part {
   private summary: string | undefined;
   /** What is left to do once the summary is in the transcript. */
   private onSummary: ((summary: string) => Promise<void>) | undefined;
+  private lateHook: Promise<unknown> | undefined;
   /** The brief that was last injected, until the transcript shows that it arrived. */
   private unconfirmed: { brief: string; isRecorded: boolean; isOverdue: boolean } | undefined;
 
@@ -43,6 +45,11 @@ export class BriefsPart implements Part {
     if (event.kind === 'pre-compact') {
       [this.trigger, this.summary] = [event.trigger, undefined];
       await callUserHook(this.run, 'pre-context-compact', session, { trigger: event.trigger });
+    }
+    if (event.kind === 'prompt' || event.kind === 'tool-end') {
+      // What the user's hook returns late still goes out with the first answer that can carry it.
+      if (this.onSummary) await session.transcript.catchUp();
+      await this.lateHook;
     }
     if (event.kind !== 'session-start')
       return this.unconfirmed?.isOverdue && carriesContext(event.name) && !event.agentId ? this.resend() : undefined;
@@ -59,7 +66,7 @@ export class BriefsPart implements Part {
       const { onSummary, unconfirmed } = this;
       if (entry.kind === 'summary' && onSummary) {
         this.onSummary = undefined;
-        void this.run.messages.guard(this.protects, () => onSummary(entry.text));
+        this.lateHook = this.run.messages.guard(this.protects, () => onSummary(entry.text));
       }
       if (!unconfirmed) continue;
       // Versions that record no attachments give us nothing to check.
@@ -80,7 +87,7 @@ export class BriefsPart implements Part {
     const callHook = (summary: string): Promise<string | undefined> =>
       callUserHook(this.run, 'post-context-compact', session, { trigger: this.trigger, summary });
     const hookText = this.summary === undefined ? undefined : await callHook(this.summary);
-    if (this.summary === undefined) {
+    if (this.summary === undefined && findUserHook('post-context-compact')) {
       this.onSummary = async (summary) => {
         const text = await callHook(summary);
         if (text) this.run.messages.tellAgent(text);

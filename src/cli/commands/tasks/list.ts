@@ -57,7 +57,7 @@ export const list = defineCommand({
         { title: 'ID', cell: ({ id }) => id },
         { title: 'STATUS', cell: describeStatus, paint: (text, { status }) => paints[status](text) },
         { title: 'STARTED', cell: ({ startedAt }) => formatAge(startedAt) },
-        { title: 'FOLDER', cell: ({ cwd }) => abbreviateHome(cwd), shrinks: true },
+        { title: 'FOLDER', cell: ({ cwd }) => abbreviateHome(cwd), shrinks: true, keepsEnd: true },
         { title: 'COMMAND', cell: ({ command }) => command, shrinks: true },
       ],
       style,
