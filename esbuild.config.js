@@ -56,6 +56,7 @@ const launcher = await build({
   ...shared,
   entryPoints: ['src/cli/main.ts'],
   format: 'cjs',
+  minifyWhitespace: true,
   outExtension: { '.js': '.cjs' },
   define: { 'import.meta.dirname': '__dirname' },
   plugins: [deferImports],

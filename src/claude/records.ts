@@ -116,3 +116,8 @@ export function findBoundaries(lines: Buffer): number[] {
 export function withParent(line: Buffer, parentUuid: string | null): Buffer {
   return Buffer.from(`${JSON.stringify({ ...JSON.parse(line.toString()), parentUuid })}\n`);
 }
+
+/** Newer versions log each raw request too. Those lines are most of the file, and tell us nothing. */
+export function isRequestLog(line: Buffer): boolean {
+  return line.toString('latin1', 0, 20) === '{"type":"api-request';
+}

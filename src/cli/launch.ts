@@ -26,7 +26,7 @@ import { readSettings } from './settings.ts';
 
 const LOAD_DELAY_MS = 400;
 
-type Prepared = { start: Program; facts: Omit<Launch, 'child' | 'recording'> };
+type Prepared = { start: Program; facts: Omit<Launch, 'child' | 'recording' | 'door'> };
 
 /**
  * Runs one protected session. Whatever this file imports at the top delays Claude Code's start, so the supervisor,
@@ -61,23 +61,28 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
     return runPlainly();
   }
 
-  const { facts, start } = prepared;
-  const { child, recording } = await startChild(start, facts).catch((error: unknown) => {
-    abandon(facts);
-    throw error;
-  });
+  return run(prepared);
+}
+
+async function run({ start, facts }: Prepared): Promise<Exit> {
+  let door: Door | undefined;
   try {
-    // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
-    await within(LOAD_DELAY_MS, Promise.race([facts.door.knocked, child.exited]));
-    const { supervise } = await import('../supervisor/supervise.ts');
-    for (const line of await supervise({ ...facts, child, recording })) warn(line);
-  } catch (error) {
-    facts.door.close();
-    await child.exited;
-    abandon(facts);
-    warn(`This run was not fully protected. ${explain(error)}`);
+    const { child, recording } = await startChild(start, facts);
+    try {
+      door = await openDoor(facts.dir);
+      // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
+      await within(LOAD_DELAY_MS, Promise.race([door.knocked, child.exited]));
+      const { supervise } = await import('../supervisor/supervise.ts');
+      for (const line of await supervise({ ...facts, child, recording, door })) warn(line);
+    } catch (error) {
+      door?.close();
+      await child.exited;
+      warn(`This run was not fully protected. ${explain(error)}`);
+    }
+    return await child.exited;
+  } finally {
+    removeRunDir(facts.dir);
   }
-  return child.exited;
 }
 
 type Request = { args: string[] } & Pick<Launch, 'invocation' | 'settings' | 'program' | 'dir' | 'hasChosenBackupDir'>;
@@ -125,7 +130,6 @@ async function prepare({ args, ...request }: Request): Promise<Prepared> {
       hooksOffBy: withoutPlugin ?? policy.hooksOffBy,
       notices: resumed?.notices ?? [],
       startedAt: new Date().toISOString(),
-      door: await openDoor(dir),
     },
   };
 }
@@ -159,9 +163,4 @@ async function startChild(
   // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
   const recording = isatty(1) && !invocation.print ? undefined : record('log');
   return { child: await startDirectly(program, recording), recording };
-}
-
-function abandon({ door, dir }: { door: Door; dir: string }): void {
-  door.close();
-  removeRunDir(dir);
 }

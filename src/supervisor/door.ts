@@ -3,7 +3,7 @@ import { createServer, type Socket } from 'node:net';
 import { socketPath } from '../store/run-dir.ts';
 import { PRIVATE_FILE } from '../system/durable.ts';
 
-/** The run's socket. It listens before Claude Code starts, and holds callers until the supervisor has loaded. */
+/** The run's socket. It listens long before Claude Code can call, and holds callers until the supervisor has loaded. */
 export type Door = { knocked: Promise<unknown>; admit(serve: (connection: Socket) => void): void; close(): void };
 
 export async function openDoor(runDir: string): Promise<Door> {

@@ -43,8 +43,10 @@ export class Messages {
 
   fault(what: string, error: unknown): void {
     const key = `fault in ${what}`;
-    if (!this.said.has(key)) this.log.error({ err: error }, key);
+    if (this.said.has(key)) return;
+    // Told first, because the fault may be the log's own.
     this.tell(`Not protected: ${what}. ${explain(error)}`, { key });
+    this.log.error({ err: error }, key);
   }
 
   /** After a fault in `what`, says that it is over, and lets the next one be told. */

@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { type Entry, entriesOf } from '../claude/entries.ts';
-import { parseRecord, type TranscriptRecord } from '../claude/records.ts';
+import { isRequestLog, parseRecord, type TranscriptRecord } from '../claude/records.ts';
 import { readStored, writeStored } from '../store/format.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { makePrivateDir } from '../system/durable.ts';
@@ -104,7 +104,7 @@ export class TranscriptReader {
   ): Promise<void> {
     const { state } = this;
     for await (const { bytes } of readLines(path, range)) {
-      const record = parseRecord(abridge(bytes));
+      const record = isRequestLog(bytes) ? undefined : parseRecord(abridge(bytes));
       if (!record || record.isSidechain || (after && record.timestamp && record.timestamp <= after)) continue;
       if (record.timestamp && record.timestamp > state.readUntil) state.readUntil = record.timestamp;
       const entries = entriesOf(record);

@@ -30,12 +30,14 @@ describe.each(VERSIONS)('the shell prefix on %s', (version) => {
     const desk = await openDesk({ version });
     const server = desk.write(
       join(desk.root, 'my server'),
-      '#!/bin/sh\nprintf "[%s]" "$@" >"$HOME/server.log"\n',
+      '#!/bin/bash\nprintf "[%s]" "$@" "$(printenv API-KEY)" >"$HOME/server.log"\n',
       0o755,
     );
-    const config = { mcpServers: { mine: { command: server, args: ['two words', "it's $HOME; `x`"] } } };
+    const config = {
+      mcpServers: { mine: { command: server, env: { 'API-KEY': 'kept' }, args: ['two words', "it's $HOME; `x`"] } },
+    };
     await desk.print(['go', '--mcp-config', JSON.stringify(config)], say('ok'));
-    expect(readText(join(desk.home, 'server.log'))).toBe("[two words][it's $HOME; `x`]");
+    expect(readText(join(desk.home, 'server.log'))).toBe("[two words][it's $HOME; `x`][kept]");
 
     const prefix = desk.write(join(desk.root, 'theirs'), '#!/bin/sh\nTHEIRS=$1 exec bash -c "$2"\n', 0o755);
     desk.env.CLAUDE_CODE_SHELL_PREFIX = `${prefix} -x`;

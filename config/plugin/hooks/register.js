@@ -5,6 +5,9 @@ const PREFIX = __PREFIX__;
 const EVENT_TIMEOUT_MS = 8000;
 const ORDER_TIMEOUT_MS = 300_000;
 const RETRY_MS = 2000;
+/** A call that changes nothing we keep only shows that work goes on, which is worth one report in this time. */
+const ROUTINE_MS = 1000;
+const ROUTINE_TOOLS = ['Bash', 'Read', 'Grep', 'Glob'];
 /** The supervisor needs ids and paths, not a file's content. */
 const LONGEST_TEXT = 20_000;
 
@@ -12,6 +15,7 @@ const LONGEST_TEXT = 20_000;
 let isOurRun = false;
 let isTurnRunning = false;
 let limits;
+let lastReport = { at: 0, tokens: 0 };
 
 async function post($, route, message, timeoutMs = EVENT_TIMEOUT_MS) {
   try {
@@ -69,6 +73,13 @@ async function measureContext($) {
   return { tokens, compactsAt: limits.compactsAt };
 }
 
+function isNews({ tool_name, tool_input, tool_response }, context) {
+  const isRoutine =
+    ROUTINE_TOOLS.includes(tool_name) && !tool_input?.run_in_background && !tool_response?.backgroundTaskId;
+  const hasFilled = context && Math.abs(context.tokens - lastReport.tokens) > context.compactsAt / 100;
+  return !isRoutine || hasFilled || Date.now() - lastReport.at > ROUTINE_MS;
+}
+
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isOurRun = (await post($, 'hello', { sessionId: await $.session.id() })) === true;
@@ -81,6 +92,7 @@ export const register = (on) => {
 
   on('turn.start', (_, event, next) => {
     if (!event.agentId) isTurnRunning = true;
+    lastReport.at = 0;
     return next(event);
   });
 
@@ -89,8 +101,8 @@ export const register = (on) => {
     return next(event);
   });
 
-  on('classic.PreToolUse', { tool: 'Bash' }, async ($, call, next) => {
-    if (REPORTS_TOOLS && isOurRun && call.run_in_background) {
+  on('classic.PreToolUse', { tool: 'Bash', run_in_background: true }, async ($, call, next) => {
+    if (REPORTS_TOOLS && isOurRun) {
       const tool = { tool_name: call.tool, tool_use_id: call.tool_use_id, tool_input: call, agent_id: call.agentId };
       await post($, 'event', { hook_event_name: 'PreToolUse', session_id: await $.session.id(), ...tool });
     }
@@ -100,6 +112,8 @@ export const register = (on) => {
   on('classic.PostToolUse', async ($, payload, next) => {
     if (!REPORTS_TOOLS || !isOurRun) return next(payload);
     const context = payload.agent_id ? undefined : await measureContext($);
+    if (!isNews(payload, context)) return next(payload);
+    lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
     const [answer, result] = await Promise.all([post($, 'event', { ...payload, context }), next(payload)]);
     return answer?.context
       ? { ...result, additionalContext: [...(result?.additionalContext ?? []), answer.context] }
