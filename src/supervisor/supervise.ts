@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { formatHookReply } from '../claude/hook-config.ts';
 import { helloSchema, ModuleDriver, outcomeSchema } from '../compaction/module-driver.ts';
 import { compactInput } from '../compaction/request.ts';
@@ -49,6 +50,8 @@ export async function supervise(launch: Launch): Promise<string[]> {
 }
 
 function startRun(launch: Launch): Run {
+  // V8 would grow its young generation to 32 MB in bursts of work, and keep that for the hours of idling between.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const log = openLog(launch.settings.logLevel, (error) => messages.fault('our own log', error));
   const messages = new Messages(log);
   // Our death would hang up on Claude Code, so no bug of ours may cause it.

@@ -14,9 +14,12 @@ export function randomUuid(): string {
 /** Twelve hex digits that tell our own texts apart. No defence against an attacker. */
 export function shortHash(text: string): string {
   let [low, high] = [0x811c9dc5, 0x9e3779b9];
-  for (let index = 0; index < text.length; index++) {
-    low = Math.imul(low ^ text.charCodeAt(index), 0x01000193);
-    high = Math.imul(high ^ (low >>> 8), 0x85ebca6b);
+  // Four bytes at a time, since this runs once, before the engine has compiled it.
+  const words = new Uint32Array(Math.ceil(Buffer.byteLength(text) / 4));
+  Buffer.from(words.buffer).write(text);
+  for (let index = 0; index < words.length; index++) {
+    low = Math.imul(low ^ (low >>> 15) ^ (words[index] ?? 0), 0x01000193);
+    high = Math.imul(high ^ (high >>> 13) ^ low, 0x85ebca6b);
   }
   return [low, high].map((part) => (part >>> 8).toString(16).padStart(6, '0')).join('');
 }
