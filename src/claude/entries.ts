@@ -21,7 +21,7 @@ export type Entry =
 /** The start of every prompt that we submit, so that none is taken for the user's request. */
 export const OWN_PROMPT_MARK = '[claude-safe]';
 
-const MACHINE_TEXT = /^\s*<(local-command-|bash-(input|stdout|stderr)|system-reminder|teammate-message)/;
+const MACHINE_TEXT = /^\s*(<(local-command-|bash-(input|stdout|stderr)|system-reminder)|([^\n]*\n)?<teammate-message)/;
 /** A real summary runs over many lines. An error is one line between Claude Code's introduction and its closing words. */
 const ONE_LINE_SUMMARY =
   /^(?:[^\n]*\n+)?([^\n]+)(?:\n+(?:If you need|Please continue|Continue the|Recent messages)|\s*$)/;

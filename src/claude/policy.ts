@@ -19,9 +19,18 @@ export async function readPolicy(): Promise<Policy> {
     policy.hooksOffBy ??= setBy('disableAllHooks') ?? (isManaged ? setBy('allowManagedHooksOnly') : undefined);
     if (!isManaged) continue;
     policy.pluginsForbiddenBy ??= setBy('disableSideloadFlags');
-    policy.moduleOffBy ??= setBy('allowManagedModsOnly');
+    if (guardOptions(settings).allowManagedModsOnly === true) policy.moduleOffBy ??= `allowManagedModsOnly in ${path}`;
   }
   return policy;
+}
+
+/** The options of the built-in plugin that decides which modules load. */
+function guardOptions(settings: unknown): Record<string, unknown> {
+  const options = ['pluginConfigs', 'cc-plugin-sec-default@builtin', 'options'].reduce(
+    (value, key) => (isObject(value) ? value[key] : undefined),
+    settings,
+  );
+  return isObject(options) ? options : {};
 }
 
 function managedFiles(): string[] {

@@ -50,7 +50,7 @@ export async function diagnose({ settings: load, flags, cwd }: CommandContext): 
   await check('state folder', () => checkFolder(stateDir()));
   await check('socket', checkSocket);
   await check('hooks', async () => checkHooks(policy, settings));
-  if (program) findings.push({ name: 'module', ...checkModule(program, policy) });
+  if (program && findings.at(-1)?.state === 'ok') findings.push({ name: 'module', ...checkModule(program, policy) });
   return findings;
 }
 

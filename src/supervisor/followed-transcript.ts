@@ -59,6 +59,11 @@ export class FollowedTranscript {
     return this.stamp() !== undefined;
   }
 
+  /** Whether the main conversation is waiting for a tool. */
+  get hasOpenCalls(): boolean {
+    return this.openCalls.size > 0;
+  }
+
   start(): void {
     this.stops.push(
       repeat(POLL_MS, () => this.copy()),
@@ -136,7 +141,7 @@ export class FollowedTranscript {
   private reportDamage({ kind, lostMessages }: Damage): void {
     const { folder, messages } = this.options;
     const loss = lostMessages ? ` and lost ${count(lostMessages, 'message')}` : '';
-    const text = `This session's transcript was ${kind}${loss}. The backup is whole. After you exit, run: claude-safe restore ${folder.sessionId}`;
+    const text = `This session's transcript was ${kind}${loss}. Our copy is kept. After you exit, run: claude-safe restore ${folder.sessionId}`;
     messages.tell(text, { key: `damage to ${folder.sessionId}`, alsoAtExit: true });
   }
 

@@ -5,6 +5,8 @@ import { readText } from '../rig/desk.ts';
 const [CELL_WIDTH, CELL_HEIGHT, MARGIN] = [8.4, 18, 16];
 const [PAPER, INK] = ['#16161a', '#e4e4e7'];
 const BASIC = ['#27272a', '#f87171', '#4ade80', '#facc15', '#60a5fa', '#c084fc', '#22d3ee', INK];
+/** Few fonts have the originals. */
+const COMMON_GLYPHS = { '⎿': '└', '⏸': '‖' };
 
 /** The screen once `text` is on it and the output has paused. */
 export async function drawMoment(castPath, text) {
@@ -39,7 +41,10 @@ function drawLine(line, y) {
     else runs.push({ x, fill, cells: [cell.getChars()] });
   }
   return runs.map(({ x, fill, cells }) => {
-    const text = cells.join('').replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
+    const text = cells
+      .map((glyph) => COMMON_GLYPHS[glyph] ?? glyph)
+      .join('')
+      .replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
     const [left, length] = [MARGIN + x * CELL_WIDTH, cells.length * CELL_WIDTH].map((value) => value.toFixed(1));
     return `<text x="${left}" y="${MARGIN + y * CELL_HEIGHT + 14}" textLength="${length}" fill="${fill}">${text}</text>`;
   });

@@ -196,3 +196,15 @@ it('stays listed as running, and can be stopped, when Claude Code crashes under 
   expect(await desk.json(...advice.trim().split(' '))).toMatchObject([{ status: 'stopped', wasRunning: true }]);
   expect(isRunning(desk, 'sleep 610')).toBe(false);
 });
+
+it('tracks a command that Ctrl-B sends to the background', async () => {
+  const desk = await openDesk({ script: inOrder(bash('echo live-$((1+1)); tail -f /dev/null'), say('Moved on.')) });
+  const terminal = await desk.launch();
+  await terminal.enter('go');
+  await terminal.see('ctrl+b');
+  await pressUntil(terminal, '\x02', () => desk.model.turns.length > 1);
+  await terminal.see('Moved on.');
+  const task = await taskWhen(desk, ({ id }) => id === idIn(desk.model.turns[1]));
+  expect(task).toMatchObject({ status: 'running', kept: false });
+  await until('its output', async () => (await desk.safe('tasks', 'output', task.id)).stdout.includes('live-2'));
+});

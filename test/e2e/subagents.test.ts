@@ -161,6 +161,23 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
   });
 });
 
+it("saves a teammate's report", async () => {
+  const desk = await openDesk({ env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1' } });
+  const main = inOrder((turn) => subagent(turn, 'review it', 'JOB mate', { name: 'reviewer' }));
+  desk.model.script = (turn) => (jobOf(turn) ? say('the review') : main(turn));
+  const terminal = await desk.launch('--teammate-mode', 'in-process');
+  await terminal.enter('my own request');
+  await desk.model.turn(({ last }) => last.includes('idle_notification'));
+  await desk.recorded('idle_notification');
+  const { tasks, textOf } = await until(
+    'the report',
+    async () => (await manifestOf(desk)).tasks.length > 0 && manifestOf(desk),
+  );
+  expect(tasks).toMatchObject([{ description: 'review it', status: 'completed' }]);
+  expect(textOf(tasks[0])).toContain('## Report\n\nthe review\n');
+  expect((await desk.json('handoff')).brief).toContain('latest request, verbatim\n<request>\nmy own request');
+});
+
 it('saves a nested subagent under its own description', async () => {
   const desk = await openDesk();
   const inForeground = { run_in_background: false };

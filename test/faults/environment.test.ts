@@ -10,22 +10,19 @@ import {
   background,
   bash,
   briefIn,
+  canMount,
   FULL_CONTEXT,
   fakeClaude,
   inOrder,
   kill,
   openDesk,
+  PRIVATE_MOUNTS,
   readText,
   safeTool,
   say,
   until,
   VERSIONS,
 } from '../rig/index.ts';
-
-// A mount namespace gives one run a small disk, or a policy file, that nothing else on the machine sees.
-const PRIVATE_MOUNTS = ['unshare', '--user', '--map-root-user', '--mount'];
-const canMount =
-  spawnSync(PRIVATE_MOUNTS[0], [...PRIVATE_MOUNTS.slice(1), 'mount', '-t', 'tmpfs', 'none', '/mnt']).status === 0;
 
 function launchOnSmallDisk(desk) {
   const disk = join(desk.root, 'disk');
@@ -65,19 +62,6 @@ it.skipIf(!canMount).each([
   await terminal.enter('check it');
   await terminal.see('Checked.');
   expect(desk.model.turns.at(-1).last).toMatch(/ ok .*4998 4999 5000/s);
-});
-
-it.skipIf(!canMount)('runs without the plugin where policy forbids it, and says so', async () => {
-  const desk = await openDesk({ script: () => say('ok') });
-  desk.write(join(desk.root, 'etc/claude-code/managed-settings.json'), { disableSideloadFlags: true });
-  const underPolicy = (...argv) =>
-    desk.run([...PRIVATE_MOUNTS, 'sh', '-c', 'mount --bind "$0" /etc && exec "$@"', join(desk.root, 'etc'), ...argv]);
-  expect((await underPolicy('claude', '--plugin-dir=.', '-p', 'go')).exitCode).toBe(1);
-  expect(await underPolicy('claude-safe', '-p', 'go')).toMatchObject({
-    stdout: 'ok',
-    stderr: expect.stringContaining('hooks were off (disableSideloadFlags in'),
-  });
-  expect(await desk.json('snapshots')).toHaveLength(1);
 });
 
 it('lets Claude Code run when neither the default backup folder nor the state folder can be made', async () => {

@@ -78,6 +78,7 @@ export async function createDesk(options = {}) {
       await until('our tools to connect', () => toolConnections(home) > before);
       return terminal;
     },
+    toolConnections: () => toolConnections(home),
     /** Runs a program with no terminal. A failure is a result, not an exception. */
     run: ([file, ...args], overrides = {}) =>
       execa(file, args, {

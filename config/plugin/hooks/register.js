@@ -7,7 +7,7 @@ const ORDER_TIMEOUT_MS = 300_000;
 const RETRY_MS = 2000;
 /** A call that changes nothing we keep only shows that work goes on, which is worth one report in this time. */
 const ROUTINE_MS = 1000;
-const ROUTINE_TOOLS = ['Bash', 'Read', 'Grep', 'Glob'];
+const ROUTINE_TOOLS = ['Bash', 'Read'];
 /** The supervisor needs ids and paths, not a file's content. */
 const LONGEST_TEXT = 20_000;
 
@@ -73,11 +73,16 @@ async function measureContext($) {
   return { tokens, compactsAt: limits.compactsAt };
 }
 
-function isNews({ tool_name, tool_input, tool_response }, context) {
-  const isRoutine =
-    ROUTINE_TOOLS.includes(tool_name) && !tool_input?.run_in_background && !tool_response?.backgroundTaskId;
+function isNews(call, result, context) {
+  const isRoutine = ROUTINE_TOOLS.includes(call.tool) && !call.run_in_background && !result?.backgroundTaskId;
   const hasFilled = context && Math.abs(context.tokens - lastReport.tokens) > context.compactsAt / 100;
   return !isRoutine || hasFilled || Date.now() - lastReport.at > ROUTINE_MS;
+}
+
+/** In the form of the ordinary hook that it stands for. */
+async function report($, name, call, more) {
+  const tool = { tool_name: call.tool, tool_use_id: call.tool_use_id, tool_input: call, agent_id: call.agentId };
+  return post($, 'event', { hook_event_name: name, session_id: await $.session.id(), ...tool, ...more });
 }
 
 export const register = (on) => {
@@ -101,22 +106,22 @@ export const register = (on) => {
     return next(event);
   });
 
-  on('classic.PreToolUse', { tool: 'Bash', run_in_background: true }, async ($, call, next) => {
-    if (REPORTS_TOOLS && isOurRun) {
-      const tool = { tool_name: call.tool, tool_use_id: call.tool_use_id, tool_input: call, agent_id: call.agentId };
-      await post($, 'event', { hook_event_name: 'PreToolUse', session_id: await $.session.id(), ...tool });
-    }
-    return next(call);
-  });
-
-  on('classic.PostToolUse', async ($, payload, next) => {
-    if (!REPORTS_TOOLS || !isOurRun) return next(payload);
-    const context = payload.agent_id ? undefined : await measureContext($);
-    if (!isNews(payload, context)) return next(payload);
+  // Not the classic.* events, which an organisation's policy keeps from every user's module. And not every tool, since
+  // listening to one changes how some, such as WebFetch, run.
+  on('tool.run', { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop'] }, async ($, call, next) => {
+    if (!REPORTS_TOOLS || !isOurRun) return next(call);
+    if (call.run_in_background) await report($, 'PreToolUse', call);
+    const outcome = await next(call);
+    const context = call.agentId ? undefined : await measureContext($);
+    const hasFailed = outcome.isError || outcome.deny;
+    if ((hasFailed && !call.run_in_background) || !isNews(call, outcome.result, context)) return outcome;
     lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
-    const [answer, result] = await Promise.all([post($, 'event', { ...payload, context }), next(payload)]);
-    return answer?.context
-      ? { ...result, additionalContext: [...(result?.additionalContext ?? []), answer.context] }
-      : result;
+    const answer = await report($, 'PostToolUse', call, {
+      tool_response: hasFailed ? undefined : outcome.result,
+      context,
+    });
+    return answer?.context && !hasFailed
+      ? { ...outcome, context: [...(outcome.context ?? []), answer.context] }
+      : outcome;
   });
 };

@@ -43,7 +43,7 @@ export class BriefsPart implements Part {
   async hear(event: HookEvent, session: Session): Promise<HookReply | undefined> {
     if (event.kind === 'subagent-stop' && !event.agentType) this.summary = event.lastMessage;
     if (event.kind === 'pre-compact') {
-      [this.trigger, this.summary] = [event.trigger, undefined];
+      [this.trigger, this.summary, this.onSummary] = [event.trigger, undefined, undefined];
       await callUserHook(this.run, 'pre-context-compact', session, { trigger: event.trigger });
     }
     if (event.kind === 'prompt' || event.kind === 'tool-end') {
@@ -83,6 +83,21 @@ export class BriefsPart implements Part {
   }
 
   private async afterCompaction(session: Session): Promise<HookReply> {
+    const { reports, resets } = this.others;
+    // A subagent's compaction fires the same hooks, and must not be handed the main conversation's next action.
+    const seemsSubagents =
+      this.trigger === 'auto' && reports.hasRunningAgents && (session.transcript.hasOpenCalls || !resets.isBusy);
+    if (!seemsSubagents) return this.briefAfterCompaction(session);
+    this.onSummary = async (summary) => {
+      this.summary = summary;
+      const { context = '', notice = '' } = await this.briefAfterCompaction(session);
+      this.unconfirmed = { brief: context, isRecorded: true, isOverdue: true };
+      this.run.messages.tell(notice);
+    };
+    return {};
+  }
+
+  private async briefAfterCompaction(session: Session): Promise<HookReply> {
     const { snapshots, reports } = this.others;
     const callHook = (summary: string): Promise<string | undefined> =>
       callUserHook(this.run, 'post-context-compact', session, { trigger: this.trigger, summary });

@@ -106,7 +106,6 @@ export class ResetsPart implements Part {
         return;
       case 'tool-end':
         box.closeDialog(event.tool);
-        if (!event.tool.startsWith(OWN_TOOL_PREFIX)) conductor.feed({ kind: 'work' });
         return;
       case 'pre-compact':
         return this.beforeCompaction(event.trigger, session);
@@ -126,6 +125,7 @@ export class ResetsPart implements Part {
     for (const entry of isNew ? entries : []) {
       if (entry.kind === 'compaction-error' && (this.isCompacting || this.conductor.state.phase.name === 'resetting'))
         this.fail(entry.error);
+      if (entry.kind === 'tool-call' && !entry.tool.startsWith(OWN_TOOL_PREFIX)) this.conductor.feed({ kind: 'work' });
       // Old versions fire no hook when an error ends the turn.
       if (entry.kind === 'reply' && entry.isApiError) this.conductor.feed({ kind: 'turn-end' });
       if (entry.kind !== 'summary') continue;

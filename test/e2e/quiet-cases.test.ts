@@ -1,0 +1,89 @@
+// Cases in which we must not act, or must notice that something of Claude Code's did not happen.
+import { describe, expect, it } from 'vitest';
+import {
+  bash,
+  briefIn,
+  FULL_CONTEXT,
+  inOrder,
+  OLDEST,
+  openDesk,
+  safeTool,
+  say,
+  subagent,
+  until,
+  VERSIONS,
+} from '../rig/index.ts';
+
+const CHECKPOINT = safeTool('checkpoint', { task: 'A task', nextAction: 'Edit a.ts' });
+const ownPrompts = (desk) => desk.model.turns.filter(({ all }) => all.includes('[claude-safe]'));
+const compacted = (desk) =>
+  until('the compaction to be counted', async () => (await desk.json('status')).compactionCount === 1);
+
+describe.each(VERSIONS)('on %s', (version) => {
+  it("a subagent's compaction is not counted, starts no turn and is no report", async () => {
+    const desk = await openDesk({ version, config: { resume: 'always' } });
+    // Where the subagent runs in the background, it fills its context once the main conversation has gone idle.
+    const mainIsIdle = () =>
+      version === OLDEST || terminal.see('Nothing more.').then(() => desk.recorded('turn_duration'));
+    const helper = inOrder(
+      async () => (await mainIsIdle()) && bash('echo one'),
+      bash('echo two', FULL_CONTEXT),
+      say('The report.'),
+    );
+    const main = inOrder((turn) => subagent(turn, 'helper', 'JOB', { run_in_background: false }));
+    desk.model.script = (turn) => {
+      if (!turn.tools.includes('Bash') || !JSON.stringify(turn.body.messages[0]).includes('the main request'))
+        return helper(turn);
+      return turn.last.includes('The report.') ? say('Heard it.') : main(turn);
+    };
+    const terminal = await desk.launch();
+    await terminal.enter('the main request');
+    await terminal.see('Heard it.');
+    await terminal.quit();
+    expect(desk.model.turns.filter(({ isCompaction }) => isCompaction)).toHaveLength(1);
+    expect(ownPrompts(desk)).toEqual([]);
+    expect(desk.model.turns.map(briefIn).join('')).toBe('');
+    expect(await desk.json('status')).toMatchObject({ compactionCount: 0, reports: 1 });
+  });
+});
+
+it('starts no turn under --no-auto-resume, and still injects the brief', async () => {
+  const desk = await openDesk({
+    script: inOrder(CHECKPOINT, safeTool('compact'), say('Pausing.'), say('Asked again.')),
+  });
+  const terminal = await desk.launchWithTools('--no-auto-resume');
+  await terminal.enter('/safe:checkpoint');
+  await compacted(desk);
+  await terminal.enter('go on');
+  await terminal.see('Asked again.');
+  expect(desk.model.turns[0].all).toContain('Call the `checkpoint` tool');
+  expect(desk.model.turns[2].last).toContain('auto-resume is off');
+  expect(briefIn(desk.model.turns.at(-1))).toContain('Next action: Edit a.ts');
+  expect(ownPrompts(desk)).toEqual([]);
+});
+
+it('follows /clear with hooks off', async () => {
+  const desk = await openDesk({ settings: { disableAllHooks: true }, script: inOrder(say('One.'), say('Two.')) });
+  const terminal = await desk.launch();
+  await terminal.enter('first');
+  await desk.recorded('One.');
+  const { sessionId } = await desk.liveRun();
+  expect((await desk.json('status')).hooks.state).toBe('off');
+  await terminal.enter('/clear');
+  const next = await desk.liveRun((run) => run.sessionId !== sessionId);
+  await terminal.enter('second');
+  await until('the live copy', async () => (await desk.json('search', 'Two.'))[0]?.sessionId === next.sessionId);
+});
+
+it('warns when turns end and no transcript grows', async () => {
+  const desk = await openDesk({
+    env: { CLAUDE_CODE_SKIP_PROMPT_HISTORY: '1' },
+    script: inOrder(say('One.'), say('Two.')),
+  });
+  const terminal = await desk.launch();
+  await terminal.enter('first');
+  await terminal.see('One.');
+  await terminal.enter('second');
+  await terminal.see('Claude Code is writing no transcript');
+  expect(desk.transcripts()).toEqual([]);
+});
