@@ -7,6 +7,9 @@ import { knownBackupDirs } from './known-dirs.ts';
 import { type Manifest, readManifest } from './manifest.ts';
 import { isSessionId, type SessionFolder, sessionFolder } from './session-folder.ts';
 
+/** Well below the 256 descriptors that macOS allows by default. */
+const OPEN_AT_ONCE = 32;
+
 /** A folder whose manifest cannot be read is listed with the `problem`, so that it hides no other. */
 export type SavedSession = { folder: SessionFolder; manifest?: Manifest; problem?: SafeError };
 
@@ -57,16 +60,22 @@ async function listFolders(backupDir: string): Promise<SessionFolder[]> {
 }
 
 async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]> {
+  const distinct = [...new Map(folders.map((folder) => [folder.path, folder])).values()];
   const sessions: SavedSession[] = [];
-  for (const folder of new Map(folders.map((each) => [each.path, each])).values()) {
-    if (!existsSync(folder.manifest)) continue;
-    try {
-      sessions.push({ folder, manifest: await readManifest(folder) });
-    } catch (error) {
-      if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
-      // A backup dir may be shared with other programs, whose manifest.json is none of our business.
-      if (existsSync(folder.transcript)) sessions.push({ folder, problem: error as SafeError });
-    }
+  for (let start = 0; start < distinct.length; start += OPEN_AT_ONCE) {
+    sessions.push(...(await Promise.all(distinct.slice(start, start + OPEN_AT_ONCE).map(describeFolder))).flat());
   }
   return sessions.sort((a, b) => compareText(b.manifest?.activeAt, a.manifest?.activeAt));
+}
+
+async function describeFolder(folder: SessionFolder): Promise<SavedSession[]> {
+  try {
+    const manifest = await ifReadable(readManifest(folder));
+    return manifest ? [{ folder, manifest }] : [];
+  } catch (error) {
+    if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
+    // A backup dir may be shared with other programs, whose manifest.json is none of our business.
+    const isOurs = hasCode(error, 'NEWER_FORMAT') || existsSync(folder.transcript);
+    return isOurs ? [{ folder, problem: error as SafeError }] : [];
+  }
 }
