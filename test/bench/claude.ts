@@ -20,7 +20,7 @@ export async function prompt() {
         await run.end();
         return ms;
       };
-      const [plain, wrapped] = await inTurn(version === CURRENT ? 21 : 7, ...PROGRAMS.map(timeToPrompt));
+      const [plain, wrapped] = await inTurn(version === CURRENT ? 41 : 7, ...PROGRAMS.map(timeToPrompt));
       row(`Time to the prompt, ${version}`, [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', ['≤', 1.3]);
     });
   }
