@@ -1,14 +1,23 @@
 import { defineConfig } from 'vitest/config';
 
+/** These start so many processes that they would starve any test beside them. */
+const CROWDS = 'test/faults/crowds.test.ts';
+
+const shared = {
+  setupFiles: 'test/rig/isolate.ts',
+  // Tests wait for conditions, so these limits only bound a failure.
+  testTimeout: Number(process.env.PATIENCE_SECONDS ?? 60) * 3000,
+  hookTimeout: 60_000,
+  // End-to-end tests often wait for Claude Code, so even a small machine can run a few at once.
+  maxWorkers: 3,
+};
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
     globalSetup: 'test/rig/prepare.ts',
-    setupFiles: 'test/rig/isolate.ts',
-    // Tests wait for conditions, so these limits only bound a failure.
-    testTimeout: Number(process.env.PATIENCE_SECONDS ?? 60) * 3000,
-    hookTimeout: 60_000,
-    // End-to-end tests mostly wait for Claude Code, so even a small machine can run a few at once.
-    maxWorkers: 3,
+    projects: [
+      { test: { ...shared, name: 'main', include: ['test/**/*.test.ts'], exclude: [CROWDS] } },
+      { test: { ...shared, name: 'crowds', include: [CROWDS], sequence: { groupOrder: 1 } } },
+    ],
   },
 });

@@ -154,32 +154,6 @@ it('works with no curl, and with a claude whose version cannot be read from its 
   expect(await desk.json('tasks')).toMatchObject([{ kept: true }, { kept: true }]);
 });
 
-it('keeps ten sessions at once apart in one backup folder, and one session opened twice whole', async () => {
-  const desk = await openDesk();
-  const arrived = new Set();
-  const meet =
-    (count) =>
-    async ({ all }) => {
-      arrived.add(Math.max(...all.match(/(?<=terminal-)\d+/g)));
-      await until('the others', () => arrived.size >= count);
-      return say('ok');
-    };
-  desk.model.script = meet(10);
-  const results = await Promise.all(Array.from({ length: 10 }, (_, n) => desk.safe('-p', `terminal-${n}`)));
-  expect(results).toMatchObject(Array(10).fill({ stdout: 'ok', stderr: '' }));
-  const sessions = await desk.json('sessions');
-  expect(new Set(sessions.map(({ title }) => title)).size).toBe(10);
-
-  desk.model.script = meet(12);
-  await Promise.all([10, 11].map((n) => desk.safe('-p', '--resume', sessions[0].sessionId, `terminal-${n}`)));
-  for (const { sessionId, folder } of sessions) {
-    expect(readText(join(folder, 'transcript/main-1.jsonl'))).toBe(
-      readText(desk.transcripts().find((path) => path.includes(sessionId))),
-    );
-  }
-  expect((await desk.safe('verify', '--all')).exitCode).toBe(0);
-});
-
 it('has a socket that only its owner can reach, and that bad messages do not harm', async () => {
   const desk = await openDesk();
   void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);'));

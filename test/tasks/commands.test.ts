@@ -117,20 +117,3 @@ it('keeps escape codes off the terminal, and a damaged record from hiding others
   await terminal.exited();
   expect(terminal.screen()).toMatch(new RegExp(`output ${id}.*\ufffdplain`, 's'));
 });
-
-it('records fifty tasks started at once, each in its own project', async () => {
-  const desk = await openDesk();
-  const other = desk.write(join(desk.root, 'other/file'), '').replace('/file', '');
-  await Promise.all(
-    Array.from({ length: 50 }, (_, n) =>
-      desk.run(['claude-safe', 'tasks', 'run', '--', `exit ${n}`], { cwd: n < 40 ? desk.project : other }),
-    ),
-  );
-  const ended = await until('all to end', async () => {
-    const tasks = await desk.json('tasks', 'list', '--all');
-    return tasks.every(({ status }) => status !== 'running') && tasks;
-  });
-  expect(ended.map(({ exitCode }) => exitCode).sort((a, b) => a - b)).toEqual([...Array(50).keys()]);
-  expect(await desk.json('tasks', 'list')).toHaveLength(40);
-  expect((await desk.run(['claude-safe', 'tasks', 'list', '--json'], { cwd: desk.root })).stdout).toBe('[]');
-});
