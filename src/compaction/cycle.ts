@@ -45,10 +45,10 @@ export type Effect =
 type Step = { cycle: Cycle; effects: Effect[] };
 
 export const COOL_DOWN_MS = 2000;
-export const MOST_FAILURES = 2;
+const MOST_FAILURES = 2;
 export const MOST_RESETS_WITHOUT_WORK = 6;
 export const MOST_RESETS_PER_WINDOW = 10;
-export const WINDOW_MS = 30 * 60_000;
+const WINDOW_MS = 30 * 60_000;
 
 const IDLE: Phase = { name: 'idle' };
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 
-export const PRESERVE_LIMIT = 8000;
+const PRESERVE_LIMIT = 8000;
 
 /** A request to compact, as the tool and the command send it to the supervisor. */
 export const compactInput = z.strictObject({

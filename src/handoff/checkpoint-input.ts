@@ -3,8 +3,8 @@ import { SafeError } from '../system/errors.ts';
 import { isObject } from '../system/json-file.ts';
 
 /** The task, next action, pinned lines and state must fit whole in every brief, beside all that we observed. */
-export const VERBATIM_LIMIT = 5000;
-export const CHECKPOINT_LIMIT = 50_000;
+const VERBATIM_LIMIT = 5000;
+const CHECKPOINT_LIMIT = 50_000;
 
 const EXAMPLE = 'For example: "Add the expiry check to validateToken() in src/auth.ts, then run npm test".';
 const FILLER = new Set(

@@ -39,7 +39,7 @@ export async function makePrivateDir(path: string): Promise<void> {
 }
 
 /** A new or renamed file survives a power cut only once its folder is synced too. */
-export async function syncDir(path: string): Promise<void> {
+async function syncDir(path: string): Promise<void> {
   const dir = await open(path, 'r');
   try {
     await dir.sync();

@@ -12,7 +12,7 @@ import { stopTask } from '../tasks/stop.ts';
 import { defineTool, type Tool, type ToolContext } from './tool.ts';
 
 /** Well under the size at which Claude Code moves a tool's result to a file. */
-export const PAGE_SIZE = 20_000;
+const PAGE_SIZE = 20_000;
 const LIST_PAGE = 100;
 const DEFAULT_TAIL = 100;
 const WAIT_TAIL = 20;

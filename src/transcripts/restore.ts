@@ -95,7 +95,7 @@ async function transcriptHome(folder: SessionFolder, cwd: string): Promise<strin
   return join(dir, `${folder.sessionId}.jsonl`);
 }
 
-export async function refuseIfLive(sessionId: string): Promise<void> {
+async function refuseIfLive(sessionId: string): Promise<void> {
   const [run] = await liveRuns(sessionId);
   const pid = run ? (run.claude ?? run.supervisor).pid : await processWithSession(sessionId);
   if (pid === undefined) return;

@@ -56,6 +56,15 @@ it('stops every kind of descendant, one that ignores TERM included', async () =>
   await until('nothing to be left', () => desk.processes().length === 0);
 });
 
+it('stops a stubborn command where there is no ps', async () => {
+  const desk = await openDesk();
+  const { id } = await start(desk, "trap '' TERM; echo ready; sleep 709");
+  await printed(desk, id, 'ready');
+  const stopped = await desk.run(['claude-safe', 'tasks', 'stop', id], { env: { PATH: desk.bin } });
+  expect(stopped).toMatchObject({ exitCode: 0, stdout: `${id}: stopped` });
+  expect(commandsOf(desk)).not.toContain('sleep 709');
+});
+
 it('lets a daemon that a finished command left go on writing, until it is stopped', async () => {
   const desk = await openDesk();
   const { id } = await start(desk, '(until [ -e go ]; do sleep 0.05; done; echo later; sleep 706) &');
