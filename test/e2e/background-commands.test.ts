@@ -47,15 +47,17 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     desk.write(join(desk.project, 'go'), '');
     expect((await desk.safe('tasks', 'wait', job)).exitCode).toBe(7);
 
-    desk.model.script = inOrder(
+    const tidy = inOrder(
       safeTool('task_output', { id: job }),
       safeTool('task_stop', { id: server }),
       say('Tidied up.'),
     );
+    const isAsked = ({ all }) => all.includes('what happened?');
+    desk.model.script = (turn) => (isAsked(turn) ? tidy(turn) : undefined);
     const again = await desk.launchWithTools('--continue');
     await again.enter('what happened?');
     await again.see('Tidied up.');
-    const [resumed, output, stopped] = desk.model.turns.slice(-3);
+    const [resumed, output, stopped] = desk.model.turns.filter(isAsked);
     expect(briefIn(resumed)).toContain(`${job} [failed, exit code 7;`);
     expect(briefIn(resumed)).toContain(`${server} [running;`);
     expect(output.last).toContain('the answer is 42');
@@ -90,10 +92,13 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
   });
 
   it('survive /clear and a closed terminal, and a new session is told of them', async () => {
-    const desk = await openDesk({
-      version,
-      script: inOrder(background('sleep 604'), say('Started.'), say('Cleared.'), say('New.')),
-    });
+    // By content, because old versions may take a turn of their own for the stand-in that /clear kills.
+    const start = inOrder(background('sleep 604'), say('Started.'));
+    const script = (turn) => {
+      if (turn.last.includes('and now?')) return say('Cleared.');
+      return turn.last.includes('a new session') ? say('New.') : start(turn);
+    };
+    const desk = await openDesk({ version, script });
     const terminal = await desk.launch();
     await terminal.enter('a secret first request');
     await terminal.see('Started.');
@@ -109,7 +114,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
 
     terminal.shell.destroy();
     await until('the run to end', () => !desk.processes().some(({ pid }) => pid === supervisor.pid));
-    expect((await desk.safe('-p', 'hello')).stdout).toBe('New.');
+    expect((await desk.safe('-p', 'a new session')).stdout).toBe('New.');
     expect(briefIn(desk.model.turns.at(-1))).toContain(`${id} [running;`);
     expect(isRunning(desk, 'sleep 604')).toBe(true);
   });

@@ -254,12 +254,11 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
       say('Pausing.'),
       safeTool('compact', { clear: true }),
       say('Pausing again.'),
-      say('Done.'),
     );
     const terminal = await desk.launchWithTools();
     await terminal.enter('go');
     await terminal.see('Your pre-context-compact hook printed: noise');
-    await terminal.see('Done.');
+    await until('both resumes', () => desk.model.turns.filter(isResume).length === 2);
     const [afterCompaction, afterClear] = desk.model.turns.filter(isResume);
     expect(afterCompaction.all).toContain('HOOK The big rename / true');
     expect(briefIn(afterClear)).toContain('CLEARED The big rename');
