@@ -96,7 +96,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     const start = inOrder(background('sleep 604'), say('Started.'));
     const script = (turn) => {
       if (turn.last.includes('and now?')) return say('Cleared.');
-      return turn.last.includes('a new session') ? say('New.') : start(turn);
+      return turn.last.includes('FRESH-START') ? say('New.') : start(turn);
     };
     const desk = await openDesk({ version, script });
     const terminal = await desk.launch();
@@ -114,7 +114,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
 
     terminal.shell.destroy();
     await until('the run to end', () => !desk.processes().some(({ pid }) => pid === supervisor.pid));
-    expect((await desk.safe('-p', 'a new session')).stdout).toBe('New.');
+    expect((await desk.safe('-p', 'FRESH-START')).stdout).toBe('New.');
     expect(briefIn(desk.model.turns.at(-1))).toContain(`${id} [running;`);
     expect(isRunning(desk, 'sleep 604')).toBe(true);
   });
