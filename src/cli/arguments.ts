@@ -1,4 +1,4 @@
-import { countValues } from '../claude/arguments.ts';
+import { countValues } from '../claude/cli/arguments.ts';
 import type { Settings } from '../settings/schema.ts';
 import { usageError } from '../system/errors.ts';
 

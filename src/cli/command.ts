@@ -1,7 +1,7 @@
 import type { ArgumentsCamelCase, Argv, CommandModule } from 'yargs';
+import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { colours, type Style, writeOut } from './output.ts';
-import { readSettings } from './settings.ts';
 
 export type CommandContext = {
   /** Loaded on first use, so that a broken settings file stops only the commands that need it. */
@@ -36,7 +36,7 @@ export function defineCommand<Args, Result>(spec: CommandSpec<Args, Result>): Co
     async handler(args) {
       let settings: Promise<Settings> | undefined;
       const json = args.json === true;
-      const context = { settings: () => (settings ??= readSettings(flags)), flags, cwd: process.cwd(), json };
+      const context = { settings: () => (settings ??= loadSettings(flags)), flags, cwd: process.cwd(), json };
       const result = await spec.run(args as ArgumentsCamelCase<Args>, context);
       writeOut(json ? JSON.stringify(result, null, 2) : spec.show(result, colours()));
       process.exitCode = spec.exitCode?.(result) ?? 0;

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript-files.ts';
+import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions, type SavedSession } from '../store/sessions.ts';
 import { SafeError } from '../system/errors.ts';
-import { abbreviateHome } from '../system/paths.ts';
+import { abbreviateHome } from '../system/fs/paths.ts';
 import type { CommandContext } from './command.ts';
 
 export type FoundSession = {

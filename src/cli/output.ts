@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
 import { explain, hasCode } from '../system/errors.ts';
-import { printable } from '../system/text.ts';
+import { warn } from '../system/text/stderr.ts';
 
 export type Style = ReturnType<typeof picocolors.createColors>;
 
@@ -11,10 +11,6 @@ export function colours(): Style {
 
 export function writeOut(text: string): void {
   if (text) process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
-}
-
-export function warn(line: string): void {
-  process.stderr.write(`claude-safe: ${printable(line)}\n`);
 }
 
 /** Prints a failure, and returns the exit code for it. */

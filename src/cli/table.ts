@@ -1,5 +1,5 @@
-import stringWidth from 'string-width';
-import { head, oneLine } from '../system/text.ts';
+import columnify from 'columnify';
+import { head, oneLine, shorten } from '../system/text/plain.ts';
 import type { Style } from './output.ts';
 
 export type Column<Row> = {
@@ -18,56 +18,45 @@ const NARROWEST = 12;
 /** In a pipe there is no terminal to fit, but a cell may hold a whole prompt. */
 const WIDEST = 80;
 
+/** `oneLine` lets no tab into a cell, so one can mark where the columns meet. */
+const SEAM = '\t';
+
 export function table<Row>(rows: Row[], columns: Column<Row>[], style: Style): string {
   const cells = rows.map((row) => columns.map((column) => oneLine(head(column.cell(row), 1000))));
-  const widths = columns.map(({ title, shrinks }, x) => {
-    const widest = cells.reduce((most, line) => Math.max(most, widthOf(line[x] ?? '')), title.length);
-    return shrinks ? Math.min(widest, WIDEST) : widest;
-  });
-  narrow(widths, columns, process.stdout.columns || Number.POSITIVE_INFINITY);
-  const render = (texts: string[], paint: (padded: string, column: Column<Row>) => string): string =>
-    columns
-      .map((column, x) => paint(fit(texts[x] ?? '', widths[x] ?? 0, column, x === columns.length - 1), column))
-      .join(GAP)
-      .trimEnd();
-  return [
-    render(
-      columns.map(({ title }) => title),
-      style.bold,
-    ),
-    ...rows.map((row, y) => render(cells[y] ?? [], (padded, column) => column.paint?.(padded, row) ?? padded)),
-  ].join('\n');
+  const limits = limitsOf(cells, columns);
+  const fitted = cells.map((line) => line.map((text, x) => cut(text, limits[x] ?? WIDEST, columns[x]?.keepsEnd)));
+  const config = Object.fromEntries(
+    columns.map(({ alignRight }, x) => [x, { align: alignRight ? 'right' : 'left' } as const]),
+  );
+  const [heading = [], ...lines] = columnify([columns.map(({ title }) => title), ...fitted], {
+    config,
+    columnSplitter: SEAM,
+    showHeaders: false,
+  })
+    .split('\n')
+    .map((line) => line.trimEnd().split(SEAM));
+  const paint = (row: Row, y: number): string =>
+    (lines[y] ?? []).map((text, x) => columns[x]?.paint?.(text, row) ?? text).join(GAP);
+  return [style.bold(heading.join(GAP)), ...rows.map(paint)].join('\n');
 }
 
-function narrow(widths: number[], columns: { shrinks?: boolean }[], available: number): void {
-  for (
-    let excess = widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length) - available;
-    excess > 0;
-    excess--
-  ) {
-    const candidates = widths.map((width, x) => (columns[x]?.shrinks ? width : 0));
-    const widest = Math.max(...candidates);
-    if (widest <= NARROWEST) return;
-    widths[candidates.indexOf(widest)] = widest - 1;
+/** The columns that shrink share what the others leave of the terminal, and a narrow one passes on what it does not need. */
+function limitsOf(cells: string[][], columns: { title: string; shrinks?: boolean }[]): number[] {
+  const limits = columns.map(({ title }, x) =>
+    cells.reduce((most, line) => Math.max(most, line[x]?.length ?? 0), title.length),
+  );
+  const flexible = [...limits.entries()].filter(([x]) => columns[x]?.shrinks).sort(([, a], [, b]) => a - b);
+  let room = limits.reduce(
+    (left, width, x) => left - GAP.length - (columns[x]?.shrinks ? 0 : width),
+    (process.stdout.columns || Number.POSITIVE_INFINITY) + GAP.length,
+  );
+  for (const [done, [x, width]] of flexible.entries()) {
+    limits[x] = Math.min(width, WIDEST, Math.max(NARROWEST, Math.floor(room / (flexible.length - done))));
+    room -= limits[x];
   }
+  return limits;
 }
 
-function fit(
-  text: string,
-  width: number,
-  { alignRight, keepsEnd }: { alignRight?: boolean; keepsEnd?: boolean },
-  isLast: boolean,
-): string {
-  let shown = text;
-  for (let length = Math.min(text.length, width); widthOf(shown) > width; length--) {
-    shown = keepsEnd ? `…${text.slice(text.length - length + 1).toWellFormed()}` : `${head(text, length - 1)}…`;
-  }
-  const padding = ' '.repeat(width - widthOf(shown));
-  if (alignRight) return padding + shown;
-  return isLast ? shown : shown + padding;
-}
-
-// Measuring graphemes is slow, and most cells are plain ASCII.
-function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+function cut(text: string, limit: number, keepsEnd = false): string {
+  return keepsEnd && text.length > limit ? `…${text.slice(1 - limit).toWellFormed()}` : shorten(text, limit);
 }

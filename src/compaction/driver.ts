@@ -1,4 +1,4 @@
-import { OWN_PROMPT_MARK } from '../claude/entries.ts';
+import { OWN_PROMPT_MARK } from '../claude/transcript/entries.ts';
 import type { Order } from './cycle.ts';
 
 /** A way to make Claude Code act. `busy` means that nothing was done and that it may be tried again. Throws on failure. */

@@ -1,5 +1,5 @@
 import type { Settings } from '../settings/schema.ts';
-import { count, formatDuration } from '../system/text.ts';
+import { count, formatDuration } from '../system/text/format.ts';
 
 type Thresholds = Pick<Settings, 'remindAtContextPercent' | 'remindAfterFiles' | 'remindAfterMinutes'>;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../system/errors.ts';
-import { within } from '../system/queue.ts';
-import { printable } from '../system/text.ts';
+import { printable } from '../system/text/plain.ts';
+import { withTimeout } from '../system/time.ts';
 import type { Keyboard } from '../terminal/child.ts';
 import type { Order } from './cycle.ts';
 import { type Driver, resumePrompt } from './driver.ts';
@@ -60,7 +60,7 @@ async function echoOf(line: string, keyboard: Keyboard, type: () => void): Promi
     });
   });
   type();
-  const isEchoed = await within(ECHO_MS, echoed);
+  const isEchoed = await withTimeout(ECHO_MS, echoed);
   stopWatching();
   return isEchoed ?? false;
 }

@@ -1,5 +1,6 @@
 import { dirname, relative } from 'node:path';
-import { count, formatAge, oneLine, shorten } from '../system/text.ts';
+import { count, formatAge } from '../system/text/format.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
 import { describeStatus } from '../tasks/lookup.ts';
 import type { Task } from '../tasks/registry.ts';
 import type { Digest, UserRequest } from '../transcripts/digest.ts';

@@ -1,4 +1,4 @@
-import { head } from '../system/text.ts';
+import { head } from '../system/text/plain.ts';
 
 export type Section = {
   title: string;

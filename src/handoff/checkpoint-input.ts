@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { SafeError } from '../system/errors.ts';
-import { isObject } from '../system/json-file.ts';
+import { isObject } from '../system/fs/json-file.ts';
 
 /** The task, next action, pinned lines and state must fit whole in every brief, beside all that we observed. */
 const VERBATIM_LIMIT = 5000;

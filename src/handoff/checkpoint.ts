@@ -4,9 +4,9 @@ import * as z from 'zod/mini';
 import { readStored, writeStored } from '../store/format.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
-import { makePrivateDir, writeDurably } from '../system/durable.ts';
 import { hasCode, ifExists } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
+import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
+import { withLock } from '../system/fs/lock.ts';
 import { type CheckpointInput, checkpointInput, refuseUnusable } from './checkpoint-input.ts';
 import { renderCheckpoint } from './checkpoint-text.ts';
 

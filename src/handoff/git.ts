@@ -1,8 +1,8 @@
 import { basename, dirname } from 'node:path';
 import { SafeError } from '../system/errors.ts';
-import { repositoryRoot } from '../system/paths.ts';
-import { runProgram } from '../system/run-program.ts';
-import { oneLine, shorten } from '../system/text.ts';
+import { repositoryRoot } from '../system/fs/paths.ts';
+import { runProgram } from '../system/process/run-program.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
 
 const STATUS_MS = 2000;
 /** The user's commit hooks may run a whole test suite. */

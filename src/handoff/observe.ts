@@ -3,8 +3,8 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { lineageOf } from '../store/sessions.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
-import { expandHome } from '../system/paths.ts';
-import { within } from '../system/queue.ts';
+import { expandHome } from '../system/fs/paths.ts';
+import { withTimeout } from '../system/time.ts';
 import { inProject } from '../tasks/lookup.ts';
 import { listTasks, type Task } from '../tasks/registry.ts';
 import { type Digest, LATEST_REQUESTS } from '../transcripts/digest.ts';
@@ -70,7 +70,7 @@ export async function findMarkers(globs: string[], cwd: string): Promise<string[
     followSymbolicLinks: false,
     signal,
   };
-  const found = await within(GLOB_MS, glob(globs.map(expandHome), options));
+  const found = await withTimeout(GLOB_MS, glob(globs.map(expandHome), options));
   if (!found || signal.aborted) throw new Error('The "markers" globs take too long to match.');
   return found.sort();
 }

@@ -1,4 +1,4 @@
-import { findTranscript } from '../claude/transcript-files.ts';
+import { findTranscript } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';

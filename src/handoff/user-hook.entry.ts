@@ -15,7 +15,7 @@ if (process.send)
     'message',
     (job: Job) => void callHook(job).then((outcome) => process.stdout.write('', () => process.send?.(outcome))),
   );
-else supervise((await json(process.stdin)) as Job);
+else void json(process.stdin).then((job) => supervise(job as Job));
 
 function supervise(job: Job): void {
   const child = fork(import.meta.filename, { stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });

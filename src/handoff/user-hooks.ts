@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { claudeConfigDir } from '../claude/paths.ts';
 import { SafeError } from '../system/errors.ts';
-import { parseJson } from '../system/json-file.ts';
-import { abbreviateHome, packageFile } from '../system/paths.ts';
-import { runProgram } from '../system/run-program.ts';
-import { oneLine, shorten } from '../system/text.ts';
+import { parseJson } from '../system/fs/json-file.ts';
+import { abbreviateHome, packageFile } from '../system/fs/paths.ts';
+import { runProgram } from '../system/process/run-program.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
 
 export type UserHookName = 'pre-context-compact' | 'post-context-compact' | 'post-context-clear';
 
@@ -29,7 +29,7 @@ export async function runUserHook(
 ): Promise<{ text?: string; printed: string }> {
   const { cwd, seconds } = options;
   const input = JSON.stringify({ path, payload, timeoutMs: seconds * 1000 });
-  const run = await runProgram(process.execPath, [packageFile('dist/user-hook.js')], {
+  const run = await runProgram(process.execPath, [packageFile('dist/user-hook.cjs')], {
     cwd,
     input,
     timeoutMs: seconds * 1000 + START_UP_MS,

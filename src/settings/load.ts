@@ -1,33 +1,31 @@
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import defaults from '../../config/defaults.json' with { type: 'json' };
+import { claudeConfigDir, claudeSettingsFile } from '../claude/paths.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
-import { isObject, readJsonFile } from '../system/json-file.ts';
-import { isMisspelling } from '../system/misspelling.ts';
-import { configFile, expandHome } from '../system/paths.ts';
+import { isObject, readJsonFile } from '../system/fs/json-file.ts';
+import { configFile, expandHome } from '../system/fs/paths.ts';
+import { warn } from '../system/text/stderr.ts';
+import { isMisspelling } from './misspelling.ts';
 import type { Settings } from './schema.ts';
 
 const BLOCK = 'taskOutputPersistence';
 
-export type SettingsSources = {
-  flags: Partial<Settings>;
-  /** Claude Code's own folder, and the user's settings file in it. */
-  claude: { configDir: string; settingsFile: string };
-  warn(line: string): void;
-};
-
 // The validator is loaded only when there is something to validate: Claude Code is waiting to be spawned.
 const validator = (): Promise<typeof import('./validate.ts')> => import('./validate.ts');
 
-export function defaultBackupDir(claudeConfigDir: string): string {
-  return join(claudeConfigDir, 'task-backups');
+export function defaultBackupDir(): string {
+  return join(claudeConfigDir(), 'task-backups');
 }
 
-export async function loadSettings({ flags, claude, warn }: SettingsSources): Promise<Settings> {
+export async function loadSettings(
+  flags: Partial<Settings>,
+  onWarning: (line: string) => void = warn,
+): Promise<Settings> {
   const settings = {
     ...(defaults as Omit<Settings, 'backupDir'>),
-    backupDir: defaultBackupDir(claude.configDir),
-    ...(await readClaudeBlock(claude.settingsFile, warn)),
+    backupDir: defaultBackupDir(),
+    ...(await readClaudeBlock(claudeSettingsFile(), onWarning)),
     ...(await readConfigFile(configFile())),
     ...(await readVariables()),
     ...flags,

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { SafeError } from '../system/errors.ts';
-import { isMisspelling } from '../system/misspelling.ts';
+import { isMisspelling } from './misspelling.ts';
 import { type Settings, settingsSchema } from './schema.ts';
 
 const KEYS = Object.keys(settingsSchema.shape);

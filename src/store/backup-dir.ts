@@ -1,7 +1,7 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { PRIVATE_DIR } from '../system/durable.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
+import { PRIVATE_DIR } from '../system/fs/durable.ts';
 
 export const SESSION_ID_PLACEHOLDER = '{session-id}';
 

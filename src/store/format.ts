@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { writeDurably } from '../system/durable.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
+import { writeDurably } from '../system/fs/durable.ts';
 
 /** The version of every file that we store. docs/storage.md describes the format. */
 export const FORMAT_VERSION = 1;

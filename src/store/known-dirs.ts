@@ -1,17 +1,17 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { makePrivateDir } from '../system/durable.ts';
 import { hasCode, ifExists } from '../system/errors.ts';
-import { stateDir } from '../system/paths.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { stateDir } from '../system/fs/paths.ts';
+import { shortHash } from '../system/text/hash.ts';
 import { readStored, writeStored } from './format.ts';
 
 const entrySchema = z.object({ backupDir: z.string() });
 
 /** One file for each backup dir, so that terminals never contend for a list. */
 export async function rememberBackupDir(backupDir: string): Promise<void> {
-  const entry = stateDir('backup-dirs', `${createHash('sha256').update(backupDir).digest('hex').slice(0, 16)}.json`);
+  const entry = stateDir('backup-dirs', `${shortHash(backupDir, 16)}.json`);
   if (existsSync(entry)) return;
   await makePrivateDir(stateDir('backup-dirs'));
   await writeStored(entry, { backupDir });

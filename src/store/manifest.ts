@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { makePrivateDir, writeDurably } from '../system/durable.ts';
-import { withLock } from '../system/lock.ts';
+import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
+import { withLock } from '../system/fs/lock.ts';
 import { readStored, writeStored } from './format.ts';
 import { rememberBackupDir } from './known-dirs.ts';
 import { lockDir, type SessionFolder } from './session-folder.ts';

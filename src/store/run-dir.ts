@@ -1,7 +1,7 @@
 import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { PRIVATE_FILE } from '../system/durable.ts';
+import { PRIVATE_FILE } from '../system/fs/durable.ts';
 
 const PREFIX = 'claude-safe-';
 /** macOS allows 104 bytes for a socket's path. */

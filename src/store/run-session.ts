@@ -1,8 +1,8 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { PRIVATE_FILE } from '../system/durable.ts';
 import { SafeError } from '../system/errors.ts';
+import { PRIVATE_FILE } from '../system/fs/durable.ts';
 import { FORMAT_VERSION, readStored } from './format.ts';
 
 const schema = z.object({

@@ -1,9 +1,9 @@
 import { readdir, rm } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { makePrivateDir } from '../system/durable.ts';
 import { hasCode, ifExists } from '../system/errors.ts';
-import { stateDir } from '../system/paths.ts';
-import { isAlive } from '../system/processes.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { stateDir } from '../system/fs/paths.ts';
+import { isAlive } from '../system/process/identity.ts';
 import { processIdentitySchema, readStored, writeStored } from './format.ts';
 import { removeRunDir } from './run-dir.ts';
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isSessionId } from '../claude/session-id.ts';
 import { SafeError } from '../system/errors.ts';
 import { folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 
@@ -30,11 +31,6 @@ export function sessionFolder(backupDir: string, sessionId: string): SessionFold
     transcript: join(path, 'transcript'),
     terminal: join(path, 'terminal'),
   };
-}
-
-/** Ids become folder names, so only plain ones pass. */
-export function isSessionId(text: string): boolean {
-  return /^[0-9A-Za-z][\w-]{0,127}$/.test(text);
 }
 
 /** The folder to give `withLock` for one kind of writing. */

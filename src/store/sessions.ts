@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
+import { isSessionId } from '../claude/session-id.ts';
 import { hasCode, ifReadable, type SafeError } from '../system/errors.ts';
-import { compareText } from '../system/text.ts';
+import { compareText } from '../system/text/plain.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
 import { type Manifest, readManifest } from './manifest.ts';
-import { isSessionId, type SessionFolder, sessionFolder } from './session-folder.ts';
+import { type SessionFolder, sessionFolder } from './session-folder.ts';
 
 /** Well below the 256 descriptors that macOS allows by default. */
 const OPEN_AT_ONCE = 32;

@@ -1,26 +1,26 @@
 import { readFile } from 'node:fs/promises';
-import { entriesOf } from '../claude/entries.ts';
-import { parseRecord, type TranscriptRecord } from '../claude/records.ts';
-import { agentIdOf, agentMetaNameOf } from '../claude/side-files.ts';
-import { agentFactsOf, isInternalAgent, parseAgentMeta } from '../claude/subagent-facts.ts';
+import { entriesOf } from '../claude/transcript/entries.ts';
+import { parseRecord, type TranscriptRecord } from '../claude/transcript/records.ts';
+import { agentIdOf, agentMetaNameOf } from '../claude/transcript/side-files.ts';
+import { agentFactsOf, isInternalAgent, parseAgentMeta } from '../claude/transcript/subagent-facts.ts';
+import { type Work, WorkReader } from '../claude/transcript/subagent-work.ts';
 import { ifExists } from '../system/errors.ts';
-import { compareText } from '../system/text.ts';
+import { compareText } from '../system/text/plain.ts';
+import type { AgentInfo, AgentList } from './agent-list.ts';
 import { composeReport, type Report } from './report.ts';
-import type { AgentInfo, Roster } from './roster.ts';
-import { type Work, WorkReader } from './work.ts';
 
 /** A session's side files by name, each with its versions, oldest first, and the way to read those as one. */
 export type SideFiles = { versions: Map<string, string[]>; join(paths: string[]): AsyncIterable<Buffer> };
 
 /** Reads a whole main transcript into `roster`. Returns the subagents that version 1.0 kept inside it. */
-export async function readParent(lines: AsyncIterable<Buffer>, roster: Roster): Promise<Map<string, Work>> {
+export async function readParent(lines: AsyncIterable<Buffer>, agentList: AgentList): Promise<Map<string, Work>> {
   const readers = new Map<string, WorkReader>();
   const agentOfRecord = new Map<string, string>();
   for await (const line of lines) {
     const record = parseRecord(line);
     if (!record) continue;
     if (!record.isSidechain) {
-      noteFacts(record, roster);
+      noteFacts(record, agentList);
       continue;
     }
     // Parallel subagents interleave, and only their chains of parents keep them apart.
@@ -37,7 +37,7 @@ export async function readParent(lines: AsyncIterable<Buffer>, roster: Roster): 
 /** Reads the subagents' own transcripts. What they say of nested subagents goes into `roster`. */
 export async function readAgents(
   side: SideFiles,
-  roster: Roster,
+  agentList: AgentList,
   isWanted: (agentId: string) => boolean = () => true,
 ): Promise<Map<string, Work>> {
   const works = new Map<string, Work>();
@@ -49,11 +49,11 @@ export async function readAgents(
       const record = parseRecord(line);
       if (!record) continue;
       reader.add(record);
-      noteFacts(record, roster);
+      noteFacts(record, agentList);
     }
     const metaPath = side.versions.get(agentMetaNameOf(name))?.at(-1);
     const meta = metaPath && (await ifExists(readFile(metaPath, 'utf8')));
-    if (meta) roster.add(parseAgentMeta(agentId, meta));
+    if (meta) agentList.add(parseAgentMeta(agentId, meta));
     works.set(agentId, reader.result());
   }
   return works;
@@ -61,21 +61,23 @@ export async function readAgents(
 
 /** A report for each of `works`, and for each subagent that only its parent's transcript tells of. */
 export function composeReports(
-  roster: Roster,
+  agentList: AgentList,
   works: Map<string, Work>,
   options: { liveSince: string | undefined; isWanted?(id: string): boolean },
 ): Report[] {
-  for (const [agentId, work] of works) roster.adopt(agentId, work.prompt);
+  for (const [agentId, work] of works) agentList.adopt(agentId, work.prompt);
   // A call that was refused left no subagent. One with no result may not have started yet, unless the run is over.
   const hadSubagent = ({ status }: AgentInfo): boolean =>
     status === 'completed' || (!status && options.liveSince === undefined);
-  const told = roster.all().flatMap((info) => info.agentId ?? (hadSubagent(info) ? info.toolUseId : undefined) ?? []);
+  const told = agentList
+    .all()
+    .flatMap((info) => info.agentId ?? (hadSubagent(info) ? info.toolUseId : undefined) ?? []);
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
     .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
-    .map((id) => composeReport(id, roster.get(id) ?? {}, works.get(id), options.liveSince))
+    .map((id) => composeReport(id, agentList.get(id) ?? {}, works.get(id), options.liveSince))
     .sort((a, b) => compareText(a.startedAt, b.startedAt));
 }
 
-function noteFacts(record: TranscriptRecord, roster: Roster): void {
-  for (const fact of agentFactsOf(record, entriesOf(record))) roster.add(fact, record.timestamp);
+function noteFacts(record: TranscriptRecord, agentList: AgentList): void {
+  for (const fact of agentFactsOf(record, entriesOf(record))) agentList.add(fact, record.timestamp);
 }

@@ -1,7 +1,7 @@
-import type { AgentStatus } from '../claude/subagent-facts.ts';
-import { head, oneLine, shorten } from '../system/text.ts';
-import type { AgentInfo } from './roster.ts';
-import type { Work } from './work.ts';
+import type { AgentStatus } from '../claude/transcript/subagent-facts.ts';
+import type { Work } from '../claude/transcript/subagent-work.ts';
+import { head, oneLine, shorten } from '../system/text/plain.ts';
+import type { AgentInfo } from './agent-list.ts';
 
 export type Report = {
   taskId: string;

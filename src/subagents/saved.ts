@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { type ManifestTask, readManifest, updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { lineageOf } from '../store/sessions.ts';
-import { writeDurably } from '../system/durable.ts';
 import { ifExists } from '../system/errors.ts';
+import { writeDurably } from '../system/fs/durable.ts';
 import { type Report, renderReport, reportFileName } from './report.ts';
 
-const SEAL_START = '\n<!-- sha256 of the above: ';
+const CHECKSUM_START = '\n<!-- sha256 of the above: ';
 
 export type SavedReport = ManifestTask & { path: string };
 
@@ -22,7 +22,7 @@ export async function saveReports(folder: SessionFolder, reports: Report[]): Pro
       const path = join(folder.path, backupFile);
       const onDisk = await ifExists(readFile(path, 'utf8'));
       if (saved && onDisk !== undefined && isPoorer(report, saved)) continue;
-      const text = sealed(renderReport(report).toWellFormed());
+      const text = withChecksum(renderReport(report).toWellFormed());
       if (saved?.status === report.status && onDisk === text) continue;
       await writeDurably(path, text);
       const { taskId, description, status, tokens, reports: texts } = report;
@@ -43,8 +43,8 @@ export async function saveReports(folder: SessionFolder, reports: Report[]): Pro
 }
 
 /** The hash stands in the file and not in the manifest, since no crash-proof step can replace two files. */
-function sealed(text: string): string {
-  return `${text}${SEAL_START}${hash('sha256', text, 'hex')} -->\n`;
+function withChecksum(text: string): string {
+  return `${text}${CHECKSUM_START}${hash('sha256', text, 'hex')} -->\n`;
 }
 
 /** A source that has lost a report never replaces the file that has it. */
@@ -71,7 +71,8 @@ export async function verifyReports(folder: SessionFolder): Promise<{ files: num
     const path = join(folder.path, backupFile);
     const text = await ifExists(readFile(path, 'utf8'));
     if (text === undefined) problems.push(`${path} is missing.`);
-    else if (sealed(text.slice(0, text.lastIndexOf(SEAL_START))) !== text) problems.push(`${path} fails its hash.`);
+    else if (withChecksum(text.slice(0, text.lastIndexOf(CHECKSUM_START))) !== text)
+      problems.push(`${path} fails its hash.`);
   }
   return { files: tasks.length, problems };
 }

@@ -1,8 +1,8 @@
-import { sessionOpenIn } from '../claude/open-sessions.ts';
-import { listTranscripts, projectDirFor } from '../claude/transcript-files.ts';
+import { sessionOpenIn } from '../claude/cli/open-sessions.ts';
+import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { liveRuns } from '../store/runs.ts';
-import { repeat } from '../system/queue.ts';
-import { TRANSCRIPT } from './followed-transcript.ts';
+import { repeat } from '../system/time.ts';
+import { TRANSCRIPT } from '../transcripts/followed-transcript.ts';
 import type { Run } from './run.ts';
 import type { Sessions } from './sessions.ts';
 

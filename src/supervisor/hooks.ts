@@ -1,10 +1,10 @@
-import { type HookEvent, parseHookEvent } from '../claude/events.ts';
-import { CONTEXT_LIMIT, carriesContext, carriesNotice, type HookReply } from '../claude/hook-config.ts';
+import { CONTEXT_LIMIT, carriesContext, carriesNotice, type HookReply } from '../claude/hooks/config.ts';
+import { type HookEvent, parseHookEvent } from '../claude/hooks/events.ts';
+import type { Message } from '../protocol/server.ts';
 import { SafeError } from '../system/errors.ts';
-import { parseJson } from '../system/json-file.ts';
-import { shorten } from '../system/text.ts';
+import { parseJson } from '../system/fs/json-file.ts';
+import { shorten } from '../system/text/plain.ts';
 import type { Part, Run } from './run.ts';
-import type { Message } from './server.ts';
 import type { Sessions } from './sessions.ts';
 
 /** Takes each hook's payload to every part, and gathers the answer. */
@@ -40,7 +40,7 @@ export class Hooks {
     const session = await this.sessions.follow(event, event.kind === 'session-start');
     const replies: HookReply[] = [];
     for (const part of this.parts)
-      replies.push((await this.run.messages.guard(part.protects, () => part.hear?.(event, session))) ?? {});
+      replies.push((await this.run.messages.guard(part.protects, () => part.onHook?.(event, session))) ?? {});
     return replies;
   }
 

@@ -1,6 +1,6 @@
 import { explain } from '../system/errors.ts';
 import type { Logger } from '../system/log.ts';
-import { printable } from '../system/text.ts';
+import { printable } from '../system/text/plain.ts';
 
 /** What waits to be said to the user and to the agent. Claude Code owns the screen, so nothing is printed in mid-run. */
 export class Messages {

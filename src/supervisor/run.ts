@@ -1,15 +1,15 @@
-import type { Invocation } from '../claude/arguments.ts';
-import type { Entry } from '../claude/entries.ts';
-import type { HookEvent } from '../claude/events.ts';
-import type { HookReply } from '../claude/hook-config.ts';
-import type { TranscriptRecord } from '../claude/records.ts';
+import type { Invocation } from '../claude/cli/arguments.ts';
+import type { HookReply } from '../claude/hooks/config.ts';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
+import type { TranscriptRecord } from '../claude/transcript/records.ts';
+import type { SocketListener } from '../protocol/socket-listener.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Logger } from '../system/log.ts';
 import type { Child } from '../terminal/child.ts';
 import type { Recording } from '../terminal/recording.ts';
-import type { Door } from './door.ts';
-import type { FollowedTranscript } from './followed-transcript.ts';
+import type { FollowedTranscript } from '../transcripts/followed-transcript.ts';
 import type { Messages } from './messages.ts';
 
 /** What the launcher hands over once Claude Code is running. */
@@ -29,7 +29,7 @@ export type Launch = {
   hooksOffBy: string | undefined;
   moduleReportsTools: boolean;
   child: Child;
-  door: Door;
+  listener: SocketListener;
   recording: Recording | undefined;
   /** Lines printed before the launch, which Claude Code's screen may have covered. */
   notices: string[];
@@ -52,7 +52,7 @@ export type Part = {
   /** The run has entered a session: at its start, after `/clear`, after `/resume`. */
   enter?(session: Session): Promise<void>;
   /** A hook fired, and Claude Code waits for the answer. */
-  hear?(event: HookEvent, session: Session): Promise<HookReply | undefined>;
+  onHook?(event: HookEvent, session: Session): Promise<HookReply | undefined>;
   /** A line of the main transcript was read for the first time. `isNew` is false for one written before this run. */
   read?(entries: Entry[], line: { record: TranscriptRecord; isNew: boolean }, session: Session): void;
   /** The run leaves a session: for another, or with `isLast` because Claude Code has ended. */

@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import type { HookEvent } from '../claude/events.ts';
-import { findTranscript, projectDirFor } from '../claude/transcript-files.ts';
+import pLimit from 'p-limit';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
 import { readManifest, updateManifest } from '../store/manifest.ts';
 import { publishSessionId } from '../store/run-dir.ts';
 import { publishRunSession } from '../store/run-session.ts';
 import { recordRun } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
-import { identify, identifySelf } from '../system/processes.ts';
-import { createQueue } from '../system/queue.ts';
+import { identify, identifySelf } from '../system/process/identity.ts';
+import { FollowedTranscript, TRANSCRIPT } from '../transcripts/followed-transcript.ts';
 import { TranscriptReader } from '../transcripts/reader.ts';
-import { FollowedTranscript, TRANSCRIPT } from './followed-transcript.ts';
 import type { Part, Run, Session } from './run.ts';
 
 type Sighting = Pick<HookEvent, 'sessionId'> & Partial<Pick<HookEvent, 'transcriptPath' | 'cwd'>>;
@@ -20,7 +20,7 @@ export class Sessions {
   current: Session | undefined;
   /** The one before it. */
   previous: Session | undefined;
-  private readonly inTurn = createQueue();
+  private readonly inTurn = pLimit(1);
 
   constructor(
     private readonly run: Run,

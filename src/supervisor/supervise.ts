@@ -1,11 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
-import { formatHookReply } from '../claude/hook-config.ts';
+import { formatHookReply } from '../claude/hooks/config.ts';
 import { helloSchema, ModuleDriver, outcomeSchema } from '../compaction/module-driver.ts';
 import { compactInput } from '../compaction/request.ts';
+import { parseMessage, type Routes, serve } from '../protocol/server.ts';
+import { cleanUpUnasked } from '../retention/automatic.ts';
 import { runIdOf } from '../store/run-dir.ts';
 import { forgetRun } from '../store/runs.ts';
 import { openLog } from '../system/log.ts';
-import { cleanUpUnasked } from './cleanup/automatic.ts';
 import { discoverSessions } from './discovery.ts';
 import { Hooks } from './hooks.ts';
 import type { LiveStatus } from './live-status.ts';
@@ -19,7 +20,6 @@ import { ResetsPart } from './parts/resets.ts';
 import { SnapshotsPart } from './parts/snapshots.ts';
 import { WITHOUT_HOOKS, WitnessPart } from './parts/witness.ts';
 import type { Launch, Part, Run } from './run.ts';
-import { parseMessage, type Routes, serve } from './server.ts';
 import { Sessions } from './sessions.ts';
 
 /** Clean-up waits until Claude Code has started up. */
@@ -31,14 +31,14 @@ export async function supervise(launch: Launch): Promise<string[]> {
   const { messages, log, child } = run;
   const { sessions, routes, discovery } = assemble(run);
   if (run.sessionId) void sessions.follow({ sessionId: run.sessionId }, true);
-  serve(run.door, routes, log);
+  serve(run.listener, routes, log);
 
   let cleaning: Promise<unknown> | undefined;
   const cleanUp = (): Promise<unknown> => (cleaning ??= cleanUpUnasked(run));
   setTimeout(cleanUp, CLEANUP_DELAY_MS);
 
   log.info({ exit: await child.exited }, 'Claude Code ended');
-  run.door.close();
+  run.listener.close();
   messages.show = () => false;
   await discovery.look();
   discovery.stop();

@@ -4,11 +4,6 @@ export class SafeError extends Error {
   readonly code: string;
   readonly hint: string | undefined;
 
-  /** By name, because the launcher is bundled apart and has its own copy of this class. */
-  static override [Symbol.hasInstance](value: unknown): boolean {
-    return value instanceof Error && value.name === 'SafeError';
-  }
-
   constructor(code: string, message: string, options: { hint?: string; cause?: unknown } = {}) {
     super(message, { cause: options.cause });
     this.code = code;

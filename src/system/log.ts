@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
-import { type Logger, pino } from 'pino';
-import { PRIVATE_DIR, PRIVATE_FILE } from './durable.ts';
-import { stateDir } from './paths.ts';
+import { type Logger as PinoLogger, pino } from 'pino';
+import { PRIVATE_DIR, PRIVATE_FILE } from './fs/durable.ts';
+import { stateDir } from './fs/paths.ts';
 
-export type { Logger };
+export type Logger = PinoLogger;
 
 /** One file a day, shared by all runs. Never the terminal, which belongs to Claude Code. */
 export function openLog(level: string, onFault: (error: unknown) => void): Logger {

@@ -1,16 +1,19 @@
 // One keeper runs one background command. It owns the log and records the exit, whoever else is still alive.
+
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, constants as fsConstants, openSync, read, realpathSync, rmSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { makePrivateDir } from '../system/durable.ts';
 import { explain } from '../system/errors.ts';
-import { identify, identifySelf } from '../system/processes.ts';
-import { within } from '../system/queue.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { logFault } from '../system/log-fault.ts';
+import type { Exit } from '../system/process/exit.ts';
+import { exitCodeOf, toExit } from '../system/process/exit.ts';
+import { identify, identifySelf } from '../system/process/identity.ts';
+import { withTimeout } from '../system/time.ts';
 import { type KeeperNews, type KeeperOrder, LINK_FD, RELAY_FD, TASK_MARKER } from './keeper-link.ts';
 import { createLogWriter } from './log.ts';
 import { ending, type Task, taskLogDir, updateTask } from './registry.ts';
@@ -31,14 +34,16 @@ let isRelaying = false;
 link.on('error', () => link.destroy()).on('close', stopRelaying);
 const tell = (news: KeeperNews): boolean => link.write(`${JSON.stringify(news)}\n`);
 
-const order = await readOrder();
-try {
-  isRelaying = order.relays && !link.destroyed;
-  await keep(order);
-} catch (error) {
-  tell({ failed: explain(error) });
-  link.end();
-}
+void readOrder()
+  .then((order) => {
+    isRelaying = order.relays && !link.destroyed;
+    return keep(order);
+  })
+  .catch(async (error: unknown) => {
+    tell({ failed: explain(error) });
+    link.end();
+    await logFault('a keeper failed', error);
+  });
 
 async function readOrder(): Promise<Order> {
   const chunks: Buffer[] = [];
@@ -60,9 +65,7 @@ async function keep({ key, argv: [file = '', ...args], env, maxLogBytes }: Order
     stdio: ['ignore', pipe.writer, pipe.writer],
   });
   const shell = child.pid === undefined ? undefined : identify(child.pid);
-  const exited = new Promise<[number | null, NodeJS.Signals | null]>((resolve) =>
-    child.once('exit', (...exit) => resolve(exit)),
-  );
+  const exited = new Promise<Exit>((resolve) => child.once('exit', (...exit) => resolve(toExit(...exit))));
   closeSync(pipe.writer);
   await once(child, 'spawn');
   process.chdir('/');
@@ -71,12 +74,14 @@ async function keep({ key, argv: [file = '', ...args], env, maxLogBytes }: Order
   tell({ started: true });
   await record(key, () => ({ process: shell }));
 
-  const [code, signal] = await exited;
-  const exitCode = code ?? 128 + (signal ? constants.signals[signal] : 0);
-  await within(LAST_OUTPUT_MS, drained);
-  const recorded = record(key, (task) => ({ ...ending(task, exitCode), reported: task.reported || isRelaying }));
-  await within(RECORD_RETRY_MS, recorded);
-  tell({ exitCode, signal });
+  const exit = await exited;
+  await withTimeout(LAST_OUTPUT_MS, drained);
+  const recorded = record(key, (task) => ({
+    ...ending(task, exitCodeOf(exit)),
+    reported: task.reported || isRelaying,
+  }));
+  await withTimeout(RECORD_RETRY_MS, recorded);
+  tell({ exit });
   link.end();
   await Promise.all([recorded, drained]);
   rmSync(pipe.path, { force: true });

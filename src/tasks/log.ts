@@ -1,8 +1,8 @@
 import { closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { PRIVATE_DIR, PRIVATE_FILE } from '../system/durable.ts';
 import { hasCode, ifExistsSync } from '../system/errors.ts';
-import { NEWLINE } from '../system/lines.ts';
+import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
+import { NEWLINE } from '../system/fs/lines.ts';
 
 // A log is a row of segment files, each named by its offset in the whole output. At the cap the oldest but the first
 // is removed, so the start and the end stay, and any gap between two names tells what was dropped.

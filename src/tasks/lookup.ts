@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../system/errors.ts';
-import { projectRoot } from '../system/paths.ts';
+import { projectRoot } from '../system/fs/paths.ts';
 import { listTasks, readTask, type Task } from './registry.ts';
 
 const IDS_SHOWN = 20;

@@ -2,12 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import * as z from 'zod/mini';
 import { parseStored, processIdentitySchema, readStored, writeStored } from '../store/format.ts';
-import { makePrivateDir } from '../system/durable.ts';
 import { explain, hasCode, ifExistsSync } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
-import { stateDir } from '../system/paths.ts';
-import { isAlive } from '../system/processes.ts';
-import { compareText } from '../system/text.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { withLock } from '../system/fs/lock.ts';
+import { stateDir } from '../system/fs/paths.ts';
+import { isAlive } from '../system/process/identity.ts';
+import { compareText } from '../system/text/plain.ts';
 
 const name = z.string().check(z.regex(/^\w[\w.-]*$/));
 

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { removeIfEmpty } from '../system/durable.ts';
+import { removeIfEmpty } from '../system/fs/durable.ts';
 import { listSegments } from './log.ts';
 import { removeTaskRecord, type Task, taskLogDir } from './registry.ts';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { SafeError } from '../system/errors.ts';
-import { projectRoot } from '../system/paths.ts';
-import { identifySelf } from '../system/processes.ts';
-import { shellQuote } from '../system/text.ts';
+import { projectRoot } from '../system/fs/paths.ts';
+import { identifySelf } from '../system/process/identity.ts';
+import { shellQuote } from '../system/text/plain.ts';
 import { startKeeper } from './keeper-link.ts';
 import { createTask, readTask, type Task } from './registry.ts';
 import { removeTask } from './remove.ts';

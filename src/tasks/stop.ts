@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import treeKill from 'tree-kill';
-import { findPrograms } from '../system/find-program.ts';
-import { nativeSource, type ProcessRow, type ProcessSource } from '../system/process-source.ts';
-import { isAlive, sendSignal } from '../system/processes.ts';
+import { findPrograms } from '../system/process/find-program.ts';
+import { isAlive, sendSignal } from '../system/process/identity.ts';
+import { nativeSource, type ProcessRow, type ProcessSource } from '../system/process/table.ts';
 import { TASK_MARKER } from './keeper-link.ts';
 import { waitForTask } from './lookup.ts';
 import { ending, readTask, type Task, updateTask } from './registry.ts';

@@ -1,9 +1,10 @@
 import { open } from 'node:fs/promises';
+import pLimit from 'p-limit';
 import { ifExists } from '../system/errors.ts';
-import { nativeSource } from '../system/process-source.ts';
-import { identify } from '../system/processes.ts';
-import { createQueue, waitWhile } from '../system/queue.ts';
-import { readChunks, withFile } from '../system/ranges.ts';
+import { readChunks, withFile } from '../system/fs/ranges.ts';
+import { identify } from '../system/process/identity.ts';
+import { nativeSource } from '../system/process/table.ts';
+import { waitUntil } from '../system/time.ts';
 import { createLogWriter } from './log.ts';
 import { ending, readTask, type Task, taskLogDir, updateTask } from './registry.ts';
 
@@ -21,7 +22,7 @@ export type TrackedCommand = {
 
 export function trackCommand({ key, writesTo }: Task, maxLogBytes: number): TrackedCommand {
   const log = createLogWriter(taskLogDir(key), maxLogBytes);
-  const inTurn = createQueue();
+  const inTurn = pLimit(1);
   let copied = 0;
 
   async function copyOutput(): Promise<boolean> {
@@ -48,7 +49,7 @@ export function trackCommand({ key, writesTo }: Task, maxLogBytes: number): Trac
   async function endWithClaude(): Promise<void> {
     if (!(await inTurn(copyOutput))) return;
     const firstWriter = (): number | undefined => (writesTo ? nativeSource.writersOf(writesTo)[0] : undefined);
-    await waitWhile(() => firstWriter() !== undefined, DYING_MS, 100);
+    await waitUntil(() => firstWriter() === undefined, DYING_MS, 100);
     const pid = firstWriter();
     const survivor = pid && identify(pid);
     await (survivor ? updateTask(key, () => ({ process: survivor })) : end(null, false));

@@ -1,6 +1,4 @@
-import { constants } from 'node:os';
-
-export type Exit = { code: number } | { signal: NodeJS.Signals };
+import type { Exit } from '../system/process/exit.ts';
 
 export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv };
 
@@ -31,17 +29,4 @@ const FORWARDED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] 
 /** Stays in force after the child's end, so that a late signal cannot cut the last snapshot short. */
 export function forwardSignals(send: (signal: NodeJS.Signals) => void): void {
   for (const signal of FORWARDED_SIGNALS) process.on(signal, () => send(signal));
-}
-
-/** Ends this process the way the child ended. */
-export function exitLike(exit: Exit): never {
-  if ('code' in exit) process.exit(exit.code);
-  process.removeAllListeners(exit.signal);
-  // SIGUSR1 would start Node's debugger. SIGPIPE is ignored, and so falls through.
-  if (exit.signal !== 'SIGUSR1') process.kill(process.pid, exit.signal);
-  process.exit(128 + constants.signals[exit.signal]);
-}
-
-export function signalNamed(number: number): NodeJS.Signals | undefined {
-  return Object.entries(constants.signals).find(([, value]) => value === number)?.[0] as NodeJS.Signals | undefined;
 }

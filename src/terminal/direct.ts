@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
-import { within } from '../system/queue.ts';
-import { type Child, type Exit, forwardSignals, type OutputTap, type Program } from './child.ts';
+import { type Exit, toExit } from '../system/process/exit.ts';
+import { withTimeout } from '../system/time.ts';
+import { type Child, forwardSignals, type OutputTap, type Program } from './child.ts';
 import { flushStdout } from './screen.ts';
 
 /** How long a silent pipe may stay open after the child's end: something that it started may hold the other end. */
@@ -30,7 +31,7 @@ export async function startDirectly({ file, args, env }: Program, tap?: OutputTa
   });
   const drain = child.stdout && tap ? relay(child.stdout, tap) : undefined;
   const ended = new Promise<Exit>((resolve) => {
-    child.once('exit', (code, signal) => resolve(signal ? { signal } : { code: code ?? 1 }));
+    child.once('exit', (code, signal) => resolve(toExit(code, signal)));
   });
   await once(child, 'spawn');
   const exited = ended.then(async (exit) => {
@@ -53,7 +54,7 @@ function relay(output: Readable, tap: OutputTap): () => Promise<void> {
   return async () => {
     for (let seen = -1; seen !== chunks || output.isPaused(); ) {
       seen = chunks;
-      if (await within(LINGER_MS, closed)) break;
+      if (await withTimeout(LINGER_MS, closed)) break;
     }
     output.destroy();
     await flushStdout();

@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ifExistsSync, SafeError } from '../system/errors.ts';
-import { findPrograms } from '../system/find-program.ts';
-import { packageFile } from '../system/paths.ts';
-import { type Exit, type Program, signalNamed } from './child.ts';
+import { packageFile } from '../system/fs/paths.ts';
+import { type Exit, signalNamed } from '../system/process/exit.ts';
+import { findPrograms } from '../system/process/find-program.ts';
+import type { Program } from './child.ts';
 
 const PID_POLL_MS = 5;
 

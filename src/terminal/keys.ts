@@ -1,7 +1,5 @@
 import { StringDecoder } from 'node:string_decoder';
-
-/** As much about a key as decides what it does to an input box. The text itself is never kept. */
-export type Key = 'text' | 'paste' | 'enter' | 'newline' | 'backspace' | 'escape' | 'interrupt' | 'click' | 'other';
+import type { Key } from '../claude/screen/keys.ts';
 
 const ESC = '\x1b';
 const BEL = '\x07';

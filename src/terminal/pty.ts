@@ -2,10 +2,11 @@ import { readSync, realpathSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ReadStream } from 'node:tty';
 import type { IPty } from 'node-pty';
-import { hideFromChildren } from '../system/descriptors.ts';
 import { hasCode, ifExistsSync } from '../system/errors.ts';
-import { packageFile } from '../system/paths.ts';
-import { type Exit, type Program, type Size, signalNamed } from './child.ts';
+import { packageFile } from '../system/fs/paths.ts';
+import { hideFromChildren } from '../system/process/descriptors.ts';
+import { type Exit, signalNamed } from '../system/process/exit.ts';
+import type { Program, Size } from './child.ts';
 
 /** node-pty retries a full buffer at once, which costs half a core during a large paste. */
 const WRITE_RETRY_MS = 4;

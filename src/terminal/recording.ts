@@ -1,8 +1,8 @@
 import { appendFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import { makePrivateDir, PRIVATE_FILE } from '../system/durable.ts';
-import { createQueue } from '../system/queue.ts';
+import pLimit from 'p-limit';
+import { makePrivateDir, PRIVATE_FILE } from '../system/fs/durable.ts';
 import type { OutputTap, Size } from './child.ts';
 
 const FLUSH_MS = 200;
@@ -31,7 +31,7 @@ export function isRecordingName(name: string): boolean {
 export function createRecording(options: { format: 'cast' | 'log'; runId: string; maxBytes: number }): Recording {
   const { format, runId, maxBytes } = options;
   const partBytes = maxBytes / PARTS;
-  const inTurn = createQueue();
+  const inTurn = pLimit(1);
   const decoder = new StringDecoder('utf8');
   let target: { dir: string; onFault(error: unknown): void } | undefined;
   let events: Event[] = [];

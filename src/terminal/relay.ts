@@ -1,4 +1,4 @@
-import { sendSignal } from '../system/processes.ts';
+import { sendSignal } from '../system/process/identity.ts';
 import { type Child, forwardSignals, type Keyboard, type OutputTap, type Program } from './child.ts';
 import { prepareJob } from './job.ts';
 import { openPty, type Pty } from './pty.ts';

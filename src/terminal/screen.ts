@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
-import { hiddenDescriptors } from '../system/descriptors.ts';
 import { hasCode } from '../system/errors.ts';
+import { hiddenDescriptors } from '../system/process/descriptors.ts';
 import type { Size } from './child.ts';
 import { createModeTracker } from './modes.ts';
 

@@ -1,8 +1,8 @@
-import { listLooseAgentFiles } from '../claude/side-files.ts';
+import { listLooseAgentFiles } from '../claude/transcript/side-files.ts';
 import { type Manifest, updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import type { Generation, Snapshot } from '../store/transcript-index.ts';
 import type { Digest } from './digest.ts';
-import type { Generation, Snapshot } from './index-file.ts';
 import { type Damage, Mirror } from './mirror.ts';
 import { TranscriptReader } from './reader.ts';
 

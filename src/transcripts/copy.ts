@@ -1,8 +1,8 @@
 import type { Stats } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { endOfWholeLines, haveSameRange, withFile } from '../system/ranges.ts';
-import type { Generation } from './index-file.ts';
+import type { Generation } from '../store/transcript-index.ts';
+import { endOfWholeLines, haveSameRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes, type Marks, SavedFile } from './saved-file.ts';
 
 /** Compared at both ends of the saved bytes whenever the original changes. */
@@ -52,7 +52,7 @@ export class Copy {
   }
 
   /** Syncs the new bytes to disk and notes them in `generations`. */
-  async seal(generations: Generation[]): Promise<void> {
+  async sync(generations: Generation[]): Promise<void> {
     const current = generations.at(-1);
     const { saved } = this;
     if (!current || saved?.path !== join(this.options.dir, current.file) || saved.length <= current.bytes) return;
@@ -136,7 +136,7 @@ export class Copy {
       this.scrubLeft = 0;
       return 'emptied';
     }
-    await this.seal(generations);
+    await this.sync(generations);
     for (let number = generations.length + 1; ; number++) {
       const file = this.options.fileName(number);
       if (generations.some((known) => known.file === file)) continue;
@@ -146,7 +146,7 @@ export class Copy {
       const differs = await this.extend(generation, source, stats, options);
       generations.push(generation);
       if (!differs) return 'began';
-      await this.seal(generations);
+      await this.sync(generations);
     }
   }
 

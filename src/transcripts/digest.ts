@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import type { Entry } from '../claude/entries.ts';
-import type { TranscriptRecord } from '../claude/records.ts';
-import { head } from '../system/text.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
+import type { TranscriptRecord } from '../claude/transcript/records.ts';
+import { head } from '../system/text/plain.ts';
 
 /** No brief has room for more of one request than this. */
 const REQUEST_LIMIT = 10_000;

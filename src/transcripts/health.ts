@@ -1,7 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { readRange, withFile } from '../system/ranges.ts';
-import type { Generation, TranscriptIndex } from './index-file.ts';
+import { readRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes } from './saved-file.ts';
 
 /** `empty`: there never was a conversation. `behind`: the original has bytes that the backup lacks. */

@@ -1,32 +1,35 @@
 import { createHash } from 'node:crypto';
-import { existsSync, type Stats, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { findBoundaries } from '../claude/records.ts';
-import { listSideFiles, type SideFile } from '../claude/side-files.ts';
-import { findTranscript } from '../claude/transcript-files.ts';
+import pLimit from 'p-limit';
+import { findTranscript } from '../claude/transcript/files.ts';
+import { findLoss } from '../claude/transcript/join.ts';
+import { findBoundaries } from '../claude/transcript/records.ts';
+import { listSideFiles, type SideFile } from '../claude/transcript/side-files.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
-import { makePrivateDir, writeDurably } from '../system/durable.ts';
-import { ifExists, ifExistsSync } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
-import { createQueue } from '../system/queue.ts';
-import { endOfWholeLines, readChunks, withFile, writeAll } from '../system/ranges.ts';
-import { Copy, type FollowOptions } from './copy.ts';
-import { findLoss } from './history.ts';
 import {
+  currentLineage,
   type Generation,
   indexPath,
+  pathsOf,
   readIndex,
   type Snapshot,
   type TranscriptIndex,
   writeIndex,
-} from './index-file.ts';
+} from '../store/transcript-index.ts';
+import { ifExists } from '../system/errors.ts';
+import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
+import { withLock } from '../system/fs/lock.ts';
+import { endOfWholeLines, readChunks, withFile, writeAll } from '../system/fs/ranges.ts';
+import { stampOf, statIfExists } from '../system/fs/stamp.ts';
+import { Copy, type FollowOptions } from './copy.ts';
 import { rebuildIndex } from './rebuild-index.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
 /** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
-const SEAL_EVERY_MS = 5000;
+const SYNC_EVERY_MS = 5000;
 
 export type Damage = { kind: Generation['cause']; lostMessages?: number };
 
@@ -40,14 +43,14 @@ export type MirrorOptions = {
 
 /** Copies one session's transcript and side files as they grow. Any number of processes may mirror one session. */
 export class Mirror {
-  private readonly inTurn = createQueue();
+  private readonly inTurn = pLimit(1);
   private main: Copy;
   private side = new Map<string, Copy>();
   private index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
   private indexStamp: string | undefined;
   /** Kept open, so that what was written just before a deletion can still be read. */
   private original: FileHandle | undefined;
-  private unsealedSince: number | undefined;
+  private unsyncedSince: number | undefined;
   private mustCommit = false;
 
   constructor(private readonly options: MirrorOptions) {
@@ -57,12 +60,12 @@ export class Mirror {
   /** The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. */
   poll(): Promise<boolean> {
     return this.inTurn(async () => {
-      const isSealDue = this.unsealedSince !== undefined && Date.now() - this.unsealedSince >= SEAL_EVERY_MS;
+      const isSyncDue = this.unsyncedSince !== undefined && Date.now() - this.unsyncedSince >= SYNC_EVERY_MS;
       const isCurrent =
-        this.main.hasSeen(statOf(this.options.source.transcriptPath)) && this.stampIndex() === this.indexStamp;
-      if (isCurrent && !isSealDue && !this.main.needsScrub && this.changedSideFiles().length === 0) return false;
+        this.main.hasSeen(statIfExists(this.options.source.transcriptPath)) && this.stampIndex() === this.indexStamp;
+      if (isCurrent && !isSyncDue && !this.main.needsScrub && this.changedSideFiles().length === 0) return false;
       return this.update({ scrub: true }, async () => {
-        this.mustCommit ||= isSealDue;
+        this.mustCommit ||= isSyncDue;
         return this.mustCommit;
       });
     });
@@ -73,7 +76,7 @@ export class Mirror {
     return this.inTurn(() =>
       this.update(options.cause ? { cause: options.cause } : {}, async () => {
         await this.keepFragment();
-        await this.main.seal(this.index.generations);
+        await this.main.sync(this.index.generations);
         const current = this.index.generations.at(-1);
         this.mustCommit ||= current !== undefined || this.side.size > 0;
         return current && options.snapshot ? addSnapshot(this.index, options.snapshot, current) : undefined;
@@ -114,7 +117,7 @@ export class Mirror {
   private async followMain(options: FollowOptions): Promise<void> {
     const { source, folder, onDamage } = this.options;
     const wasThere = !this.main.hasSeen(undefined);
-    if (this.original && (await this.original.stat()).ino !== statOf(source.transcriptPath)?.ino) {
+    if (this.original && (await this.original.stat()).ino !== statIfExists(source.transcriptPath)?.ino) {
       await this.followOriginal(this.original, {});
       this.main.noteMissing();
       await this.letGo();
@@ -142,7 +145,7 @@ export class Mirror {
     const known = index.generations.length;
     const outcome = await this.main.follow(original, index.generations, { ...options, marks });
     index.project = basename(dirname(source.transcriptPath));
-    this.unsealedSince ??= Date.now();
+    this.unsyncedSince ??= Date.now();
     if (outcome === 'emptied') onDamage?.({ kind: 'emptied' });
     const latest = index.generations.at(-1);
     // What we put back may simply extend a truncated generation, which then lacks nothing.
@@ -154,7 +157,11 @@ export class Mirror {
 
   private async assessLoss(begun: Generation, isLive: boolean): Promise<void> {
     const { index } = this;
-    const { messages, isOneOpenReply } = await findLoss(this.options.folder.transcript, index.generations);
+    const dir = this.options.folder.transcript;
+    const { messages, isOneOpenReply } = await findLoss(
+      pathsOf(dir, currentLineage(index.generations.slice(0, -1))),
+      join(dir, begun.file),
+    );
     const previous = index.generations.at(-2);
     if (messages === 0 || !previous) return;
     addSnapshot(index, 'pre-damage', previous);
@@ -172,7 +179,7 @@ export class Mirror {
       this.side.set(name, copy);
       const generations = this.index.side[name] ?? [];
       const outcome = await ifExists(withFile(open(path, 'r'), (file) => copy.follow(file, generations)));
-      this.unsealedSince ??= Date.now();
+      this.unsyncedSince ??= Date.now();
       if (outcome !== 'began') continue;
       this.index.side[name] = generations;
       this.mustCommit = true;
@@ -181,7 +188,7 @@ export class Mirror {
 
   private changedSideFiles(): SideFile[] {
     const files = [...listSideFiles(this.options.source.transcriptPath), ...(this.options.extraSideFiles ?? [])];
-    return files.filter(({ name, path }) => !this.side.get(name)?.hasSeen(statOf(path)));
+    return files.filter(({ name, path }) => !this.side.get(name)?.hasSeen(statIfExists(path)));
   }
 
   private async keepFragment(): Promise<void> {
@@ -201,14 +208,14 @@ export class Mirror {
   /** Data first, so that the index never names bytes that a power cut could take. */
   private async commit(): Promise<void> {
     const { index } = this;
-    await this.main.seal(index.generations);
-    for (const [name, copy] of this.side) await copy.seal(index.side[name] ?? []);
+    await this.main.sync(index.generations);
+    for (const [name, copy] of this.side) await copy.sync(index.side[name] ?? []);
     if (index.generations.length > 0 || Object.keys(index.side).length > 0) {
       index.savedAt = new Date().toISOString();
       await writeIndex(this.options.folder, index);
     }
     this.indexStamp = this.stampIndex();
-    this.unsealedSince = undefined;
+    this.unsyncedSince = undefined;
     this.mustCommit = false;
   }
 
@@ -218,8 +225,7 @@ export class Mirror {
   }
 
   private stampIndex(): string | undefined {
-    const stats = statOf(indexPath(this.options.folder));
-    return stats && `${stats.ino}:${stats.mtimeMs}:${stats.size}`;
+    return stampOf(indexPath(this.options.folder));
   }
 
   private newMainCopy(): Copy {
@@ -229,8 +235,4 @@ export class Mirror {
       inWholeLines: true,
     });
   }
-}
-
-function statOf(path: string): Stats | undefined {
-  return ifExistsSync(() => statSync(path, { throwIfNoEntry: false }));
 }

@@ -1,17 +1,17 @@
 import { hash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import * as z from 'zod/mini';
-import { type Entry, entriesOf } from '../claude/entries.ts';
-import { isRequestLog, parseRecord, type TranscriptRecord } from '../claude/records.ts';
+import { abridge } from '../claude/transcript/abridge.ts';
+import { type Entry, entriesOf } from '../claude/transcript/entries.ts';
+import { isRequestLog, parseRecord, type TranscriptRecord } from '../claude/transcript/records.ts';
 import { readStored, writeStored } from '../store/format.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { makePrivateDir } from '../system/durable.ts';
 import { hasCode, ifExists } from '../system/errors.ts';
-import { readLines } from '../system/lines.ts';
-import { createQueue } from '../system/queue.ts';
-import { endOfWholeLines, readRange, withFile } from '../system/ranges.ts';
-import { abridge } from './abridge.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { readLines } from '../system/fs/lines.ts';
+import { endOfWholeLines, readRange, withFile } from '../system/fs/ranges.ts';
 import { addToDigest, type Digest, digestSchema, emptyDigest } from './digest.ts';
 
 /** The bytes before the offset whose hash tells that the file is still the one we were reading. */
@@ -30,7 +30,7 @@ type Listener = (entries: Entry[], record: TranscriptRecord) => void;
 
 /** Reads each line of a transcript once, across runs. It reads the original, so it goes on when the backup cannot. */
 export class TranscriptReader {
-  private readonly inTurn = createQueue();
+  private readonly inTurn = pLimit(1);
   private savedOffset: number;
 
   private constructor(

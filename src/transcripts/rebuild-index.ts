@@ -1,10 +1,10 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { isTemporaryName } from '../system/durable.ts';
+import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { withFile } from '../system/ranges.ts';
-import type { Generation, TranscriptIndex } from './index-file.ts';
+import { isTemporaryName } from '../system/fs/durable.ts';
+import { withFile } from '../system/fs/ranges.ts';
 import { SavedFile } from './saved-file.ts';
 
 /** An index for the copies that are there, taken as they stand. The snapshots went with the old one. */

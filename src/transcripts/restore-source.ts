@@ -1,8 +1,18 @@
 import { existsSync } from 'node:fs';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { joinFiles } from '../claude/transcript/join.ts';
+import { salvage } from '../claude/transcript/salvage.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import {
+  currentLineage,
+  type Generation,
+  pathsOf,
+  readIndex,
+  type Snapshot,
+  type TranscriptIndex,
+} from '../store/transcript-index.ts';
 import { SafeError } from '../system/errors.ts';
-import { joinFiles, pathsOf, trailingFragments } from './history.ts';
-import { currentLineage, type Generation, readIndex, type Snapshot, type TranscriptIndex } from './index-file.ts';
 import { snapshotLines } from './snapshots.ts';
 
 /** The lines to restore. A repair reads them twice. */
@@ -45,4 +55,14 @@ export function withoutUnusedRollbacks({ generations, snapshots }: TranscriptInd
   const isUnused = ({ cause, file, sha256 }: Generation): boolean =>
     cause === 'rolled-back' && snapshots.some((snapshot) => snapshot.file !== file && snapshot.sha256 === sha256);
   return generations.slice(0, generations.findLastIndex((generation) => !isUnused(generation)) + 1);
+}
+
+/** The torn last lines that were kept aside at the very end of the latest generation. One may hold a whole record. */
+async function trailingFragments(dir: string, generations: Generation[]): Promise<string[]> {
+  const [last] = pathsOf(dir, generations.slice(-1));
+  if (!last || !existsSync(last)) return [];
+  const prefix = `fragment-${(await stat(last)).size}-`;
+  const paths = (await readdir(dir)).filter((name) => name.startsWith(prefix)).map((name) => join(dir, name));
+  const usable = await Promise.all(paths.map(async (path) => salvage(await readFile(path)).length > 0));
+  return paths.filter((_, index) => usable[index]);
 }

@@ -1,22 +1,23 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { open, readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { processWithSession } from '../claude/open-sessions.ts';
+import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { projectsDir, sideDirOf } from '../claude/paths.ts';
-import { findTranscript, projectDirFor } from '../claude/transcript-files.ts';
+import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
+import { joinFiles } from '../claude/transcript/join.ts';
+import { type Fault, repairLines } from '../claude/transcript/repair.ts';
 import { readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
-import { makePrivateDir, writeDurably } from '../system/durable.ts';
+import { pathsOf, readIndex, type TranscriptIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
-import { parseJson } from '../system/json-file.ts';
-import { withLock } from '../system/lock.ts';
-import { readChunks, withFile, writeAll } from '../system/ranges.ts';
+import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
+import { parseJson } from '../system/fs/json-file.ts';
+import { withLock } from '../system/fs/lock.ts';
+import { readChunks, withFile, writeAll } from '../system/fs/ranges.ts';
+import { stampOf } from '../system/fs/stamp.ts';
 import { backUp } from './backup.ts';
 import { healthOf } from './health.ts';
-import { joinFiles, pathsOf } from './history.ts';
-import { readIndex, type TranscriptIndex } from './index-file.ts';
-import { type Fault, repairLines } from './repair.ts';
 import { fullestHistory, historyAt, type Source, withoutUnusedRollbacks } from './restore-source.ts';
 import { findSnapshot } from './snapshots.ts';
 
@@ -158,9 +159,4 @@ async function writeLines(path: string, lines: AsyncIterable<Buffer>, beforeRepl
 
 async function isSameFile(a: string, b: string): Promise<boolean> {
   return ((await ifExists(realpath(a))) ?? a) === ((await ifExists(realpath(b))) ?? b);
-}
-
-function stampOf(path: string): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats && `${stats.ino}:${stats.size}:${stats.mtimeMs}`;
 }

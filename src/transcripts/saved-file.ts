@@ -2,10 +2,10 @@ import { createHash, type Hash } from 'node:crypto';
 import { constants } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { makePrivateDir, PRIVATE_FILE } from '../system/durable.ts';
 import { hasCode } from '../system/errors.ts';
-import { NEWLINE } from '../system/lines.ts';
-import { CHUNK_BYTES, endOfWholeLines, readChunks, writeAt } from '../system/ranges.ts';
+import { makePrivateDir, PRIVATE_FILE } from '../system/fs/durable.ts';
+import { NEWLINE } from '../system/fs/lines.ts';
+import { CHUNK_BYTES, endOfWholeLines, readChunks, writeAt } from '../system/fs/ranges.ts';
 
 /** One generation's file, with the running hash that makes a snapshot cost only its new bytes. */
 export class SavedFile {

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Entry, entriesOf } from '../claude/entries.ts';
-import { parseRecord } from '../claude/records.ts';
-import { agentIdOf } from '../claude/side-files.ts';
+import { type Entry, entriesOf } from '../claude/transcript/entries.ts';
+import { joinFiles } from '../claude/transcript/join.ts';
+import { parseRecord } from '../claude/transcript/records.ts';
+import { agentIdOf } from '../claude/transcript/side-files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import { pathsOf, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { isObject } from '../system/json-file.ts';
-import { readLines } from '../system/lines.ts';
-import type { Query } from '../system/query.ts';
-import { joinFiles, pathsOf } from './history.ts';
-import { readIndex } from './index-file.ts';
+import { isObject } from '../system/fs/json-file.ts';
+import { readLines } from '../system/fs/lines.ts';
+import type { Query } from '../system/text/query.ts';
 
 export type Hit = { sessionId: string; source: string; at: string | null; excerpt: string; isExact: boolean };
 

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { isBoundary, isMessage, parseRecord } from '../claude/records.ts';
+import { abridge } from '../claude/transcript/abridge.ts';
+import { isBoundary, isMessage, parseRecord } from '../claude/transcript/records.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import type { Snapshot, TranscriptIndex } from '../store/transcript-index.ts';
 import { SafeError } from '../system/errors.ts';
-import { readLines } from '../system/lines.ts';
-import { abridge } from './abridge.ts';
-import type { Snapshot, TranscriptIndex } from './index-file.ts';
+import { readLines } from '../system/fs/lines.ts';
 import type { SavedFile } from './saved-file.ts';
 
 export function addSnapshot(

@@ -1,9 +1,9 @@
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SessionFolder } from '../store/session-folder.ts';
+import { allGenerations, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { withFile } from '../system/ranges.ts';
-import { allGenerations, readIndex } from './index-file.ts';
+import { withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes } from './saved-file.ts';
 
 export type Verdict = { files: number; bytes: number; problems: string[] };

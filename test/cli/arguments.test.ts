@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { describeInvocation } from '../../src/claude/arguments.ts';
+import { describeInvocation } from '../../src/claude/cli/arguments.ts';
 import { splitArguments } from '../../src/cli/arguments.ts';
 import { COMMANDS } from '../../src/cli/commands/index.ts';
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { InputBox } from '../../src/claude/screen/input-box.ts';
 import {
   advance,
   COOL_DOWN_MS,
@@ -7,7 +8,6 @@ import {
   MOST_RESETS_WITHOUT_WORK,
   newCycle,
 } from '../../src/compaction/cycle.ts';
-import { InputBox } from '../../src/compaction/input-box.ts';
 import { Reminders } from '../../src/compaction/reminders.ts';
 
 const request = { kind: 'request', request: { resume: true, clear: false } };
@@ -101,9 +101,13 @@ it('reminds once for each threshold, again after a checkpoint, and never at 0', 
     reminders.noteWork(minutes * 60_000);
     return reminders.take();
   };
-  expect([after(29), after(1), after(60)]).toEqual([undefined, expect.stringContaining('30 min of work'), undefined]);
+  expect([after(29), after(1), after(60)]).toEqual([
+    undefined,
+    expect.stringContaining('30 minutes of work'),
+    undefined,
+  ]);
   reminders.noteCheckpoint();
-  expect([after(29), after(2)]).toEqual([undefined, expect.stringContaining('31 min of work')]);
+  expect([after(29), after(2)]).toEqual([undefined, expect.stringContaining('31 minutes of work')]);
 });
 
 it('lets a reset that has begun finish when the user sends a prompt, but starts no turn', () => {

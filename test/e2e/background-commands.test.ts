@@ -43,7 +43,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     kill(claude.pid);
     kill(supervisor.pid);
     await terminal.exited();
-    await until('the stand-ins to end', () => !isRunning(desk, 'claude-safe stand-in'));
+    await until('the stand-ins to end', () => !isRunning(desk, 'claude-safe task-proxy'));
     desk.write(join(desk.project, 'go'), '');
     expect((await desk.safe('tasks', 'wait', job)).exitCode).toBe(7);
 
@@ -126,7 +126,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     await terminal.see('Started.');
     await terminal.enter('/tasks');
     const [, key] = await terminal.see(/(\w) to (?:stop|kill)/);
-    await pressUntil(terminal, key, () => !isRunning(desk, 'claude-safe stand-in'));
+    await pressUntil(terminal, key, () => !isRunning(desk, 'claude-safe task-proxy'));
     await taskWhen(desk, ({ status }) => status === 'stopped');
     expect(isRunning(desk, 'sleep 605')).toBe(false);
   });

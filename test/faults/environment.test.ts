@@ -4,8 +4,8 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
-import { askRun } from '../../src/store/run-client.ts';
-import { MESSAGE_LIMIT_BYTES } from '../../src/supervisor/server.ts';
+import { askRun } from '../../src/protocol/client.ts';
+import { MESSAGE_LIMIT_BYTES } from '../../src/protocol/server.ts';
 import {
   background,
   bash,

@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { build } from 'esbuild';
 import fc from 'fast-check';
+import { build } from 'rolldown';
 import { expect, it } from 'vitest';
 import { readCheckpoint } from '../../src/handoff/checkpoint.ts';
+import { readIndex } from '../../src/store/transcript-index.ts';
 import { listSavedReports, verifyReports } from '../../src/subagents/saved.ts';
 import { listTasks } from '../../src/tasks/registry.ts';
-import { readIndex } from '../../src/transcripts/index-file.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { madeUpSession, readText } from '../rig/index.ts';
@@ -22,12 +22,10 @@ const KILLS_PER_SESSION = 10;
 it(`loses nothing acknowledged to kill -9 at ${KILLS} seeded moments`, { timeout: KILLS * 20_000 }, async () => {
   const writer = join(homedir(), 'writer.mjs');
   await build({
-    entryPoints: [join(import.meta.dirname, 'writer.ts')],
-    outfile: writer,
-    bundle: true,
-    format: 'esm',
+    input: join(import.meta.dirname, 'writer.ts'),
     platform: 'node',
-    mainFields: ['module', 'main'],
+    resolve: { mainFields: ['module', 'main'] },
+    output: { file: writer, codeSplitting: false },
   });
   let session = madeUpSession();
   let facts = [];

@@ -3,5 +3,5 @@ import { fetchPinned, PROJECT_ROOT, VERSIONS } from './pinned.ts';
 
 export default async function prepare(project) {
   project.provide('realHome', process.env.HOME);
-  await Promise.all([execa('node', ['esbuild.config.js'], { cwd: PROJECT_ROOT }), ...VERSIONS.map(fetchPinned)]);
+  await Promise.all([execa('node', ['build.js'], { cwd: PROJECT_ROOT }), ...VERSIONS.map(fetchPinned)]);
 }

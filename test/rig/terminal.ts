@@ -1,7 +1,7 @@
 // A user's terminal: an interactive bash in a pty, whose screen a headless xterm renders.
 import xterm from '@xterm/headless';
 import pty from 'node-pty';
-import { shellQuote } from '../../src/system/text.ts';
+import { shellQuote } from '../../src/system/text/plain.ts';
 import { until } from './wait.ts';
 
 export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {

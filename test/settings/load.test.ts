@@ -18,11 +18,7 @@ function load(files = {}, { flags = {}, warn = vi.fn() } = {}) {
     mkdirSync(dirname(join(homedir(), name)), { recursive: true });
     writeFileSync(join(homedir(), name), content);
   }
-  return loadSettings({
-    flags,
-    warn,
-    claude: { configDir: join(homedir(), '.claude'), settingsFile: join(homedir(), CLAUDE) },
-  });
+  return loadSettings(flags, warn);
 }
 
 it('has valid defaults, and a JSON schema that matches the code', async () => {

@@ -5,9 +5,9 @@ import { expect, it } from 'vitest';
 import { renderBrief } from '../../src/handoff/brief.ts';
 import { observe } from '../../src/handoff/observe.ts';
 import { readManifest } from '../../src/store/manifest.ts';
+import { recoverReports } from '../../src/subagents/recover.ts';
 import { renderReport, reportFileName } from '../../src/subagents/report.ts';
 import { saveReports, verifyReports } from '../../src/subagents/saved.ts';
-import { recoverReports } from '../../src/supervisor/session-reports.ts';
 import { emptyDigest } from '../../src/transcripts/digest.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
 

@@ -1,6 +1,6 @@
 // A fault that the pinned versions do not have, so the test plays Claude Code's part itself.
 import { expect, it } from 'vitest';
-import { askRun } from '../../src/store/run-client.ts';
+import { askRun } from '../../src/protocol/client.ts';
 import { fakeClaude, madeUpSession, openDesk, toLine, until } from '../rig/index.ts';
 
 it('injects the brief again, once, if the transcript shows that it never arrived', async () => {

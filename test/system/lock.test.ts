@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { withLock } from '../../src/system/lock.ts';
+import { withLock } from '../../src/system/fs/lock.ts';
 import { scratchDir } from '../rig/index.ts';
 
 it('lets one holder in at a time', async () => {

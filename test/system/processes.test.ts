@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { findPrograms } from '../../src/system/find-program.ts';
-import { portableSource, procSource } from '../../src/system/process-source.ts';
-import { identify, isAlive, sendSignal } from '../../src/system/processes.ts';
+import { findPrograms } from '../../src/system/process/find-program.ts';
+import { identify, isAlive, sendSignal } from '../../src/system/process/identity.ts';
+import { portableSource, procSource } from '../../src/system/process/table.ts';
 import { scratchDir } from '../rig/index.ts';
 
 const hasLsof = [...findPrograms('lsof', '/bin:/usr/bin:/usr/sbin')].length > 0;

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { head, printable, shellQuote } from '../../src/system/text.ts';
+import { head, printable, shellQuote } from '../../src/system/text/plain.ts';
 
 it('never cuts a character in half', () => {
   fc.assert(

@@ -13,7 +13,7 @@ import {
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { readIndex } from '../../src/transcripts/index-file.ts';
+import { readIndex } from '../../src/store/transcript-index.ts';
 import { Mirror } from '../../src/transcripts/mirror.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';

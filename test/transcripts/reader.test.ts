@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
-import { entriesOf } from '../../src/claude/entries.ts';
-import { parseRecord } from '../../src/claude/records.ts';
-import { agentFactsOf } from '../../src/claude/subagent-facts.ts';
-import { abridge } from '../../src/transcripts/abridge.ts';
+import { abridge } from '../../src/claude/transcript/abridge.ts';
+import { entriesOf } from '../../src/claude/transcript/entries.ts';
+import { parseRecord } from '../../src/claude/transcript/records.ts';
+import { salvage } from '../../src/claude/transcript/salvage.ts';
+import { agentFactsOf } from '../../src/claude/transcript/subagent-facts.ts';
 import { TranscriptReader } from '../../src/transcripts/reader.ts';
-import { salvage } from '../../src/transcripts/salvage.ts';
 import { conversation, madeUpSession } from '../rig/index.ts';
 
 it("keeps the user's own words apart from what is submitted in their place", async () => {

@@ -2,9 +2,9 @@ import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { sessionFolder } from '../../src/store/session-folder.ts';
+import { readIndex } from '../../src/store/transcript-index.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
 import { healthOf, isHeldBy } from '../../src/transcripts/health.ts';
-import { readIndex } from '../../src/transcripts/index-file.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { findPrograms } from '../../system/find-program.ts';
-import { packageFile } from '../../system/paths.ts';
-import { shellQuote } from '../../system/text.ts';
+import { packageFile } from '../../system/fs/paths.ts';
+import { findPrograms } from '../../system/process/find-program.ts';
+import { shellQuote } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
 
 const SHELLS = ['bash', 'zsh', 'fish'] as const;

@@ -1,18 +1,20 @@
 import { stat } from 'node:fs/promises';
-import { listTranscripts } from '../../claude/transcript-files.ts';
+import { SingleBar } from 'cli-progress';
+import { listTranscripts } from '../../claude/transcript/files.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
 import { type SessionFolder, sessionFolder } from '../../store/session-folder.ts';
 import { folderFor } from '../../store/sessions.ts';
+import { recoverReports } from '../../subagents/recover.ts';
 import { saveReports } from '../../subagents/saved.ts';
-import { recoverReports } from '../../supervisor/session-reports.ts';
 import { explain, ifExists, SafeError, usageError } from '../../system/errors.ts';
-import { abbreviateHome } from '../../system/paths.ts';
-import { count, formatBytes, printable } from '../../system/text.ts';
+import { abbreviateHome } from '../../system/fs/paths.ts';
+import { totalBytes } from '../../system/fs/tree.ts';
+import { count, formatBytes } from '../../system/text/format.ts';
+import { printable } from '../../system/text/plain.ts';
 import { backUp } from '../../transcripts/backup.ts';
 import { defineCommand } from '../command.ts';
 import { findSession, sessionArgument } from '../find-session.ts';
-import { createProgress } from '../progress.ts';
 
 type Outcome = {
   sessionId: string;
@@ -69,7 +71,15 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
   const files = await Promise.all(
     [...latest.values()].map(async (file) => ({ ...file, bytes: (await ifExists(stat(file.path)))?.size ?? 0 })),
   );
-  const progress = createProgress({ items: files.length, bytes: files.reduce((sum, { bytes }) => sum + bytes, 0) });
+  const progress = new SingleBar({
+    format: '[{bar}] {done}/{sessions}  {percentage}%',
+    barCompleteChar: '#',
+    barIncompleteChar: '.',
+    barsize: 24,
+    clearOnComplete: true,
+    linewrap: true,
+  });
+  progress.start(totalBytes(files), 0, { done: 0, sessions: files.length });
   const outcomes: Outcome[] = [];
   for (const { sessionId, path, bytes } of files) {
     const folder = await folderOf(sessionId);
@@ -83,9 +93,10 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
       error: explain(error),
     });
     outcomes.push(await backUpOne(folder, path, settings).catch(failed));
-    progress.advance(bytes);
+    progress.increment(bytes, { done: outcomes.length });
+    if (process.stderr.isTTY) progress.render();
   }
-  progress.clear();
+  progress.stop();
   return outcomes;
 }
 

@@ -1,11 +1,11 @@
-import { printable } from '../../system/text.ts';
+import { diagnose } from '../../launch/diagnose.ts';
+import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
-import { diagnose } from '../diagnose.ts';
 
 export const command = defineCommand({
   usage: 'check',
   examples: [['$0 check', 'See what works here, and how to cure what does not']],
-  run: (_args, context) => diagnose(context),
+  run: (_args, { flags, cwd }) => diagnose(flags, cwd),
   show(findings, style) {
     const marks = { ok: style.green('ok     '), warning: style.yellow('warning'), problem: style.red('problem') };
     return findings

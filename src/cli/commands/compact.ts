@@ -1,10 +1,10 @@
 import { compactInput } from '../../compaction/request.ts';
-import { askRun } from '../../store/run-client.ts';
+import { parseInput } from '../../mcp/tool.ts';
+import { askRun } from '../../protocol/client.ts';
 import { RUN_DIR_VARIABLE } from '../../store/run-dir.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { SafeError } from '../../system/errors.ts';
-import { printable } from '../../system/text.ts';
-import { parseInput } from '../../tools/tool.ts';
+import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
 import { findSession, sessionArgument } from '../find-session.ts';
 

@@ -1,6 +1,6 @@
-import { CONTEXT_LIMIT } from '../../claude/hook-config.ts';
+import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
 import { briefOf } from '../../handoff/saved-brief.ts';
-import { printable } from '../../system/text.ts';
+import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
 import { findSession, sessionArgument } from '../find-session.ts';
 

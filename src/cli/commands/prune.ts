@@ -1,14 +1,14 @@
+import parseDuration from 'parse-duration';
+import { expire, inactiveSince, pruneSessions } from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
-import { DAY_MS } from '../../supervisor/cleanup/automatic.ts';
-import { totalBytes } from '../../supervisor/cleanup/own-files.ts';
-import { expire, inactiveSince, pruneSessions } from '../../supervisor/cleanup/prune.ts';
 import { usageError } from '../../system/errors.ts';
-import { abbreviateHome } from '../../system/paths.ts';
-import { formatBytes, oneLine } from '../../system/text.ts';
+import { abbreviateHome } from '../../system/fs/paths.ts';
+import { totalBytes } from '../../system/fs/tree.ts';
+import { formatBytes } from '../../system/text/format.ts';
+import { oneLine } from '../../system/text/plain.ts';
+import { DAY_MS } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
 import { findBackedUpSession } from '../find-session.ts';
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS, w: 7 * DAY_MS };
 
 export const command = defineCommand({
   usage: 'prune [session]',
@@ -66,9 +66,9 @@ export const command = defineCommand({
   exitCode: ({ refused }) => (refused ? 1 : 0),
 });
 
+/** A number alone counts days. */
 function parseAge(text: string): number {
-  const [, amount, unit = 'd'] =
-    /^(\d+(?:\.\d+)?)\s*(?:([smhdw])(?:ec(?:ond)?s?|in(?:ute)?s?|ours?|ays?|eeks?)?)?$/.exec(text.trim()) ?? [];
-  if (amount === undefined) throw usageError(`"${text}" is not an age.`, 'Write it like 12h, 30d or 8w.');
-  return Number(amount) * (UNIT_MS[unit] ?? DAY_MS);
+  const ms = /^\s*\d/.test(text) ? parseDuration(Number.isNaN(Number(text)) ? text : `${text}d`) : null;
+  if (ms === null) throw usageError(`"${text}" is not an age.`, 'Write it like 12h, 30d or 8w.');
+  return ms;
 }

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
-import { abbreviateHome, expandHome } from '../../system/paths.ts';
-import { count, formatBytes, printable } from '../../system/text.ts';
-import { joinFiles } from '../../transcripts/history.ts';
-import { type Fault, findFaults, measureReach } from '../../transcripts/repair.ts';
+import { joinFiles } from '../../claude/transcript/join.ts';
+import { type Fault, findFaults, measureReach } from '../../claude/transcript/repair.ts';
+import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
+import { count, formatBytes } from '../../system/text/format.ts';
+import { printable } from '../../system/text/plain.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
 import { defineCommand } from '../command.ts';

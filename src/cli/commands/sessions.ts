@@ -1,10 +1,11 @@
 import { liveRuns } from '../../store/runs.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
-import { abbreviateHome } from '../../system/paths.ts';
-import { formatAge, formatBytes } from '../../system/text.ts';
+import { abbreviateHome } from '../../system/fs/paths.ts';
+import { formatAge, formatBytes } from '../../system/text/format.ts';
 import { needsRestore } from '../../transcripts/health.ts';
+import { type SessionSummary, summarise } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
-import { paintHealth, type SessionSummary, summarise } from '../summary.ts';
+import { paintHealth } from '../paint-health.ts';
 import { table } from '../table.ts';
 
 export const command = defineCommand({

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { formatAge, formatBytes } from '../../system/text.ts';
-import { readIndex } from '../../transcripts/index-file.ts';
+import { readIndex } from '../../store/transcript-index.ts';
+import { formatAge, formatBytes } from '../../system/text/format.ts';
 import { defineCommand } from '../command.ts';
 import { findBackedUpSession, sessionArgument } from '../find-session.ts';
 import { table } from '../table.ts';

@@ -1,14 +1,16 @@
 import { readCheckpoint } from '../../handoff/checkpoint.ts';
-import { askRun } from '../../store/run-client.ts';
+import { askRun } from '../../protocol/client.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { type LiveStatus, liveStatusSchema } from '../../supervisor/live-status.ts';
 import { hasCode } from '../../system/errors.ts';
-import { abbreviateHome } from '../../system/paths.ts';
-import { count, formatAge, formatBytes, oneLine, shorten } from '../../system/text.ts';
+import { abbreviateHome } from '../../system/fs/paths.ts';
+import { count, formatAge, formatBytes } from '../../system/text/format.ts';
+import { oneLine, shorten } from '../../system/text/plain.ts';
 import { listTasks } from '../../tasks/registry.ts';
+import { type SessionSummary, summarise } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
 import { findBackedUpSession, sessionArgument } from '../find-session.ts';
-import { paintHealth, type SessionSummary, summarise } from '../summary.ts';
+import { paintHealth } from '../paint-health.ts';
 
 const ANSWER_MS = 3000;
 

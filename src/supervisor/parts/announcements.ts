@@ -1,8 +1,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
-import { mayRun } from '../../claude/commands.ts';
+import { mayRun } from '../../claude/cli/task-output.ts';
 import { expectingFile } from '../../store/run-dir.ts';
-import { PRIVATE_FILE } from '../../system/durable.ts';
-import { waitWhile } from '../../system/queue.ts';
+import { PRIVATE_FILE } from '../../system/fs/durable.ts';
+import { waitUntil } from '../../system/time.ts';
 
 /** The hook that confirms a background command follows its start within milliseconds. */
 const CONFIRMATION_MS = 5000;
@@ -49,7 +49,7 @@ export class Announcements {
 
   async claim(taskId: string, script: string): Promise<string | undefined> {
     const couldBeAnnounced = (): boolean => [...this.announced.values()].some(({ command }) => mayRun(script, command));
-    await waitWhile(() => !this.confirmed.has(taskId) && couldBeAnnounced(), CONFIRMATION_MS);
+    await waitUntil(() => this.confirmed.has(taskId) || !couldBeAnnounced(), CONFIRMATION_MS);
     return this.take(taskId);
   }
 

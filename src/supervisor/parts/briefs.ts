@@ -1,16 +1,16 @@
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent, Trigger } from '../../claude/events.ts';
-import { CONTEXT_LIMIT, carriesContext, type HookReply } from '../../claude/hook-config.ts';
+import { CONTEXT_LIMIT, carriesContext, type HookReply } from '../../claude/hooks/config.ts';
+import type { HookEvent, Trigger } from '../../claude/hooks/events.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
 import { BRIEF_MARK, renderBrief, renderFreshStart } from '../../handoff/brief.ts';
 import { inheritCheckpoint } from '../../handoff/checkpoint.ts';
 import { findMarkers, noteworthyTasks, type Observations, observe } from '../../handoff/observe.ts';
 import { findUserHook } from '../../handoff/user-hooks.ts';
 import { updateManifest } from '../../store/manifest.ts';
 import { folderFor } from '../../store/sessions.ts';
-import { abbreviateHome } from '../../system/paths.ts';
-import { count, formatBytes } from '../../system/text.ts';
+import type { Snapshot } from '../../store/transcript-index.ts';
+import { abbreviateHome } from '../../system/fs/paths.ts';
+import { count, formatBytes } from '../../system/text/format.ts';
 import { type Task, updateTask } from '../../tasks/registry.ts';
-import type { Snapshot } from '../../transcripts/index-file.ts';
 import type { Part, Run, Session } from '../run.ts';
 import type { Sessions } from '../sessions.ts';
 import type { ReportsPart } from './reports.ts';
@@ -40,7 +40,7 @@ export class BriefsPart implements Part {
     private readonly others: Others,
   ) {}
 
-  async hear(event: HookEvent, session: Session): Promise<HookReply | undefined> {
+  async onHook(event: HookEvent, session: Session): Promise<HookReply | undefined> {
     if (event.kind === 'subagent-stop' && !event.agentType) this.summary = event.lastMessage;
     if (event.kind === 'pre-compact') {
       [this.trigger, this.summary, this.onSummary] = [event.trigger, undefined, undefined];

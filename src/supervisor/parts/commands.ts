@@ -1,13 +1,14 @@
 import { realpathSync } from 'node:fs';
-import { findTaskOutput, taskIdOfOutput } from '../../claude/commands.ts';
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import { parseTaskNotices } from '../../claude/task-notices.ts';
-import type { ToolFact } from '../../claude/tool-facts.ts';
+import { findTaskOutput, taskIdOfOutput } from '../../claude/cli/task-output.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
+import { parseTaskNotices } from '../../claude/transcript/task-notices.ts';
+import type { ToolFact } from '../../claude/transcript/tool-facts.ts';
 import { ifExistsSync } from '../../system/errors.ts';
-import { nativeSource } from '../../system/process-source.ts';
-import { repeat, waitWhile } from '../../system/queue.ts';
-import { count, oneLine, shorten } from '../../system/text.ts';
+import { nativeSource } from '../../system/process/table.ts';
+import { count } from '../../system/text/format.ts';
+import { oneLine, shorten } from '../../system/text/plain.ts';
+import { repeat, waitUntil } from '../../system/time.ts';
 import { listTasks, readTask, type Task } from '../../tasks/registry.ts';
 import { registerTask } from '../../tasks/start.ts';
 import { stopTask } from '../../tasks/stop.ts';
@@ -53,7 +54,7 @@ export class CommandsPart implements Part {
     return answer || '';
   }
 
-  async hear(event: HookEvent, session: Session): Promise<undefined> {
+  async onHook(event: HookEvent, session: Session): Promise<undefined> {
     const isClear = event.kind === 'session-start' && event.source === 'clear';
     if (isClear || event.kind === 'session-end') this.standIns.noteSessionEnd();
     if (event.kind === 'subagent-stop') this.standIns.noteOrphans(this.keysOfAgent.get(event.agentId ?? '') ?? []);
@@ -138,8 +139,8 @@ export class CommandsPart implements Part {
     if (!call.inBackground || !settings.keepTasks) return;
     this.announcements.confirm(toolUseId, taskId, `${key} ${maxLogBytes}`);
     // Claude Code may exit right after this hook, and the keeper must be out of its reach by then.
-    await waitWhile(() => this.announcements.isUnclaimed(taskId), CLAIM_WAIT_MS);
-    await waitWhile(() => !this.announcements.isUnclaimed(taskId) && readTask(key)?.kept === false, KEEPER_WAIT_MS);
+    await waitUntil(() => !this.announcements.isUnclaimed(taskId), CLAIM_WAIT_MS);
+    await waitUntil(() => this.announcements.isUnclaimed(taskId) || readTask(key)?.kept !== false, KEEPER_WAIT_MS);
   }
 
   private async copyUnlessKept(taskId: string): Promise<void> {

@@ -1,5 +1,5 @@
-import type { HookEvent } from '../../claude/events.ts';
-import type { HookReply } from '../../claude/hook-config.ts';
+import type { HookReply } from '../../claude/hooks/config.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
 import { DETACHED_CODE } from '../../tasks/keeper-link.ts';
 import type { Part, Run } from '../run.ts';
 import type { CommandsPart } from './commands.ts';
@@ -26,7 +26,7 @@ export class PrintExitPart implements Part {
     private readonly reports: ReportsPart,
   ) {}
 
-  async hear(event: HookEvent): Promise<HookReply | undefined> {
+  async onHook(event: HookEvent): Promise<HookReply | undefined> {
     const { print, streamsInput } = this.run.invocation;
     if (!print || streamsInput || event.agentId) return;
     clearTimeout(this.timer);

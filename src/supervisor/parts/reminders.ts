@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
-import { estimateCompactsAt } from '../../claude/environment.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import type { HookReply } from '../../claude/hook-config.ts';
+import { estimateCompactsAt } from '../../claude/cli/environment.ts';
+import type { HookReply } from '../../claude/hooks/config.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
 import { Reminders } from '../../compaction/reminders.ts';
 import { ifExistsSync } from '../../system/errors.ts';
 import type { Part, Run, Session } from '../run.ts';
@@ -30,7 +30,7 @@ export class RemindersPart implements Part {
     this.reminders = new Reminders(this.run.settings);
   }
 
-  async hear(event: HookEvent, { folder, transcript }: Session): Promise<HookReply | undefined> {
+  async onHook(event: HookEvent, { folder, transcript }: Session): Promise<HookReply | undefined> {
     const { reminders } = this;
     if (event.kind === 'session-start') reminders.noteReset();
     if (event.kind !== 'tool-end' && event.kind !== 'prompt' && event.kind !== 'turn-end') return;

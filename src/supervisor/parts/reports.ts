@@ -1,24 +1,24 @@
 import { statSync } from 'node:fs';
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import type { TranscriptRecord } from '../../claude/records.ts';
-import { agentIdOf } from '../../claude/side-files.ts';
-import { type AgentFact, agentFactsOf } from '../../claude/subagent-facts.ts';
+import pLimit from 'p-limit';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
+import type { TranscriptRecord } from '../../claude/transcript/records.ts';
+import { agentIdOf } from '../../claude/transcript/side-files.ts';
+import { type AgentFact, agentFactsOf } from '../../claude/transcript/subagent-facts.ts';
 import { readManifest } from '../../store/manifest.ts';
+import { readIndex } from '../../store/transcript-index.ts';
+import { AgentList } from '../../subagents/agent-list.ts';
 import { composeReports, readAgents } from '../../subagents/collect.ts';
-import { Roster } from '../../subagents/roster.ts';
+import { recoverReports, savedSideFiles } from '../../subagents/recover.ts';
 import { saveReports } from '../../subagents/saved.ts';
-import { createQueue } from '../../system/queue.ts';
 import { backUp } from '../../transcripts/backup.ts';
-import { readIndex } from '../../transcripts/index-file.ts';
 import type { Part, Run, Session } from '../run.ts';
-import { recoverReports, savedSideFiles } from '../session-reports.ts';
 
 /** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
 export class ReportsPart implements Part {
   readonly protects = "subagents' reports";
-  private readonly inTurn = createQueue();
-  private roster = new Roster();
+  private readonly inTurn = pLimit(1);
+  private agentList = new AgentList();
   /** The subagents of which we have learnt something since they were last saved. */
   private changed = new Set<string>();
   private isSaveQueued = false;
@@ -28,7 +28,7 @@ export class ReportsPart implements Part {
   constructor(private readonly run: Run) {}
 
   get hasRunningAgents(): boolean {
-    return this.roster.all().some(({ status }) => status === 'running');
+    return this.agentList.all().some(({ status }) => status === 'running');
   }
 
   private get isEnabled(): boolean {
@@ -36,15 +36,15 @@ export class ReportsPart implements Part {
   }
 
   async enter(session: Session): Promise<void> {
-    const running = this.roster.all().filter(({ status }) => status === 'running');
-    this.roster = new Roster();
+    const running = this.agentList.all().filter(({ status }) => status === 'running');
+    this.agentList = new AgentList();
     this.changed = new Set();
-    for (const agent of running) this.roster.add({ ...agent, toolUseId: undefined }, agent.statusAt);
+    for (const agent of running) this.agentList.add({ ...agent, toolUseId: undefined }, agent.statusAt);
     for (const { taskId, description } of (await readManifest(session.folder))?.tasks ?? [])
-      this.roster.add({ agentId: taskId, description });
+      this.agentList.add({ agentId: taskId, description });
   }
 
-  async hear(event: HookEvent, session: Session): Promise<undefined> {
+  async onHook(event: HookEvent, session: Session): Promise<undefined> {
     const { backupOnComplete, backupOnCompact } = this.run.settings;
     const now = new Date().toISOString();
     // Claude Code's own helpers, such as the summariser, have no type.
@@ -86,21 +86,21 @@ export class ReportsPart implements Part {
 
   /** True if the fact concerned a subagent. */
   private learn(fact: AgentFact, at: string | undefined): boolean {
-    const agent = this.roster.add(fact, at);
+    const agent = this.agentList.add(fact, at);
     const id = agent?.agentId ?? agent?.toolUseId;
     if (id) this.changed.add(id);
     return agent !== undefined;
   }
 
   private save({ folder, transcript }: Session, which: 'finished' | 'all', { isOver = false } = {}): Promise<void> {
-    const { roster, changed } = this;
+    const { agentList, changed } = this;
     return this.inTurn(async () => {
       this.isSaveQueued = false;
       if (!this.isEnabled) return;
       if (!isOver) await Promise.all([transcript.copy(), transcript.catchUp()]);
       const side = savedSideFiles(folder, await readIndex(folder));
       const wanted = new Set(
-        [...changed].filter((id) => which === 'all' || (roster.get(id)?.status ?? 'running') !== 'running'),
+        [...changed].filter((id) => which === 'all' || (agentList.get(id)?.status ?? 'running') !== 'running'),
       );
       if (which === 'all') {
         const saved = new Map((await readManifest(folder))?.tasks.map((task) => [task.taskId, task]));
@@ -114,10 +114,10 @@ export class ReportsPart implements Part {
       for (const id of wanted) changed.delete(id);
       const isWanted = (id: string): boolean => wanted.has(id);
       try {
-        const works = await readAgents(side, roster, isWanted);
+        const works = await readAgents(side, agentList, isWanted);
         await saveReports(
           folder,
-          composeReports(roster, works, { liveSince: isOver ? undefined : this.run.startedAt, isWanted }),
+          composeReports(agentList, works, { liveSince: isOver ? undefined : this.run.startedAt, isWanted }),
         );
       } catch (error) {
         for (const id of wanted) changed.add(id);

@@ -1,25 +1,25 @@
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import { type HookReply, OWN_TOOL_PREFIX } from '../../claude/hook-config.ts';
-import { Conductor } from '../../compaction/conductor.ts';
+import { type HookReply, OWN_TOOL_PREFIX } from '../../claude/hooks/config.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import { InputBox } from '../../claude/screen/input-box.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
 import type { ResetRequest } from '../../compaction/cycle.ts';
+import { CycleRunner } from '../../compaction/cycle-runner.ts';
 import type { Driver } from '../../compaction/driver.ts';
-import { InputBox } from '../../compaction/input-box.ts';
 import type { ModuleDriver } from '../../compaction/module-driver.ts';
 import type { CompactInput } from '../../compaction/request.ts';
 import { createTypingDriver } from '../../compaction/typing-driver.ts';
 import { readCheckpoint } from '../../handoff/checkpoint.ts';
 import { isFinished } from '../../handoff/checkpoint-input.ts';
+import { readIndex } from '../../store/transcript-index.ts';
 import { SafeError } from '../../system/errors.ts';
-import { oneLine, shorten } from '../../system/text.ts';
+import { oneLine, shorten } from '../../system/text/plain.ts';
 import { createKeyDecoder } from '../../terminal/keys.ts';
-import { readIndex } from '../../transcripts/index-file.ts';
 import type { Part, Run, Session } from '../run.ts';
 
 /** Feeds the compaction cycle with what hooks, keys and the transcript show, and reports compactions that fail. */
 export class ResetsPart implements Part {
   readonly protects = 'compaction on request';
-  private readonly conductor: Conductor;
+  private readonly runner: CycleRunner;
   private readonly driver: () => Driver | undefined;
   private readonly box = new InputBox();
   private session: Session | undefined;
@@ -32,10 +32,10 @@ export class ResetsPart implements Part {
     module: ModuleDriver,
   ) {
     const { keyboard } = run.child;
-    const typing = keyboard && createTypingDriver(keyboard, () => this.box.isFree && !this.conductor.state.isBusy);
+    const typing = keyboard && createTypingDriver(keyboard, () => this.box.isFree && !this.runner.state.isBusy);
     // Typing needs the hook after each tool call, which a run that relies on the module does not have.
     this.driver = () => (module.hasAsked ? module : run.moduleReportsTools ? undefined : typing);
-    this.conductor = new Conductor({
+    this.runner = new CycleRunner({
       driver: this.driver,
       tellAgent: (text) => run.messages.tellAgent(text),
       tellUser: (text) => run.messages.tell(text),
@@ -45,19 +45,19 @@ export class ResetsPart implements Part {
     keyboard?.onKeys((bytes) => {
       for (const key of decode(bytes)) {
         const hasSent = this.box.press(key);
-        if (key === 'escape' || key === 'interrupt') this.conductor.feed({ kind: 'user-cancel' });
-        else if (hasSent) this.conductor.feed({ kind: 'user-sent' });
+        if (key === 'escape' || key === 'interrupt') this.runner.feed({ kind: 'user-cancel' });
+        else if (hasSent) this.runner.feed({ kind: 'user-sent' });
       }
     });
   }
 
   /** The agent's request, while it is being carried out. */
   get request(): ResetRequest | undefined {
-    return this.conductor.request;
+    return this.runner.request;
   }
 
   get isBusy(): boolean {
-    return this.conductor.state.isBusy;
+    return this.runner.state.isBusy;
   }
 
   /** Takes a request from the agent's tool or the command, and says what will happen. */
@@ -74,7 +74,7 @@ export class ResetsPart implements Part {
       });
     const willResume = resume && settings.autoResume;
     const when = this.isBusy ? 'when this turn ends' : 'now';
-    this.conductor.ask({ preserve, resume: willResume, clear });
+    this.runner.ask({ preserve, resume: willResume, clear });
     const then = willResume
       ? 'A new turn then starts with the brief.'
       : `No turn starts afterwards${resume ? ' (auto-resume is off)' : ''}.`;
@@ -85,21 +85,21 @@ export class ResetsPart implements Part {
     this.session = session;
   }
 
-  async hear(event: HookEvent, session: Session): Promise<HookReply | undefined> {
-    const { conductor, box } = this;
+  async onHook(event: HookEvent, session: Session): Promise<HookReply | undefined> {
+    const { runner, box } = this;
     switch (event.kind) {
       case 'prompt':
         this.isCompacting = false;
         if (event.byUser) box.confirm();
-        conductor.feed({ kind: event.byUser ? 'user-prompt' : 'turn-start' });
+        runner.feed({ kind: event.byUser ? 'user-prompt' : 'turn-start' });
         return;
       case 'turn-end':
         if (event.error && this.isCompacting) this.fail(event.error);
         this.isCompacting = false;
-        conductor.feed({ kind: 'turn-end' });
+        runner.feed({ kind: 'turn-end' });
         return;
       case 'session-end':
-        if (event.isClear && this.request?.clear) conductor.feed({ kind: 'reset-begun' });
+        if (event.isClear && this.request?.clear) runner.feed({ kind: 'reset-begun' });
         return;
       case 'dialog':
         box.openDialog(event.tool);
@@ -113,7 +113,7 @@ export class ResetsPart implements Part {
         this.isCompacting = false;
         if (event.source === 'compact') return;
         box.confirm();
-        conductor.feed({ kind: event.source === 'clear' ? 'cleared' : 'session-changed' });
+        runner.feed({ kind: event.source === 'clear' ? 'cleared' : 'session-changed' });
         return;
       default:
         return;
@@ -123,20 +123,20 @@ export class ResetsPart implements Part {
   /** Only a summary in the main transcript counts: a subagent's compaction fires the very same hooks. */
   read(entries: Entry[], { isNew }: { isNew: boolean }): void {
     for (const entry of isNew ? entries : []) {
-      if (entry.kind === 'compaction-error' && (this.isCompacting || this.conductor.state.phase.name === 'resetting'))
+      if (entry.kind === 'compaction-error' && (this.isCompacting || this.runner.state.phase.name === 'resetting'))
         this.fail(entry.error);
-      if (entry.kind === 'tool-call' && !entry.tool.startsWith(OWN_TOOL_PREFIX)) this.conductor.feed({ kind: 'work' });
+      if (entry.kind === 'tool-call' && !entry.tool.startsWith(OWN_TOOL_PREFIX)) this.runner.feed({ kind: 'work' });
       // Old versions fire no hook when an error ends the turn.
-      if (entry.kind === 'reply' && entry.isApiError) this.conductor.feed({ kind: 'turn-end' });
+      if (entry.kind === 'reply' && entry.isApiError) this.runner.feed({ kind: 'turn-end' });
       if (entry.kind !== 'summary') continue;
       if (entry.error) this.fail(entry.error, { tookErrorAsSummary: true });
-      else this.conductor.feed({ kind: 'compacted', resumesAfterUser: this.resumesAfterUser });
+      else this.runner.feed({ kind: 'compacted', resumesAfterUser: this.resumesAfterUser });
       this.isCompacting = false;
     }
   }
 
   async leave(_session: Session, isLast: boolean): Promise<void> {
-    if (isLast) this.conductor.feed({ kind: 'session-changed' });
+    if (isLast) this.runner.feed({ kind: 'session-changed' });
   }
 
   private async beforeCompaction(trigger: 'manual' | 'auto', { folder, transcript }: Session): Promise<HookReply> {
@@ -144,7 +144,7 @@ export class ResetsPart implements Part {
     this.isCompacting = true;
     if (trigger === 'manual') {
       this.box.confirm();
-      this.conductor.feed({ kind: 'reset-begun' });
+      this.runner.feed({ kind: 'reset-begun' });
     }
     const instructions = this.request?.preserve;
     this.resumesAfterUser = false;
@@ -157,7 +157,7 @@ export class ResetsPart implements Part {
   private fail(fullError: string, { tookErrorAsSummary = false } = {}): void {
     const { messages } = this.run;
     const error = shorten(oneLine(fullError), 300);
-    if (this.conductor.state.phase.name !== 'resuming') {
+    if (this.runner.state.phase.name !== 'resuming') {
       const outcome = tookErrorAsSummary
         ? 'The error was taken for the summary, so earlier turns are out of the context; the recall tool still finds them.'
         : 'The conversation is unchanged.';
@@ -165,7 +165,7 @@ export class ResetsPart implements Part {
       void messages.guard(this.protects, () => this.tellOfFailure(error, tookErrorAsSummary));
     }
     this.isCompacting = false;
-    this.conductor.feed({ kind: 'failed', error });
+    this.runner.feed({ kind: 'failed', error });
   }
 
   private async tellOfFailure(error: string, tookErrorAsSummary: boolean): Promise<void> {

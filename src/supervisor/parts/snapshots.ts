@@ -1,7 +1,7 @@
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import type { Snapshot } from '../../transcripts/index-file.ts';
-import { TRANSCRIPT } from '../followed-transcript.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
+import type { Snapshot } from '../../store/transcript-index.ts';
+import { TRANSCRIPT } from '../../transcripts/followed-transcript.ts';
 import type { Part, Run, Session } from '../run.ts';
 
 /** By the end of its second turn a session has certainly written its transcript, if it ever will. */
@@ -25,7 +25,7 @@ export class SnapshotsPart implements Part {
     this.hasGrown ||= isNew;
   }
 
-  async hear(event: HookEvent, { transcript }: Session): Promise<undefined> {
+  async onHook(event: HookEvent, { transcript }: Session): Promise<undefined> {
     if (!this.run.invocation.persistsSession) return;
     if (event.kind === 'pre-compact') {
       await transcript.settle();

@@ -1,4 +1,4 @@
-import { identify, isAlive, type ProcessIdentity, sendSignal } from '../../system/processes.ts';
+import { identify, isAlive, type ProcessIdentity, sendSignal } from '../../system/process/identity.ts';
 import type { Keyboard } from '../../terminal/child.ts';
 import { createKeyDecoder } from '../../terminal/keys.ts';
 

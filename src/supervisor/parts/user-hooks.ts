@@ -4,7 +4,7 @@ import { noteworthyTasks } from '../../handoff/observe.ts';
 import { findUserHook, runUserHook, type UserHookName } from '../../handoff/user-hooks.ts';
 import { listSavedReports } from '../../subagents/saved.ts';
 import { explain, ifExists } from '../../system/errors.ts';
-import { oneLine, shorten } from '../../system/text.ts';
+import { oneLine, shorten } from '../../system/text/plain.ts';
 import { logSize, readLog } from '../../tasks/log.ts';
 import { taskLogDir } from '../../tasks/registry.ts';
 import type { Run, Session } from '../run.ts';

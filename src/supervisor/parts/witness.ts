@@ -1,6 +1,6 @@
-import type { Entry } from '../../claude/entries.ts';
-import type { HookEvent } from '../../claude/events.ts';
-import { rememberModule } from '../../claude/module-memory.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import { rememberModule } from '../../claude/hooks/module-memory.ts';
+import type { Entry } from '../../claude/transcript/entries.ts';
 import type { Part, Run } from '../run.ts';
 
 export const WITHOUT_HOOKS =
@@ -20,7 +20,7 @@ export class WitnessPart implements Part {
       void this.run.messages.guard(this.protects, () => rememberModule(this.run.program, true));
   }
 
-  async hear(event: HookEvent): Promise<undefined> {
+  async onHook(event: HookEvent): Promise<undefined> {
     this.hasHooks = true;
     if (event.kind !== 'turn-end' || this.hasModule || !this.run.moduleReportsTools) return;
     this.run.messages.tell(

@@ -1,9 +1,9 @@
 import { SafeError, usageError } from '../../../system/errors.ts';
+import { warn } from '../../../system/text/stderr.ts';
 import { describeStatus, inProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
 import { listTasks, type Task } from '../../../tasks/registry.ts';
 import { removeTask } from '../../../tasks/remove.ts';
 import { defineCommand } from '../../command.ts';
-import { warn } from '../../output.ts';
 import { type TaskView, viewOf } from './list.ts';
 
 /** As timeout(1) exits. */

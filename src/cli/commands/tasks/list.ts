@@ -1,9 +1,9 @@
-import { abbreviateHome } from '../../../system/paths.ts';
-import { formatAge } from '../../../system/text.ts';
+import { abbreviateHome } from '../../../system/fs/paths.ts';
+import { formatAge } from '../../../system/text/format.ts';
+import { warn } from '../../../system/text/stderr.ts';
 import { describeStatus, inProject } from '../../../tasks/lookup.ts';
 import { listTasks, type Task, taskLogDir } from '../../../tasks/registry.ts';
 import { defineCommand } from '../../command.ts';
-import { warn } from '../../output.ts';
 import { table } from '../../table.ts';
 
 export type TaskView = Pick<

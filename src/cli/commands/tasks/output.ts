@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { StringDecoder } from 'node:string_decoder';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { usageError } from '../../../system/errors.ts';
-import { printable } from '../../../system/text.ts';
+import { printable } from '../../../system/text/plain.ts';
 import { logSize, readLog, tailOffset } from '../../../tasks/log.ts';
 import { requireTask } from '../../../tasks/lookup.ts';
 import { readTask, type Task, taskLogDir } from '../../../tasks/registry.ts';

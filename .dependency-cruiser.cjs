@@ -1,0 +1,38 @@
+/** The folders of src/. Each may import only from the rows below its own. */
+const ROWS = [
+  ['cli'],
+  ['launch'],
+  ['supervisor', 'mcp'],
+  ['retention'],
+  ['compaction', 'handoff'],
+  ['transcripts', 'subagents', 'tasks'],
+  ['feature'],
+  ['protocol'],
+  ['terminal', 'settings', 'store'],
+  ['claude'],
+  ['system'],
+];
+
+const inFolders = (names) => `^src/(${names.join('|')})/`;
+
+const layers = ROWS.flatMap((row, index) =>
+  row.map((folder) => ({
+    name: `layer-${folder}`,
+    from: { path: inFolders([folder]) },
+    to: { path: '^src/', pathNot: inFolders([folder, ...ROWS.slice(index + 1).flat()]) },
+  })),
+);
+
+module.exports = {
+  forbidden: [
+    ...layers,
+    { name: 'folder-has-a-row', from: { path: '^src/', pathNot: inFolders(ROWS.flat()) }, to: {} },
+    { name: 'pty-stays-in-terminal', from: { pathNot: '^src/terminal/' }, to: { path: 'node-pty' } },
+    {
+      name: 'records-stay-in-claude',
+      from: { pathNot: '^src/claude/' },
+      to: { path: '^src/claude/transcript/records' },
+    },
+  ].map((rule) => ({ severity: 'warn', ...rule })),
+  options: { parser: 'swc', doNotFollow: { path: 'node_modules' } },
+};

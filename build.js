@@ -1,0 +1,52 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+
+const root = import.meta.dirname;
+
+// For a global install from a git URL, npm runs `prepare` without having installed what it needs.
+if (!existsSync(`${root}/node_modules/rolldown`)) {
+  const flags = [
+    '--global=false',
+    '--location=project',
+    `--prefix=${root}`,
+    '--include=dev',
+    '--ignore-scripts',
+    '--no-audit',
+    '--no-fund',
+  ];
+  execFileSync('npm', ['ci', ...flags], { cwd: root, stdio: ['ignore', 2, 2] });
+}
+const { build } = await import('rolldown');
+
+// A file named <name>.entry.ts is a program of its own, built as dist/<name>.cjs.
+const programs = readdirSync(`${root}/src`, { recursive: true })
+  .filter((file) => file.endsWith('.entry.ts'))
+  .map((file) => [basename(file, '.entry.ts'), `src/${file}`]);
+
+// One graph, split where the source says import(). As CommonJS, which Node starts much sooner than modules.
+const { output } = await build({
+  cwd: root,
+  input: Object.fromEntries(programs),
+  platform: 'node',
+  external: ['node-pty', 'jiti'],
+  resolve: { mainFields: ['module', 'main'] },
+  transform: { target: 'node20.19' },
+  output: {
+    dir: `${root}/dist`,
+    cleanDir: true,
+    format: 'cjs',
+    entryFileNames: '[name].cjs',
+    chunkFileNames: 'chunks/[name]-[hash].cjs',
+    comments: false,
+  },
+});
+
+const inputs = output.flatMap((chunk) => chunk.moduleIds ?? []);
+const bundled = new Set(inputs.flatMap((input) => /^\/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+const notices = [...bundled].sort().flatMap((dir) =>
+  readdirSync(dir)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `# ${dir.split('node_modules/').at(-1)}\n\n${readFileSync(`${dir}/${name}`, 'utf8')}`),
+);
+writeFileSync(`${root}/dist/THIRD-PARTY-LICENSES.txt`, notices.join('\n\n'));

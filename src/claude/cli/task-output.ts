@@ -1,0 +1,26 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { projectDirFor } from '../transcript/files.ts';
+
+/** A command's stdout is a file named after its task, which is the one sure way to tell two equal commands apart. */
+export function taskIdOfOutput(path: string | undefined): string | undefined {
+  return /\/tasks\/([\w-]+)\.output$/.exec(path ?? '')?.[1];
+}
+
+/** For versions whose hooks do not say where a task's output goes. */
+export function findTaskOutput(taskId: string, session: { id: string; cwd: string }): string | undefined {
+  const project = join(
+    process.env.CLAUDE_CODE_TMPDIR || '/tmp',
+    `claude-${process.getuid?.()}`,
+    basename(projectDirFor(session.cwd)),
+  );
+  return [join(project, session.id), project]
+    .map((dir) => join(dir, 'tasks', `${taskId}.output`))
+    .find((path) => existsSync(path));
+}
+
+/** Whether `script` could be what Claude Code made of `command`. Old versions requote it and drop its comments. */
+export function mayRun(script: string, command: string): boolean {
+  const words = command.replace(/(^|\s)#.*/g, '').match(/\w+/g) ?? [];
+  return words.filter((word) => script.includes(word)).length >= words.length * 0.8;
+}

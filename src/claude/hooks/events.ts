@@ -1,0 +1,113 @@
+import * as z from 'zod/mini';
+import { isSessionId } from '../session-id.ts';
+import { readPrompt } from '../transcript/entries.ts';
+import { maybe } from '../transcript/records.ts';
+import { readToolCall, readToolResult, type ToolFact } from '../transcript/tool-facts.ts';
+
+export type SessionSource = 'startup' | 'resume' | 'clear' | 'compact' | 'fork';
+export type Trigger = 'manual' | 'auto';
+
+type Happening =
+  | { kind: 'session-start'; source: SessionSource }
+  | { kind: 'session-end'; isClear: boolean }
+  | { kind: 'prompt'; text: string; byUser: boolean }
+  | { kind: 'turn-end'; error: string | undefined }
+  | { kind: 'dialog'; tool: string }
+  | { kind: 'pre-compact'; trigger: Trigger }
+  | { kind: 'subagent-start'; agentType: string }
+  | {
+      kind: 'subagent-stop';
+      agentType: string;
+      agentTranscriptPath: string | undefined;
+      lastMessage: string | undefined;
+    }
+  | { kind: 'tool-start'; tool: string; toolUseId: string; facts: ToolFact[] }
+  | { kind: 'tool-end'; tool: string; toolUseId: string; facts: ToolFact[] };
+
+/** A hook's payload, in our own terms. `agentId` names the subagent that it concerns, where Claude Code says. */
+export type HookEvent = Happening & {
+  name: string;
+  sessionId: string;
+  transcriptPath: string | undefined;
+  cwd: string | undefined;
+  agentId: string | undefined;
+  /** Added by our module, which can ask. */
+  context: { tokens: number; compactsAt: number } | undefined;
+};
+
+const text = maybe(z.string());
+
+const payloadSchema = z.object({
+  hook_event_name: z.string(),
+  session_id: z.string().check(z.refine(isSessionId)),
+  transcript_path: text,
+  cwd: text,
+  agent_id: text,
+  agent_type: text,
+  agent_transcript_path: text,
+  last_assistant_message: text,
+  source: maybe(z.enum(['startup', 'resume', 'clear', 'compact', 'fork'])),
+  reason: text,
+  prompt: text,
+  error: text,
+  trigger: text,
+  context: maybe(z.object({ tokens: z.number(), compactsAt: z.number() })),
+  tool_name: text,
+  tool_use_id: text,
+  tool_input: z.optional(z.unknown()),
+  tool_response: z.optional(z.unknown()),
+});
+
+type Payload = z.infer<typeof payloadSchema>;
+
+/** Undefined for a payload that is malformed or of an unknown event. */
+export function parseHookEvent(json: unknown): HookEvent | undefined {
+  const payload = payloadSchema.safeParse(json).data;
+  const happening = payload && readHappening(payload);
+  if (!happening) return undefined;
+  const { hook_event_name: name, session_id: sessionId, transcript_path, cwd, agent_id: agentId, context } = payload;
+  return { ...happening, name, sessionId, transcriptPath: transcript_path || undefined, cwd, agentId, context };
+}
+
+function readHappening(payload: Payload): Happening | undefined {
+  const { tool_name: tool = '', tool_use_id: toolUseId = '', agent_type: agentType = '', prompt = '' } = payload;
+  switch (payload.hook_event_name) {
+    case 'SessionStart':
+      return { kind: 'session-start', source: payload.source ?? 'startup' };
+    case 'SessionEnd':
+      return { kind: 'session-end', isClear: payload.reason === 'clear' };
+    case 'UserPromptSubmit':
+      return { kind: 'prompt', text: prompt, byUser: readPrompt(prompt)[0]?.kind === 'request' };
+    case 'Stop':
+      return { kind: 'turn-end', error: undefined };
+    case 'StopFailure':
+      return { kind: 'turn-end', error: payload.last_assistant_message ?? payload.error ?? 'unknown error' };
+    case 'PermissionRequest':
+      return { kind: 'dialog', tool };
+    case 'PreCompact':
+      return {
+        kind: 'pre-compact',
+        trigger: payload.trigger === 'manual' ? 'manual' : 'auto',
+      };
+    case 'SubagentStart':
+      return { kind: 'subagent-start', agentType };
+    case 'SubagentStop':
+      return {
+        kind: 'subagent-stop',
+        agentType,
+        agentTranscriptPath: payload.agent_transcript_path,
+        lastMessage: payload.last_assistant_message,
+      };
+    case 'PreToolUse':
+      return { kind: 'tool-start', tool, toolUseId, facts: readToolCall(toolUseId, tool, payload.tool_input) };
+    case 'PostToolUse': {
+      const facts = [
+        ...readToolCall(toolUseId, tool, payload.tool_input),
+        ...readToolResult(toolUseId, payload.tool_response),
+      ];
+      return { kind: 'tool-end', tool, toolUseId, facts };
+    }
+    default:
+      return undefined;
+  }
+}

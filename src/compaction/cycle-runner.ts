@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { explain, hasCode, SafeError } from '../system/errors.ts';
+import {
+  advance,
+  type Cycle,
+  type Effect,
+  type Input,
+  newCycle,
+  type Order,
+  type ResetRequest,
+  refusalOf,
+} from './cycle.ts';
+import type { Driver } from './driver.ts';
+
+const RETRY_MS = 100;
+/** How long an order may wait for a draft or a dialog to go, and then how long a compaction may take. */
+const PATIENCE_MS = 15 * 60_000;
+/** How soon a hook must show that Claude Code took the order. */
+const CONFIRMATION_MS = 30_000;
+
+export type CycleRunnerOptions = {
+  driver(): Driver | undefined;
+  tellAgent(text: string): void;
+  tellUser(text: string): void;
+  /** An order failed, or no hook confirmed it. */
+  onFailure(error: string): void;
+};
+
+/** Runs the cycle's effects. At most one order is in hand at a time. */
+export class CycleRunner {
+  private cycle: Cycle = newCycle();
+  private inHand = new AbortController();
+
+  constructor(private readonly options: CycleRunnerOptions) {}
+
+  get state(): Cycle {
+    return this.cycle;
+  }
+
+  /** The agent's request, while it is being carried out. */
+  get request(): ResetRequest | undefined {
+    return this.cycle.phase.name === 'resetting' ? this.cycle.phase.request : undefined;
+  }
+
+  ask(request: ResetRequest): void {
+    const refusal = refusalOf(this.cycle, Date.now());
+    if (refusal) throw new SafeError('REFUSED', refusal, { hint: 'Carry on without it.' });
+    this.feed({ kind: 'request', request });
+  }
+
+  feed(input: Input): void {
+    const { cycle, effects } = advance(this.cycle, input, Date.now());
+    this.cycle = cycle;
+    for (const effect of effects) this.apply(effect);
+  }
+
+  private apply(effect: Effect): void {
+    if (effect.kind === 'tell-agent') this.options.tellAgent(effect.text);
+    else if (effect.kind === 'tell-user') this.options.tellUser(effect.text);
+    else this.inHand.abort();
+    if (effect.kind !== 'order') return;
+    this.inHand = new AbortController();
+    const { signal } = this.inHand;
+    this.carryOut(effect.order, effect.delayMs, signal).catch((error: unknown) => {
+      if (!signal.aborted && !hasCode(error, 'ABORT_ERR')) this.options.onFailure(explain(error));
+    });
+  }
+
+  /** Every way in which an order can succeed leads to a hook that aborts `signal`. */
+  private async carryOut(order: Order, delayMs: number, signal: AbortSignal): Promise<void> {
+    await sleep(delayMs, undefined, { signal });
+    const deadline = Date.now() + PATIENCE_MS;
+    while (this.cycle.isBusy || (await this.options.driver()?.attempt(order, signal)) !== 'done') {
+      if (Date.now() > deadline)
+        throw new SafeError('ORDER_FAILED', 'Claude Code was never idle with an empty input box.');
+      await sleep(RETRY_MS, undefined, { signal });
+    }
+    await sleep(CONFIRMATION_MS, undefined, { signal });
+    const hasBegun = 'hasBegun' in this.cycle.phase;
+    if (hasBegun) await sleep(PATIENCE_MS, undefined, { signal });
+    throw new SafeError('ORDER_FAILED', `Claude Code did not ${hasBegun ? 'finish' : 'start'} it in time.`);
+  }
+}

@@ -1,0 +1,30 @@
+import { stat } from 'node:fs/promises';
+import { forgetDeadRuns } from '../store/runs.ts';
+import { listSavedSessions } from '../store/sessions.ts';
+import type { Run } from '../supervisor/run.ts';
+import { explain, ifExists } from '../system/errors.ts';
+import { writeDurably } from '../system/fs/durable.ts';
+import { stateDir } from '../system/fs/paths.ts';
+import { DAY_MS } from '../system/time.ts';
+import { expire, inactiveSince, pruneSessions } from './prune.ts';
+
+/** With so many sessions a round takes long enough to delay the end of a short run, so it is done once a day. */
+const MANY_SESSIONS = 100;
+
+/** The clean-up that runs do by themselves. */
+export async function cleanUpUnasked({ settings, log, messages }: Run): Promise<void> {
+  try {
+    await forgetDeadRuns();
+    const stamp = stateDir('cleaned');
+    if (((await ifExists(stat(stamp)))?.mtimeMs ?? 0) > Date.now() - DAY_MS) return;
+    const cutoff = Date.now() - settings.cleanupAfterDays * DAY_MS;
+    const sessions = await listSavedSessions(settings.backupDir);
+    if (sessions.length > MANY_SESSIONS) await writeDurably(stamp, '');
+    const old = settings.autoCleanup ? inactiveSince(sessions, cutoff) : [];
+    const { removals } = await pruneSessions(old, { isDryRun: false, takesLastCopy: false });
+    removals.push(...(await expire(sessions, cutoff, false)));
+    if (removals.length > 0) log.info({ removals }, 'cleaned up');
+  } catch (error) {
+    messages.tell(`Old files were not cleaned up. ${explain(error)}`);
+  }
+}

@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { processWithSession } from '../claude/cli/open-sessions.ts';
+import { sideDirOf } from '../claude/paths.ts';
+import { findTranscript } from '../claude/transcript/files.ts';
+import { liveRuns } from '../store/runs.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import type { SavedSession } from '../store/sessions.ts';
+import { readIndex } from '../store/transcript-index.ts';
+import { stateDir } from '../system/fs/paths.ts';
+import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
+import { listTasks, taskLogDir } from '../tasks/registry.ts';
+import { removeTask } from '../tasks/remove.ts';
+import { isRecordingName } from '../terminal/recording.ts';
+import { isHeldBy } from '../transcripts/health.ts';
+import { listOwnFiles } from './own-files.ts';
+
+export type Removal = { kind: 'session' | 'recording' | 'task' | 'log'; name: string; bytes: number };
+export type Kept = { sessionId: string; reason: string };
+
+/** Removes the recordings, finished tasks and logs of ours that are older than `cutoff`. */
+export async function expire(sessions: SavedSession[], cutoff: number, isDryRun: boolean): Promise<Removal[]> {
+  const removals: Removal[] = [];
+  const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
+  const expireIn = async (dir: string, kind: Removal['kind'], isOurs: (name: string) => boolean): Promise<void> => {
+    const old = (await listFiles(dir)).filter(({ path, modifiedAt }) => modifiedAt < cutoff && isOurs(basename(path)));
+    removals.push(...old.map(({ path, bytes }) => ({ kind, name: path, bytes })));
+    if (!isDryRun) await removeFiles(old);
+  };
+  for (const { folder, manifest } of sessions)
+    if (manifest && !live.has(folder.sessionId)) await expireIn(folder.terminal, 'recording', isRecordingName);
+  await expireIn(stateDir('logs'), 'log', (name) => /^\d{4}-\d\d-\d\d\.log$/.test(name));
+  for (const task of listTasks()) {
+    if (task.status === 'running' || live.has(task.sessionId ?? '')) continue;
+    // A lost task has no recorded end, so its last output stands in.
+    const files = await listFiles(taskLogDir(task.key));
+    const endedAt = task.endedAt
+      ? Date.parse(task.endedAt)
+      : Math.max(Date.parse(task.startedAt), ...files.map(({ modifiedAt }) => modifiedAt));
+    if (endedAt >= cutoff) continue;
+    removals.push({ kind: 'task', name: task.id, bytes: totalBytes(files) });
+    if (!isDryRun) await removeTask(task);
+  }
+  return removals;
+}
+
+/** Removes what we wrote in these sessions' folders, except for those that must stay. */
+export async function pruneSessions(
+  sessions: SavedSession[],
+  options: { isDryRun: boolean; takesLastCopy: boolean },
+): Promise<{ removals: Removal[]; kept: Kept[] }> {
+  const removals: Removal[] = [];
+  const kept: Kept[] = [];
+  const withTasks = new Set(
+    sessions.length > 0 ? listTasks().flatMap((task) => (task.status === 'running' ? task.sessionId : [])) : [],
+  );
+  for (const { folder, manifest } of sessions) {
+    const { sessionId } = folder;
+    const reason = manifest
+      ? await reasonToKeep(folder, withTasks, options.takesLastCopy)
+      : 'its manifest cannot be read';
+    if (reason || !manifest) {
+      kept.push({ sessionId, reason: reason ?? '' });
+      continue;
+    }
+    const files = await listOwnFiles(folder, manifest);
+    removals.push({ kind: 'session', name: sessionId, bytes: totalBytes(files) });
+    if (options.isDryRun) continue;
+    await removeFiles(files);
+    await removeEmptyDirs(folder.path);
+  }
+  return { removals, kept };
+}
+
+export function inactiveSince(sessions: SavedSession[], cutoff: number): SavedSession[] {
+  return sessions.filter(({ manifest }) => manifest && Date.parse(manifest.activeAt) < cutoff);
+}
+
+async function reasonToKeep(
+  folder: SessionFolder,
+  withTasks: Set<string | null>,
+  takesLastCopy: boolean,
+): Promise<string | undefined> {
+  const { sessionId } = folder;
+  if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is live';
+  if (withTasks.has(sessionId)) return 'it has a running task';
+  return !takesLastCopy && (await isLastCopy(folder)) ? 'it holds the last copy of a transcript' : undefined;
+}
+
+async function isLastCopy(folder: SessionFolder): Promise<boolean> {
+  const { generations, side } = await readIndex(folder);
+  if (['images', 'replaced'].some((name) => existsSync(join(folder.transcript, name)))) return true;
+  const path = (await findTranscript(folder.sessionId))?.path;
+  if (!(await isHeldBy(path, generations))) return true;
+  for (const [name, versions] of Object.entries(side)) {
+    if (!name.endsWith('.meta.json') && !(await isHeldBy(path && join(sideDirOf(path), name), versions))) return true;
+  }
+  return false;
+}

@@ -1,0 +1,57 @@
+import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hasCode } from '../errors.ts';
+
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_DIR = 0o700;
+
+type Content = string | Uint8Array | ((file: FileHandle) => Promise<void>);
+
+let serial = 0;
+
+/** Replaces `path` so that a crash or a power cut leaves the old content or the new, never a mix. */
+export async function writeDurably(path: string, content: Content): Promise<void> {
+  const temporary = join(dirname(path), `.claude-safe-${process.pid}-${++serial}.tmp`);
+  try {
+    const file = await open(temporary, 'w', PRIVATE_FILE);
+    try {
+      await (typeof content === 'function' ? content(file) : file.writeFile(content));
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(temporary, path);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  }
+  await syncDir(dirname(path));
+}
+
+/** Whether `name` is what a killed `writeDurably` leaves behind. */
+export function isTemporaryName(name: string): boolean {
+  return /^\.claude-safe-\d+-\d+\.tmp$/.test(name);
+}
+
+export async function makePrivateDir(path: string): Promise<void> {
+  const firstCreated = await mkdir(path, { recursive: true, mode: PRIVATE_DIR });
+  if (firstCreated) await syncDir(dirname(firstCreated));
+}
+
+/** A new or renamed file survives a power cut only once its folder is synced too. */
+async function syncDir(path: string): Promise<void> {
+  const dir = await open(path, 'r');
+  try {
+    await dir.sync();
+  } finally {
+    await dir.close();
+  }
+}
+
+export async function removeIfEmpty(dir: string): Promise<void> {
+  try {
+    await rmdir(dir);
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR')) throw error;
+  }
+}

@@ -1,0 +1,34 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Control characters, and the marks that reorder text on screen. */
+const UNPRINTABLE = /[^\n\t -~\xa0-\u2029\u202f-\u2065\u206a-\uffff]/g;
+
+/** Text that cannot drive a terminal. Newlines and tabs stay. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(UNPRINTABLE, '').toWellFormed();
+}
+
+export function oneLine(text: string): string {
+  if (/^[!-~]+(?: [!-~]+)*$/.test(text.length < 200 ? text : '')) return text;
+  return printable(text).replace(/\s+/g, ' ').trim();
+}
+
+/** At most `limit` UTF-16 units. Half a surrogate pair would make every later request to the model fail. */
+export function head(text: string, limit: number): string {
+  const end = Math.max(0, limit);
+  return text.slice(0, (text.codePointAt(end - 1) ?? 0) > 0xffff ? end - 1 : end);
+}
+
+export function shorten(text: string, limit: number): string {
+  return text.length <= limit ? text : `${head(text, limit - 1)}…`;
+}
+
+/** For sorting ids and ISO times. `localeCompare`, like all of Intl, takes 15 ms and 10 MB to start. */
+export function compareText(a: string | undefined = '', b: string | undefined = ''): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

@@ -1,0 +1,39 @@
+import { setInterval as every } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
+
+export const DAY_MS = 86_400_000;
+
+/** Resolves to `undefined` if `work` takes longer than `ms`. The work itself goes on. */
+export function withTimeout<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return pTimeout(work, { milliseconds: Math.max(ms, 1), message: false });
+}
+
+/** False if `condition` was still unmet after `limitMs`. */
+export async function waitUntil(
+  condition: () => boolean | Promise<boolean>,
+  limitMs: number,
+  pollMs = 10,
+): Promise<boolean> {
+  const deadline = Date.now() + limitMs;
+  if (await condition()) return true;
+  for await (const _ of every(pollMs)) {
+    if (await condition()) return true;
+    if (Date.now() >= deadline) break;
+  }
+  return false;
+}
+
+/** Runs `work` every `ms`, skipping a turn while the last is unfinished. Returns the function that stops it. */
+export function repeat(ms: number, work: () => Promise<unknown>): () => void {
+  let isWorking = false;
+  const timer = setInterval(async () => {
+    if (isWorking) return;
+    isWorking = true;
+    try {
+      await work();
+    } finally {
+      isWorking = false;
+    }
+  }, ms);
+  return () => clearInterval(timer);
+}

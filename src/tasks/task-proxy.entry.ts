@@ -1,0 +1,48 @@
+// What Claude Code sees of a kept command: it lives as long as the command does, and exits as it did.
+
+import { spawnSync } from 'node:child_process';
+import { explain } from '../system/errors.ts';
+import type { Exit } from '../system/process/exit.ts';
+import { exitLike, toExit } from '../system/process/exit.ts';
+import { DETACHED_CODE, startKeeper } from './keeper-link.ts';
+
+const PARENT_POLL_MS = 1000;
+
+const [key = '', maxLogBytes = '', ...argv] = process.argv.slice(2);
+process.title = 'claude-safe task-proxy';
+
+const parent = process.ppid;
+setInterval(() => process.ppid !== parent && process.exit(1), PARENT_POLL_MS).unref();
+
+process.on('SIGUSR2', () => {
+  process.stderr.write('[claude-safe: this command is still running. It was detached so that Claude Code can exit.]\n');
+  process.exit(DETACHED_CODE);
+});
+
+void runKept().then((exit) => exitLike(exit ?? runDirectly()));
+
+/** Undefined if the command never started. */
+async function runKept(): Promise<Exit | undefined> {
+  let hasStarted = false;
+  let reason = 'Its keeper did not start.';
+  try {
+    for await (const news of startKeeper({ key, argv, maxLogBytes: Number(maxLogBytes), relays: true })) {
+      if ('exit' in news) return news.exit;
+      if ('failed' in news) reason = news.failed;
+      else hasStarted = true;
+    }
+  } catch (error) {
+    reason = explain(error);
+  }
+  const note = hasStarted
+    ? "this command's keeper was killed, so its exit code is unknown."
+    : `this command cannot be kept. ${reason}`;
+  process.stderr.write(`[claude-safe: ${note}]\n`);
+  return hasStarted ? { code: 1 } : undefined;
+}
+
+function runDirectly(): Exit {
+  const [file = '', ...args] = argv;
+  const { status, signal } = spawnSync(file, args, { stdio: 'inherit' });
+  return toExit(status, signal);
+}
