@@ -33,6 +33,6 @@ module.exports = {
       from: { pathNot: '^src/claude/' },
       to: { path: '^src/claude/transcript/records' },
     },
-  ].map((rule) => ({ severity: 'warn', ...rule })),
+  ].map((rule) => ({ severity: 'error', ...rule })),
   options: { parser: 'swc', doNotFollow: { path: 'node_modules' } },
 };

@@ -17,3 +17,8 @@ export function projectsDir(): string {
 export function sideDirOf(transcriptPath: string): string {
   return transcriptPath.replace(/\.jsonl$/, '');
 }
+
+/** Every prompt typed, for the up arrow. */
+export function promptHistoryFile(): string {
+  return join(claudeConfigDir(), 'history.jsonl');
+}

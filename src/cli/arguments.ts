@@ -7,9 +7,10 @@ const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: 
   ['--claude-path', { key: 'claudePath', example: '~/.local/bin/claude' }],
 ]);
 
-const SWITCHES = new Map<string, 'enabled' | 'keepTasks' | 'autoResume' | 'tee'>([
+const SWITCHES = new Map<string, 'enabled' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee'>([
   ['auto-backup-tasks', 'enabled'],
   ['keep-tasks', 'keepTasks'],
+  ['wait-for-tasks', 'waitForTasks'],
   ['auto-resume', 'autoResume'],
   ['tee', 'tee'],
 ]);

@@ -4,7 +4,7 @@ import { triedPrograms } from '../launch/recursion-guard.ts';
 import type { Settings } from '../settings/schema.ts';
 import { ownVersion, packageFile } from '../system/fs/paths.ts';
 import type { Exit } from '../system/process/exit.ts';
-import { flushStdout } from '../terminal/screen.ts';
+import { flushStdout } from '../system/text/stdio.ts';
 import { COMMANDS } from './commands/index.ts';
 import { reportFailure, writeOut } from './output.ts';
 

@@ -1,6 +1,6 @@
 import picocolors from 'picocolors';
 import { explain, hasCode } from '../system/errors.ts';
-import { warn } from '../system/text/stderr.ts';
+import { warn } from '../system/text/stdio.ts';
 
 export type Style = ReturnType<typeof picocolors.createColors>;
 

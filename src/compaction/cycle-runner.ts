@@ -1,16 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Driver, Submission } from '../claude/screen/typing.ts';
+import { OWN_PROMPT_MARK } from '../claude/transcript/entries.ts';
+import type { ResetRequest } from '../feature/events.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
-import {
-  advance,
-  type Cycle,
-  type Effect,
-  type Input,
-  newCycle,
-  type Order,
-  type ResetRequest,
-  refusalOf,
-} from './cycle.ts';
-import type { Driver } from './driver.ts';
+import { advance, type Cycle, type Effect, type Input, newCycle, type Order, refusalOf } from './cycle.ts';
 
 const RETRY_MS = 100;
 /** How long an order may wait for a draft or a dialog to go, and then how long a compaction may take. */
@@ -24,6 +17,8 @@ export type CycleRunnerOptions = {
   tellUser(text: string): void;
   /** An order failed, or no hook confirmed it. */
   onFailure(error: string): void;
+  /** `request` has changed, or whether a turn is running. */
+  onChange(): void;
 };
 
 /** Runs the cycle's effects. At most one order is in hand at a time. */
@@ -50,7 +45,9 @@ export class CycleRunner {
 
   feed(input: Input): void {
     const { cycle, effects } = advance(this.cycle, input, Date.now());
+    const { request, cycle: before } = this;
     this.cycle = cycle;
+    if (request !== this.request || before.isBusy !== cycle.isBusy) this.options.onChange();
     for (const effect of effects) this.apply(effect);
   }
 
@@ -70,7 +67,7 @@ export class CycleRunner {
   private async carryOut(order: Order, delayMs: number, signal: AbortSignal): Promise<void> {
     await sleep(delayMs, undefined, { signal });
     const deadline = Date.now() + PATIENCE_MS;
-    while (this.cycle.isBusy || (await this.options.driver()?.attempt(order, signal)) !== 'done') {
+    while (this.cycle.isBusy || (await this.options.driver()?.attempt(submissionFor(order), signal)) !== 'done') {
       if (Date.now() > deadline)
         throw new SafeError('ORDER_FAILED', 'Claude Code was never idle with an empty input box.');
       await sleep(RETRY_MS, undefined, { signal });
@@ -80,4 +77,12 @@ export class CycleRunner {
     if (hasBegun) await sleep(PATIENCE_MS, undefined, { signal });
     throw new SafeError('ORDER_FAILED', `Claude Code did not ${hasBegun ? 'finish' : 'start'} it in time.`);
   }
+}
+
+/** Fixed text, so nothing that an agent wrote is ever typed. The details travel as hook context. */
+function submissionFor(order: Order): Submission {
+  if (order.action !== 'resume') return { command: order.action };
+  return {
+    prompt: `${OWN_PROMPT_MARK} ${order.afterFailure ? 'The compaction failed. Carry on with the task without it.' : 'Carry on with the task, from the brief.'}`,
+  };
 }

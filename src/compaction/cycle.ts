@@ -1,6 +1,5 @@
 // The cycle of asking for a reset, carrying it out and resuming, as a pure state machine.
-
-export type ResetRequest = { preserve?: string; resume: boolean; clear: boolean };
+import type { ResetRequest } from '../feature/events.ts';
 
 type Phase =
   | { name: 'idle' }
@@ -8,11 +7,15 @@ type Phase =
   | { name: 'waiting'; request: ResetRequest }
   /** With no request, it is the user's own /compact. Once it has begun, only Esc can stop it. */
   | { name: 'resetting'; request?: ResetRequest; hasBegun?: boolean }
+  /** After the user's own /compact, until we know where the work stands. */
+  | { name: 'deciding' }
   | { name: 'resuming' };
 
 export type Cycle = {
   phase: Phase;
   isBusy: boolean;
+  /** The user has pressed Esc in a turn, or refused a permission, and has not spoken since. */
+  isCalledOff: boolean;
   failuresInARow: number;
   resetsWithoutWork: number;
   resetTimes: number[];
@@ -28,11 +31,13 @@ export type Input =
         | 'user-sent'
         | 'user-prompt'
         | 'user-cancel'
+        | 'interrupted'
         | 'reset-begun'
+        | 'compacted'
         | 'cleared'
         | 'session-changed';
     }
-  | { kind: 'compacted'; resumesAfterUser: boolean }
+  | { kind: 'decided'; resumes: boolean }
   | { kind: 'failed'; error: string };
 
 export type Order = { action: 'compact' | 'clear' } | { action: 'resume'; afterFailure: boolean };
@@ -53,7 +58,7 @@ const WINDOW_MS = 30 * 60_000;
 const IDLE: Phase = { name: 'idle' };
 
 export function newCycle(): Cycle {
-  return { phase: IDLE, isBusy: false, failuresInARow: 0, resetsWithoutWork: 0, resetTimes: [] };
+  return { phase: IDLE, isBusy: false, isCalledOff: false, failuresInARow: 0, resetsWithoutWork: 0, resetTimes: [] };
 }
 
 /** Why a request cannot be taken now. These limits are what makes a loop impossible; a prompt of the user's lifts them. */
@@ -89,10 +94,16 @@ export function advance(before: Cycle, input: Input, now: number): Step {
     case 'user-sent':
     case 'user-prompt':
     case 'user-cancel':
+    case 'interrupted':
     case 'session-changed':
       if (phase.name === 'idle') return stay;
       if (!('request' in phase) || input.kind === 'session-changed') return go(IDLE, withdraw);
-      if (phase.name === 'resetting' && phase.request && phase.hasBegun && input.kind !== 'user-cancel') {
+      if (
+        phase.name === 'resetting' &&
+        phase.request &&
+        phase.hasBegun &&
+        (input.kind === 'user-sent' || input.kind === 'user-prompt')
+      ) {
         return go({ ...phase, request: { ...phase.request, resume: false } });
       }
       return go(IDLE, withdraw, { kind: 'tell-agent', text: 'The user cancelled the compaction that was requested.' });
@@ -101,7 +112,11 @@ export function advance(before: Cycle, input: Input, now: number): Step {
     case 'compacted':
       // Any other compaction is automatic: it goes on by itself, or the session was idle.
       if (phase.name !== 'resetting' || phase.request?.clear) return stay;
-      return (phase.request?.resume ?? input.resumesAfterUser) ? resume(false) : go(IDLE, withdraw);
+      if (!phase.request) return go({ name: 'deciding' });
+      return phase.request.resume ? resume(false) : go(IDLE, withdraw);
+    case 'decided':
+      if (phase.name !== 'deciding') return stay;
+      return input.resumes ? resume(false) : go(IDLE);
     case 'cleared':
       return phase.name === 'resetting' && phase.request?.clear && phase.request.resume
         ? resume(false)
@@ -114,7 +129,7 @@ export function advance(before: Cycle, input: Input, now: number): Step {
       return { ...step, cycle: { ...step.cycle, failuresInARow: cycle.failuresInARow + 1 } };
     }
     case 'turn-start':
-      return phase.name === 'resuming' ? go(IDLE, withdraw) : stay;
+      return phase.name === 'resuming' || phase.name === 'deciding' ? go(IDLE, withdraw) : stay;
     case 'work':
       return stay;
   }
@@ -128,6 +143,8 @@ function count(cycle: Cycle, input: Input): Cycle {
       return { ...cycle, isBusy: true };
     case 'work':
       return { ...cycle, resetsWithoutWork: 0 };
+    case 'interrupted':
+      return { ...cycle, isBusy: false, isCalledOff: true };
     case 'turn-end':
     case 'user-cancel':
     case 'reset-begun':

@@ -1,16 +1,15 @@
-import * as z from 'zod/mini';
+import type { Driver, Submission } from '../claude/screen/typing.ts';
+import type { ModuleOrder, RequestOf } from '../protocol/messages.ts';
 import { SafeError } from '../system/errors.ts';
-import type { Order } from './cycle.ts';
-import { type Driver, resumePrompt } from './driver.ts';
+import { withTimeout } from '../system/time.ts';
 
 /** Below the module's own time limit for one request. */
 const LONG_POLL_MS = 240_000;
 
-export const helloSchema = z.object({ sessionId: z.string() });
-export const outcomeSchema = z.object({ id: z.int(), isBusy: z.optional(z.boolean()), error: z.optional(z.string()) });
+/** The module turns an order down at once, but reports on a compaction only at its end, and that report can be lost. */
+const REFUSAL_MS = 2000;
 
-type Outcome = z.infer<typeof outcomeSchema>;
-type ModuleOrder = { id: number; action: 'compact' | 'clear' | 'submit' | 'notice'; text?: string };
+type Outcome = RequestOf<'module/outcome'>;
 
 /** Gives orders to our module inside Claude Code, which keeps a request open to receive them. */
 export class ModuleDriver implements Driver {
@@ -18,6 +17,8 @@ export class ModuleDriver implements Driver {
   private listener: ((order: ModuleOrder | undefined) => void) | undefined;
   private readonly awaited = new Map<number, (outcome: Outcome) => void>();
   private serial = 0;
+
+  constructor(private readonly onLateFailure: (error: string) => void) {}
 
   /** Answers the module's request with the next order, or with none after a while. */
   nextOrder(gone: AbortSignal): Promise<ModuleOrder | undefined> {
@@ -47,17 +48,14 @@ export class ModuleDriver implements Driver {
     return listener !== undefined;
   }
 
-  async attempt(order: Order): Promise<'done' | 'busy'> {
+  async attempt(input: Submission, signal: AbortSignal): Promise<'done' | 'busy'> {
     if (!this.listener) return 'busy';
     const id = ++this.serial;
     const outcome = new Promise<Outcome>((resolve) => this.awaited.set(id, resolve));
-    this.listener(
-      order.action === 'resume'
-        ? { id, action: 'submit', text: resumePrompt(order.afterFailure) }
-        : { id, action: order.action },
-    );
-    const { isBusy, error } = await outcome;
-    if (error) throw new SafeError('ORDER_FAILED', error);
-    return isBusy ? 'busy' : 'done';
+    this.listener('prompt' in input ? { id, action: 'submit', text: input.prompt } : { id, action: input.command });
+    const early = await withTimeout(REFUSAL_MS, outcome);
+    if (early?.error) throw new SafeError('ORDER_FAILED', early.error);
+    if (!early) void outcome.then(({ error }) => error && !signal.aborted && this.onLateFailure(error));
+    return early?.isBusy ? 'busy' : 'done';
   }
 }

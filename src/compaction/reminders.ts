@@ -21,7 +21,7 @@ export class Reminders {
   }
 
   noteContext(tokens: number, compactsAt: number): void {
-    this.contextPercent = Math.floor((100 * tokens) / compactsAt);
+    this.contextPercent = Math.min(100, Math.floor((100 * tokens) / compactsAt));
   }
 
   noteCheckpoint(): void {

@@ -1,9 +1,9 @@
 import { dirname, relative } from 'node:path';
+import type { Digest, UserRequest } from '../claude/transcript/digest.ts';
 import { count, formatAge } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { describeStatus } from '../tasks/lookup.ts';
 import type { Task } from '../tasks/registry.ts';
-import type { Digest, UserRequest } from '../transcripts/digest.ts';
 import { fitSections, type Section } from './budget.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { describeDecisions, describeFiles } from './checkpoint-text.ts';
@@ -14,6 +14,13 @@ export const BRIEF_MARK = 'claude-safe brief';
 
 /** Work that goes on this long after a checkpoint makes it stale, even with no edit or request. */
 const STALE_AFTER_MS = 30 * 60_000;
+
+const LATEST_REQUESTS = 5;
+
+const CALLED_OFF = {
+  interruption: 'The user interrupted the work on their latest request, and had not asked for it to go on.',
+  rewind: 'A later request was taken back, or made in another terminal. It and its work are left out here.',
+};
 
 export type BriefOptions = {
   /** Completes "written …". */
@@ -29,15 +36,19 @@ export type BriefOptions = {
 export function renderBrief(seen: Observations, { occasion, limit, notes = [], hookText }: BriefOptions): string {
   const { folder, checkpoint, digest, git, cwd } = seen;
   const inHandoff = 'see current-task.md in the backup folder';
-  const [latest, ...earlier] = digest.latestRequests.toReversed();
-  const first = digest.firstRequest?.at === latest?.at ? undefined : digest.firstRequest;
+  const [latest, ...earlier] = digest.requests.slice(-LATEST_REQUESTS).toReversed();
+  const first = digest.requests.length > 1 ? digest.requests[0] : undefined;
   const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}\nThe recall tool searches the whole history, including what compaction dropped.`;
   const sections: Section[] = [
     section(0, '## Checkpoint', checkpoint ? describeEssentials(checkpoint, digest) : [], inHandoff),
     section(
       1,
       '## Notes',
-      bullets([...notes, ...seen.gaps.map((gap) => `Could not be read. ${gap}`)]),
+      bullets([
+        ...(digest.calledOffBy ? [CALLED_OFF[digest.calledOffBy]] : []),
+        ...notes,
+        ...seen.gaps.map((gap) => `Could not be read. ${gap}`),
+      ]),
       'claude-safe status',
     ),
     section(2, "## The user's latest request, verbatim", requests([latest]), 'use recall'),
@@ -51,7 +62,7 @@ export function renderBrief(seen: Observations, { occasion, limit, notes = [], h
     section(
       8,
       '## Earlier requests, latest first',
-      requests(earlier.filter(({ at }) => at !== first?.at)),
+      requests(earlier.filter((request) => request !== first)),
       'use recall',
     ),
     section(9, '## Files of the task', bullets(checkpoint ? describeFiles(checkpoint) : []), inHandoff),
@@ -107,11 +118,11 @@ function describeEssentials(checkpoint: Checkpoint, digest: Digest): string[] {
   ];
 }
 
-function staleness({ savedAt }: Checkpoint, { latestRequests, changedFiles, activeAt = savedAt }: Digest): string[] {
+function staleness({ savedAt }: Checkpoint, { requests, changedFiles, activeAt = savedAt }: Digest): string[] {
   const isLater = ({ at = '' }: { at?: string }): boolean => at > savedAt;
   const edits = changedFiles.filter(isLater).length;
   return [
-    ...(latestRequests.some(isLater) ? ['the user has made a new request'] : []),
+    ...(requests.some(isLater) ? ['the user has made a new request'] : []),
     ...(edits > 0 ? [`${count(edits, 'file')} changed`] : []),
     ...(Date.parse(activeAt) - Date.parse(savedAt) > STALE_AFTER_MS ? ['work went on for over half an hour'] : []),
   ];

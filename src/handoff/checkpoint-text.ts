@@ -1,6 +1,7 @@
+import { withVisibleControls } from '../system/text/plain.ts';
 import type { CheckpointInput } from './checkpoint-input.ts';
 
-export const CHECKPOINT_HEADING = '# Current task\n\n## Quick Recovery\n';
+const CHECKPOINT_HEADING = '# Current task\n\n## Quick Recovery\n';
 
 export function renderCheckpoint(checkpoint: CheckpointInput & { savedAt: string }): string {
   const {
@@ -17,16 +18,18 @@ export function renderCheckpoint(checkpoint: CheckpointInput & { savedAt: string
   const facts = Object.entries({ Task: task, Step: step, Status: status, 'Next action': nextAction, Saved: savedAt });
   const list = (title: string, items: string[] = []): string[] =>
     items.length > 0 ? [title, items.map(bullet).join('\n')] : [];
-  return `${[
-    CHECKPOINT_HEADING.trimEnd(),
-    facts.flatMap(([label, value]) => (value ? bullet(`**${label}:** ${value}`) : [])).join('\n'),
-    ...list('### Pinned', pinned),
-    ...list('### Files modified', describeFiles(checkpoint)),
-    ...list('### Critical context', context ? [context] : []),
-    ...list('## Completed steps', completedSteps),
-    ...list('## Decisions', describeDecisions(checkpoint)),
-    ...(state ? ['## State', JSON.stringify(state, null, 2).replace(/^/gm, '    ')] : []),
-  ].join('\n\n')}\n`;
+  return withVisibleControls(
+    `${[
+      CHECKPOINT_HEADING.trimEnd(),
+      facts.flatMap(([label, value]) => (value ? bullet(`**${label}:** ${value}`) : [])).join('\n'),
+      ...list('### Pinned', pinned),
+      ...list('### Files modified', describeFiles(checkpoint)),
+      ...list('### Critical context', context ? [context] : []),
+      ...list('## Completed steps', completedSteps),
+      ...list('## Decisions', describeDecisions(checkpoint)),
+      ...(state ? ['## State', JSON.stringify(state, null, 2).replace(/^/gm, '    ')] : []),
+    ].join('\n\n')}\n`,
+  );
 }
 
 export function describeFiles({ files = [] }: CheckpointInput): string[] {

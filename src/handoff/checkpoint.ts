@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import type { Digest } from '../claude/transcript/digest.ts';
 import { readStored, writeStored } from '../store/format.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
@@ -10,59 +11,94 @@ import { withLock } from '../system/fs/lock.ts';
 import { type CheckpointInput, checkpointInput, refuseUnusable } from './checkpoint-input.ts';
 import { renderCheckpoint } from './checkpoint-text.ts';
 
-const storedSchema = z.object({ ...checkpointInput.shape, savedAt: z.string() });
+const checkpointSchema = z.object({ ...checkpointInput.shape, savedAt: z.string() });
 
-export type Checkpoint = z.infer<typeof storedSchema>;
+const originSchema = z.object({
+  /** What was given, before it was merged with the checkpoint before. */
+  input: z.object(checkpointInput.shape),
+  /** The tool call that gave it. */
+  callId: z.optional(z.string()),
+  /** Typed outside the conversation, so no rewind takes it back. */
+  byUser: z.optional(z.boolean()),
+});
+
+const storedSchema = z.object({ ...checkpointSchema.shape, origin: z.optional(originSchema) });
+
+export type Checkpoint = z.infer<typeof checkpointSchema>;
+type Stored = z.infer<typeof storedSchema>;
+type Origin = z.infer<typeof originSchema>;
+type Branch = Pick<Digest, 'turns' | 'checkpointCalls'>;
 
 export function isCheckpointName(name: string): boolean {
   return /^\d{6}\.json$/.test(name);
 }
 
-export async function saveCheckpoint(folder: SessionFolder, input: CheckpointInput): Promise<Checkpoint> {
-  refuseUnusable(input);
+export async function saveCheckpoint(folder: SessionFolder, origin: Origin, branch: Branch): Promise<Checkpoint> {
+  refuseUnusable(origin.input);
   await updateManifest(folder);
   return withLock(lockDir(folder, 'checkpoint'), async () => {
-    const previous = await readCheckpoint(folder);
-    const standing = { ...input, pinned: input.pinned ?? previous?.pinned, state: input.state ?? previous?.state };
-    refuseUnusable(standing);
-    const sameTask = previous?.task.trim() === input.task.trim() ? previous : undefined;
-    return write(folder, {
-      ...standing,
-      context: input.context ?? sameTask?.context,
-      files: merge(sameTask?.files, input.files, ({ path }) => path),
-      decisions: merge(sameTask?.decisions, input.decisions, ({ decision }) => decision),
-      completedSteps: [...new Set([...(sameTask?.completedSteps ?? []), ...(input.completedSteps ?? [])])],
-      savedAt: new Date().toISOString(),
-    });
+    const checkpoint = advance(await readCheckpoint(folder, branch), origin.input, new Date().toISOString());
+    refuseUnusable({ ...origin.input, pinned: checkpoint.pinned, state: checkpoint.state });
+    return write(folder, checkpoint, origin);
   });
 }
 
 /** Gives a session that continues another's work that one's checkpoint, so that its folder stands alone. */
-export async function inheritCheckpoint(folder: SessionFolder, from: SessionFolder): Promise<void> {
-  const checkpoint = await readCheckpoint(from);
-  if (checkpoint)
-    await withLock(
-      lockDir(folder, 'checkpoint'),
-      async () => (await readCheckpoint(folder)) ?? write(folder, checkpoint),
-    );
+export async function inheritCheckpoint(folder: SessionFolder, checkpoint: Checkpoint | undefined): Promise<void> {
+  if (!checkpoint) return;
+  await withLock(
+    lockDir(folder, 'checkpoint'),
+    async () => (await listNames(folder)).length > 0 || write(folder, checkpoint),
+  );
 }
 
-/** The latest that can be read. */
-export async function readCheckpoint(folder: SessionFolder): Promise<Checkpoint | undefined> {
-  for (const name of (await listNames(folder)).toReversed()) {
+/** What the checkpoints of one branch add up to. Where the transcript has the call, its present text counts. */
+export async function readCheckpoint(
+  folder: SessionFolder,
+  { turns, checkpointCalls }: Branch,
+): Promise<Checkpoint | undefined> {
+  let current: Checkpoint | undefined;
+  for (const { origin, ...saved } of await listCheckpoints(folder)) {
+    const call = checkpointCalls.get(origin?.callId ?? '');
+    const isLive = origin?.byUser || ((call ?? turns.findLast(({ at }) => at <= saved.savedAt))?.isLive ?? true);
+    const input = checkpointInput.safeParse(call?.input).data ?? origin?.input;
+    if (isLive) current = input ? advance(current, input, saved.savedAt) : saved;
+  }
+  return current;
+}
+
+/** Those of every branch that can be read, oldest first. */
+export async function listCheckpoints(folder: SessionFolder): Promise<Stored[]> {
+  const all: Stored[] = [];
+  for (const name of await listNames(folder)) {
     try {
-      return await readStored(join(folder.checkpoints, name), storedSchema);
+      const stored = await readStored(join(folder.checkpoints, name), storedSchema);
+      if (stored) all.push(stored);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE')) throw error;
     }
   }
-  return undefined;
+  return all;
 }
 
-async function write(folder: SessionFolder, checkpoint: Checkpoint): Promise<Checkpoint> {
+function advance(previous: Checkpoint | undefined, input: CheckpointInput, savedAt: string): Checkpoint {
+  const sameTask = previous?.task.trim() === input.task.trim() ? previous : undefined;
+  return {
+    ...input,
+    pinned: input.pinned ?? previous?.pinned,
+    state: input.state ?? previous?.state,
+    context: input.context ?? sameTask?.context,
+    files: merge(sameTask?.files, input.files, ({ path }) => path),
+    decisions: merge(sameTask?.decisions, input.decisions, ({ decision }) => decision),
+    completedSteps: [...new Set([...(sameTask?.completedSteps ?? []), ...(input.completedSteps ?? [])])],
+    savedAt,
+  };
+}
+
+async function write(folder: SessionFolder, checkpoint: Checkpoint, origin?: Origin): Promise<Checkpoint> {
   const number = Number.parseInt((await listNames(folder)).at(-1) ?? '0', 10) + 1;
   await makePrivateDir(folder.checkpoints);
-  await writeStored(join(folder.checkpoints, `${String(number).padStart(6, '0')}.json`), checkpoint);
+  await writeStored(join(folder.checkpoints, `${String(number).padStart(6, '0')}.json`), { ...checkpoint, origin });
   await writeStored(folder.checkpoint, checkpoint);
   await writeDurably(folder.handoff, renderCheckpoint(checkpoint));
   return checkpoint;

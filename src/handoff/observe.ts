@@ -1,14 +1,14 @@
+import type { Digest } from '../claude/transcript/digest.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { lineageOf } from '../store/sessions.ts';
+import { digestOfSession } from '../store/transcript-reader.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
 import { expandHome } from '../system/fs/paths.ts';
 import { withTimeout } from '../system/time.ts';
 import { inProject } from '../tasks/lookup.ts';
 import { listTasks, type Task } from '../tasks/registry.ts';
-import { type Digest, LATEST_REQUESTS } from '../transcripts/digest.ts';
-import { TranscriptReader } from '../transcripts/reader.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { type GitState, readGitState } from './git.ts';
 
@@ -38,13 +38,18 @@ export async function observe({ folder, cwd, digest, markers: globs }: Subject):
     read().catch((error: unknown) => void gaps.push(`${what}: ${explain(error)}`));
   const [whole = digest, checkpoint, tasks = [], reports = [], markers = [], git] = await Promise.all([
     attempt('Earlier sessions', () => withEarlierSessions(folder, digest)),
-    attempt('The checkpoint', () => readCheckpoint(folder)),
+    attempt('The checkpoint', () => readCheckpoint(folder, digest)),
     attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
     attempt('Reports', () => listSavedReports(folder)),
     attempt('Marker files', () => findMarkers(globs, cwd)),
     attempt('git', () => readGitState(cwd)),
   ]);
-  return { folder, cwd, digest: whole, checkpoint, tasks, reports, markers, git, gaps };
+  return { folder, cwd, digest: whole, checkpoint, tasks: asTheyStand(tasks, whole), reports, markers, git, gaps };
+}
+
+/** The registry keeps a command as it was typed, and the user may since have masked a secret in the transcript. */
+function asTheyStand(tasks: Task[], { commands }: Digest): Task[] {
+  return tasks.map((task) => ({ ...task, ...commands.get(task.id) }));
 }
 
 /** This project's commands that run, or whose end no agent has heard of, then the session's others. Latest first. */
@@ -81,11 +86,11 @@ async function withEarlierSessions(folder: SessionFolder, digest: Digest): Promi
   let later = folder;
   for (const earlier of (await lineageOf(folder)).slice(1)) {
     if (!(await readManifest(later))?.clearedByAgent) break;
-    const { digest: before } = await TranscriptReader.load(earlier);
+    const before = await digestOfSession(earlier);
     whole = {
       ...whole,
-      firstRequest: before.firstRequest ?? whole.firstRequest,
-      latestRequests: [...before.latestRequests, ...whole.latestRequests].slice(-LATEST_REQUESTS),
+      requests: [...before.requests, ...whole.requests],
+      commands: new Map([...before.commands, ...whole.commands]),
       changedFiles: [
         ...before.changedFiles.filter(({ path }) => !whole.changedFiles.some((file) => file.path === path)),
         ...whole.changedFiles,

@@ -1,9 +1,8 @@
-import { findTranscript } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions } from '../store/sessions.ts';
-import { TranscriptReader } from '../transcripts/reader.ts';
+import { digestOfSession } from '../store/transcript-reader.ts';
 import { renderBrief } from './brief.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import { observe } from './observe.ts';
@@ -11,9 +10,9 @@ import { observe } from './observe.ts';
 /** The brief of any session, from outside its run. */
 export async function briefOf(
   folder: SessionFolder,
-  options: { settings: Pick<Settings, 'markers'>; cwd: string; limit: number },
+  options: { settings: Pick<Settings, 'markers'>; cwd: string; limit: number; anchor?: string },
 ): Promise<string> {
-  const { digest } = await readUpToDate(folder);
+  const digest = await digestOfSession(folder, options.anchor);
   const cwd = (await readManifest(folder))?.cwd ?? digest.cwd ?? options.cwd;
   const seen = await observe({ folder, cwd, digest, markers: options.settings.markers });
   return renderBrief(seen, { occasion: `on request for session ${folder.sessionId}`, limit: options.limit });
@@ -23,18 +22,10 @@ export async function briefOf(
 export async function latestWork(current: SessionFolder, cwd: string): Promise<SessionFolder> {
   const others = (await listSavedSessions(current.backupDir)).filter(({ manifest }) => manifest?.cwd === cwd);
   for (const folder of [current, ...others.map((session) => session.folder)]) {
-    const { digest } = await readUpToDate(folder);
+    const digest = await digestOfSession(folder);
     // The current session always holds at least the question itself.
-    const hasWork =
-      digest.latestRequests.length > (folder.sessionId === current.sessionId ? 1 : 0) || digest.compactions > 0;
-    if (hasWork || (await readCheckpoint(folder))) return folder;
+    const hasWork = digest.requests.length > (folder.sessionId === current.sessionId ? 1 : 0) || digest.compactions > 0;
+    if (hasWork || (await readCheckpoint(folder, digest))) return folder;
   }
   return current;
-}
-
-async function readUpToDate(folder: SessionFolder): Promise<TranscriptReader> {
-  const reader = await TranscriptReader.load(folder);
-  const transcript = await findTranscript(folder.sessionId);
-  if (transcript) await reader.read(transcript.path);
-  return reader;
 }

@@ -1,23 +1,23 @@
 import { existsSync } from 'node:fs';
 import { rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
+import { askVersion, rememberVersion } from '../claude/cli/capabilities.ts';
 import { type Policy, readPolicy } from '../claude/cli/policy.ts';
-import { findClaude, installedVersion, isAtLeast, OLDEST_SUPPORTED } from '../claude/cli/program.ts';
-import { MODULE_SINCE } from '../claude/hooks/config.ts';
-import { expectsModule } from '../claude/hooks/module-memory.ts';
+import { findClaude } from '../claude/cli/program.ts';
+import { SINCE, versionHas } from '../claude/versions.ts';
 import { listenOn } from '../protocol/socket-listener.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { backupRoot, ensureBackupDir } from '../store/backup-dir.ts';
-import { createRunDir, removeRunDir } from '../store/run-dir.ts';
-import { WITHOUT_HOOKS } from '../supervisor/parts/witness.ts';
+import { WITHOUT_HOOKS } from '../supervisor/hook-health.ts';
 import { explain, SafeError } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { abbreviateHome, configFile, ownVersion, stateDir } from '../system/fs/paths.ts';
-import { runProgram } from '../system/process/run-program.ts';
-import { formatBytes } from '../system/text/format.ts';
+import { count, formatBytes } from '../system/text/format.ts';
+import { notingProgram } from './recursion-guard.ts';
+import type { PluginTrial } from './trials.ts';
+import { tryKeeper, tryPlugin, tryTools, withRunDir } from './trials.ts';
 
-const VERSION_MS = 20_000;
 const LOW_SPACE_BYTES = 1e9;
 
 type Result = { state: 'ok' | 'warning' | 'problem'; detail: string; cure: string | null };
@@ -26,13 +26,13 @@ export type Finding = { name: string } & Result;
 const ok = (detail: string): Result => ({ state: 'ok', detail, cure: null });
 const warning = (detail: string, cure: string): Result => ({ state: 'warning', detail, cure });
 
-export async function diagnose(flags: Partial<Settings>, cwd: string): Promise<Finding[]> {
+export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
   const findings: Finding[] = [];
   const check = async (name: string, probe: () => Promise<Result>): Promise<void> => {
     findings.push({ name, ...(await probe().catch(asProblem)) });
   };
   let settings: Partial<Settings> = flags;
-  let program: string | undefined;
+  let claude: { program: string; version: string } | undefined;
   const policy = await readPolicy();
 
   await check('claude-safe', async () => ok(`${ownVersion()} on Node ${process.versions.node}`));
@@ -40,17 +40,36 @@ export async function diagnose(flags: Partial<Settings>, cwd: string): Promise<F
     settings = await loadSettings(flags);
     return ok(existsSync(configFile()) ? `valid (${abbreviateHome(configFile())})` : 'valid');
   });
-  await check('Claude Code', () => {
-    program = findClaude(settings.claudePath);
-    return checkClaude(program, cwd);
+  await check('Claude Code', async () => {
+    const program = findClaude(settings.claudePath);
+    claude = { program, version: await checkVersion(program) };
+    return ok(`${claude.version} (${abbreviateHome(program)})`);
   });
   await check('pty', checkPty);
   const { backupDir } = settings;
   if (backupDir) await check('backup folder', () => checkBackupDir(backupDir));
   await check('state folder', () => checkFolder(stateDir()));
   await check('socket', checkSocket);
-  await check('hooks', async () => checkHooks(policy, settings));
-  if (program && findings.at(-1)?.state === 'ok') findings.push({ name: 'module', ...checkModule(program, policy) });
+  await check('keeper', () => tryKeeper().then(() => ok('runs a command, and records its output and its exit code')));
+  let trial: PluginTrial | undefined;
+  await check('hooks', async () => {
+    const reason =
+      policy.pluginsForbiddenBy ??
+      policy.hooksOffBy ??
+      (settings.plugin === false ? 'our "plugin" setting' : undefined);
+    if (reason)
+      return warning(`off by ${reason}. ${WITHOUT_HOOKS}`, 'Change that setting, or ask your administrator to.');
+    if (!claude) return warning('not tried', 'They need Claude Code.');
+    trial = await tryPlugin(claude, policy);
+    if (trial.hasHooks) return ok('Claude Code loads our plugin, and they fire');
+    throw new SafeError('NO_HOOKS', `They did not fire in a trial start. ${trial.complaint}`.trim(), {
+      hint: `A policy may forbid them. ${WITHOUT_HOOKS}`,
+    });
+  });
+  if (claude && trial?.hasHooks) {
+    findings.push({ name: 'module', ...describeModule(claude.version, trial, policy) });
+    await check('tools', () => tryTools().then((tools) => ok(`${count(tools, 'tool')} answer`)));
+  }
   return findings;
 }
 
@@ -59,15 +78,20 @@ function asProblem(error: unknown): Result {
   return { state: 'problem', detail: explain(error), cure: null };
 }
 
-async function checkClaude(program: string, cwd: string): Promise<Result> {
-  const { stdout } = await runProgram(program, ['--version'], { cwd, timeoutMs: VERSION_MS });
-  const version = /\d+\.\d+\.\d+/.exec(stdout)?.[0];
+async function checkVersion(program: string): Promise<string> {
+  const version = await askVersion({ file: program, env: notingProgram(program, process.env) });
   if (!version)
     throw new SafeError('NO_VERSION', `${program} --version prints no version.`, {
       hint: 'Reinstall Claude Code, or correct --claude-path.',
     });
-  if (isAtLeast(version, OLDEST_SUPPORTED)) return ok(`${version} (${abbreviateHome(program)})`);
-  throw new SafeError('TOO_OLD', `${version} is older than ${OLDEST_SUPPORTED}.`, { hint: 'Run: claude update' });
+  await rememberVersion(program, version);
+  if (versionHas(version, 'support')) return version;
+  throw new SafeError('TOO_OLD', `${version} is older than ${SINCE.support}.`, { hint: 'Run: claude update' });
+}
+
+async function checkSocket(): Promise<Result> {
+  await withRunDir(async (dir) => (await listenOn(dir)).close());
+  return ok('works');
 }
 
 async function checkPty(): Promise<Result> {
@@ -99,29 +123,13 @@ async function checkFolder(dir: string): Promise<Result> {
     : ok(detail);
 }
 
-async function checkSocket(): Promise<Result> {
-  const dir = createRunDir();
-  try {
-    (await listenOn(dir)).close();
-    return ok('works');
-  } finally {
-    removeRunDir(dir);
-  }
-}
-
-function checkHooks({ pluginsForbiddenBy, hooksOffBy }: Policy, { plugin }: Partial<Settings>): Result {
-  const reason = pluginsForbiddenBy ?? hooksOffBy ?? (plugin === false ? 'our "plugin" setting' : undefined);
-  if (!reason) return ok('allowed; "claude-safe status" shows whether they fire in a live session');
-  return warning(`off by ${reason}. ${WITHOUT_HOOKS}`, 'Change that setting, or ask your administrator to.');
-}
-
-function checkModule(program: string, { moduleOffBy }: Policy): Result {
-  const version = installedVersion(program);
+function describeModule(version: string, { hasModule }: PluginTrial, { moduleOffBy }: Policy): Result {
   const instead = 'Tool calls are slower, and compaction on request is typed.';
-  if (moduleOffBy) return warning(`off by ${moduleOffBy}. ${instead}`, 'Ask your administrator to allow it.');
-  if (expectsModule(program, version)) return ok('available, so compaction on request needs no keystroke');
+  if (hasModule) return ok('loads, so compaction on request needs no keystroke');
+  if (!versionHas(version, 'module'))
+    return warning(`not in this version. ${instead}`, `It needs Claude Code ${SINCE.module} or later.`);
   return warning(
-    `not known to load. ${instead}`,
-    `It needs Claude Code ${MODULE_SINCE} or later, and is used once it has been seen to load.`,
+    `${moduleOffBy ? `off by ${moduleOffBy}` : 'did not load'}. ${instead}`,
+    'Ask your administrator to allow it.',
   );
 }

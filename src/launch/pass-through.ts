@@ -1,8 +1,10 @@
+import { withoutOurPrefix } from '../claude/cli/environment.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { explain } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
-import { warn } from '../system/text/stderr.ts';
+import { warn } from '../system/text/stdio.ts';
+import { forwardSignals } from '../terminal/child.ts';
 import { startDirectly } from '../terminal/direct.ts';
 import { nextProgram, notingProgram } from './recursion-guard.ts';
 
@@ -14,5 +16,7 @@ export async function passThrough(args: string[], flags: Partial<Settings>): Pro
     return flags;
   });
   const file = nextProgram(claudePath);
-  return (await startDirectly({ file, args, env: notingProgram(file, process.env) })).exited;
+  const child = await startDirectly({ file, args, env: notingProgram(file, withoutOurPrefix(process.env)) });
+  forwardSignals(child.signal);
+  return child.exited;
 }

@@ -1,15 +1,23 @@
 import { insideClaudeMark } from '../claude/cli/environment.ts';
 import { findClaude } from '../claude/cli/program.ts';
+import { ancestorsOf } from '../system/process/identity.ts';
+import { nativeSource } from '../system/process/table.ts';
 
 // A script named `claude` that runs us cannot be told from Claude Code beforehand. So each launcher notes in the
 // environment what it ran, and one that finds such a note takes the next `claude` on PATH and adds nothing.
 // A claude-safe that the agent starts is a run of its own: our shell prefix drops the note, and where that prefix is
-// bypassed, the marks of the Claude Code in between show that the note is stale.
+// bypassed, the marks of the Claude Code in between show that the note is stale. So is one whose launcher is not above
+// us, as in a pane of a tmux server that inherited it.
 const TRIED_VARIABLE = 'CLAUDE_SAFE_RUN_TRIED';
 
 export function triedPrograms(): string[] {
-  const [mark, ...tried] = process.env[TRIED_VARIABLE]?.split('\n') ?? [];
-  return mark === insideClaudeMark(process.env) ? tried : [];
+  const [mark, launcher = '', ...tried] = process.env[TRIED_VARIABLE]?.split('\n') ?? [];
+  if (mark !== insideClaudeMark(process.env)) return [];
+  const [pid, space] = launcher.split(' ');
+  // From inside a container we cannot see it, and a loop would be the worse mistake.
+  return (space !== undefined && space !== nativeSource.pidSpace()) || ancestorsOf(process.pid).includes(Number(pid))
+    ? tried
+    : [];
 }
 
 export function nextProgram(configured: string | undefined): string {
@@ -17,5 +25,13 @@ export function nextProgram(configured: string | undefined): string {
 }
 
 export function notingProgram(program: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return { ...env, [TRIED_VARIABLE]: [insideClaudeMark(env), ...triedPrograms(), program].join('\n') };
+  return {
+    ...env,
+    [TRIED_VARIABLE]: [
+      insideClaudeMark(env),
+      `${process.pid} ${nativeSource.pidSpace()}`,
+      ...triedPrograms(),
+      program,
+    ].join('\n'),
+  };
 }

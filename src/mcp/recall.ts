@@ -1,22 +1,24 @@
-import { OWN_TOOL_PREFIX } from '../claude/hooks/config.ts';
-import type { SessionFolder } from '../store/session-folder.ts';
+import { OWN_TOOL_PREFIX } from '../claude/own-tools.ts';
 import { lineageOf } from '../store/sessions.ts';
+import { TranscriptReader } from '../store/transcript-reader.ts';
 import { count } from '../system/text/format.ts';
 import { createQuery } from '../system/text/query.ts';
 import { type Hit, searchSession } from '../transcripts/search.ts';
+import type { ToolContext } from './tool.ts';
 
 const MOST_EXCERPTS = 12;
 const AROUND = 250;
 const HEADING = 'Recalled from the saved history:';
 
 /** Exact matches before loose ones; of each, the earliest few and the latest. */
-export async function recall(folder: SessionFolder, phrase: string): Promise<string> {
+export async function recall({ folder, anchor }: ToolContext, phrase: string): Promise<string> {
   const query = createQuery(phrase, { around: AROUND, loosely: true });
   const exact: Hit[] = [];
   const loose: Hit[] = [];
   let total = 0;
   for (const each of (await lineageOf(folder)).toReversed()) {
-    for await (const hit of searchSession(each, query, isOwnEcho)) {
+    const branches = { conversation: await TranscriptReader.upToDate(each), anchor };
+    for await (const hit of searchSession(each, query, { skips: isOwnEcho, onlyTranscripts: true, branches })) {
       const hits = hit.isExact ? exact : loose;
       total++;
       if (hits.push(hit) > MOST_EXCERPTS) hits.splice(MOST_EXCERPTS / 3, 1);

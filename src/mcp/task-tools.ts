@@ -5,7 +5,7 @@ import { describeTask } from '../handoff/brief.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { SafeError } from '../system/errors.ts';
 import { head, oneLine, printable, shorten } from '../system/text/plain.ts';
-import { logSize, readLog, tailOffset } from '../tasks/log.ts';
+import { logSize, readLogText, tailOffset } from '../tasks/log.ts';
 import { findTask, inProject, unknownTask, waitForTask } from '../tasks/lookup.ts';
 import { listTasks, type Task, taskLogDir } from '../tasks/registry.ts';
 import { stopTask } from '../tasks/stop.ts';
@@ -25,12 +25,14 @@ const whole = (description: string) => z.optional(z.number().check(z.gte(0), z.d
 export const taskTools: Tool[] = [
   defineTool(
     'task_list',
+    'reads',
     "List background commands and subagents' reports, also from before a compaction or a restart.",
     z.object({ offset: whole('Rows to skip') }),
     list,
   ),
   defineTool(
     'task_output',
+    'reads',
     "Read a background command's output or a subagent's report, a page at a time.",
     z.object({
       id,
@@ -44,11 +46,12 @@ export const taskTools: Tool[] = [
   ),
   defineTool(
     'task_wait',
+    'reads',
     'Wait for a background command or a subagent to end.',
     z.object({ id, timeout: z.optional(z.number().check(z.gte(0), z.lte(600), z.describe('Seconds. Default 30'))) }),
     wait,
   ),
-  defineTool('task_stop', 'Stop a background command and all that it started.', z.object({ id }), stop),
+  defineTool('task_stop', 'ends', 'Stop a background command and all that it started.', z.object({ id }), stop),
 ];
 
 async function list({ offset = 0 }: { offset?: number }, context: ToolContext): Promise<string> {
@@ -124,11 +127,11 @@ async function pageOfReport(report: SavedReport, offset = 0): Promise<string> {
 function pageOfLog(task: Task, { tail = DEFAULT_TAIL, offset }: { tail?: number; offset?: number }): string {
   const dir = taskLogDir(task.key);
   const size = logSize(dir);
-  const start = Math.floor(offset ?? Math.max(tailOffset(dir, Math.floor(tail)), size - PAGE_SIZE));
-  const { bytes, next } = readLog(dir, start, PAGE_SIZE);
+  const wanted = Math.floor(offset ?? Math.max(tailOffset(dir, Math.floor(tail)), size - PAGE_SIZE));
+  const { text, start, next } = readLogText(dir, wanted, PAGE_SIZE);
   const position =
     size === 0
       ? 'No output'
       : `Bytes ${Math.min(start, size)} to ${Math.min(next, size)} of ${size}${next < size ? `; more: offset ${next}` : ''}`;
-  return `${describeTask(task)}\n[${position}]\n${printable(bytes.toString())}`;
+  return `${describeTask(task)}\n[${position}]\n${printable(text)}`;
 }

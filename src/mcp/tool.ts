@@ -1,7 +1,6 @@
-import * as z from 'zod/mini';
-import english from 'zod/v4/locales/en.js';
+import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
+import type * as z from 'zod/mini';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { SafeError } from '../system/errors.ts';
 
 export type ToolContext = {
   runDir: string;
@@ -9,6 +8,9 @@ export type ToolContext = {
   markers: string[];
   /** The session of this moment; it changes with a clear. */
   folder: SessionFolder;
+  /** A record on this terminal's branch of the conversation. */
+  anchor: string | undefined;
+  callId: string | undefined;
   signal: AbortSignal;
 };
 
@@ -16,25 +18,31 @@ export type Tool = {
   name: string;
   description: string;
   schema: z.ZodMiniType;
+  annotations: ToolAnnotations;
   call(input: unknown, context: ToolContext): Promise<string>;
+};
+
+/** Plan mode asks the user before any tool that does not say that it only reads. */
+const EFFECTS = {
+  reads: { readOnlyHint: true, openWorldHint: false },
+  adds: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
+  ends: { readOnlyHint: false, destructiveHint: true, openWorldHint: false },
 };
 
 /** No tool asks permission, so none may run a command or write to a path that the agent chooses. */
 export function defineTool<Input>(
   name: string,
+  effect: keyof typeof EFFECTS,
   description: string,
   schema: z.ZodMiniType<Input>,
   run: (input: Input, context: ToolContext) => Promise<string>,
 ): Tool {
-  return { name, description, schema, call: (input, context) => run(parseInput(schema, input), context) };
-}
-
-export function parseInput<Input>(schema: z.ZodMiniType<Input>, input: unknown): Input {
-  z.config(english());
-  const parsed = schema.safeParse(input);
-  if (parsed.success) return parsed.data;
-  const faults = parsed.error.issues.map(({ path, message }) =>
-    path.length > 0 ? `${path.join('.')}: ${message}` : message,
-  );
-  throw new SafeError('BAD_INPUT', `The input is not valid. ${faults.join('; ')}.`);
+  // The SDK has checked the input against the schema.
+  return {
+    name,
+    description,
+    schema,
+    annotations: EFFECTS[effect],
+    call: (input, context) => run(input as Input, context),
+  };
 }

@@ -3,7 +3,9 @@
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
-import { ALWAYS_LOADED } from '../claude/hooks/config.ts';
+import * as z from 'zod/mini';
+import english from 'zod/v4/locales/en.js';
+import { ALWAYS_LOADED, callIdOf } from '../claude/own-tools.ts';
 import { RUN_DIR_VARIABLE } from '../store/run-dir.ts';
 import { readRunSession } from '../store/run-session.ts';
 import { sessionFolder } from '../store/session-folder.ts';
@@ -11,24 +13,40 @@ import { explain } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
 import { contextTools } from './context-tools.ts';
 import { taskTools } from './task-tools.ts';
-import type { Tool } from './tool.ts';
+import type { Tool, ToolContext } from './tool.ts';
+
+// Without it, the SDK tells the agent only that an input is invalid, and not why.
+z.config(english());
 
 const runDir = process.env[RUN_DIR_VARIABLE] ?? '';
 const server = new McpServer({ name: 'claude-safe', version: '1' });
 
 for (const tool of [...contextTools, ...taskTools]) {
-  const { name, description, schema: inputSchema } = tool;
-  server.registerTool(name, { description, inputSchema, _meta: ALWAYS_LOADED }, (input, { signal }) =>
-    call(tool, input, signal),
+  const { name, description, schema: inputSchema, annotations } = tool;
+  server.registerTool(
+    name,
+    { description, inputSchema, annotations, _meta: ALWAYS_LOADED },
+    (input, { signal, _meta }) => call(tool, input, { signal, callId: callIdOf(_meta) }),
   );
 }
 process.stdin.on('end', () => process.exit());
 void server.connect(new StdioServerTransport());
 
-async function call(tool: Tool, input: unknown, signal: AbortSignal): Promise<CallToolResult> {
+async function call(
+  tool: Tool,
+  input: unknown,
+  request: Pick<ToolContext, 'signal' | 'callId'>,
+): Promise<CallToolResult> {
   try {
-    const { sessionId, backupDir, cwd, markers } = await readRunSession(runDir);
-    const text = await tool.call(input, { runDir, cwd, markers, signal, folder: sessionFolder(backupDir, sessionId) });
+    const { sessionId, backupDir, cwd, markers, anchor } = await readRunSession(runDir);
+    const text = await tool.call(input, {
+      runDir,
+      cwd,
+      markers,
+      anchor,
+      ...request,
+      folder: sessionFolder(backupDir, sessionId),
+    });
     return { content: [{ type: 'text', text }] };
   } catch (error) {
     await logFault(`the tool ${tool.name} failed`, error);

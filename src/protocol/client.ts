@@ -1,34 +1,28 @@
-import { request } from 'node:http';
-import { text } from 'node:stream/consumers';
-import { socketPath } from '../store/run-dir.ts';
-import { SafeError } from '../system/errors.ts';
+import { hasCode } from '../system/errors.ts';
+import type { LiveStatus, MessageName, ReplyTo, RequestOf } from './messages.ts';
+import { decodeBody, encodeBody, MESSAGES, PROTOCOL_VERSION } from './messages.ts';
+import { postTo } from './transport.ts';
 
-const DEFAULT_TIMEOUT_MS = 8000;
+/** Asks a run's supervisor. Throws `NO_SUPERVISOR` if it does not answer, and `REFUSED` with its reason. */
+export async function ask<Name extends MessageName>(
+  runDir: string,
+  name: Name,
+  request: RequestOf<Name>,
+  timeoutMs?: number,
+): Promise<ReplyTo<Name>> {
+  const { request: sent, reply } = MESSAGES[name];
+  const body = await postTo(runDir, `/${name}?v=${PROTOCOL_VERSION}`, encodeBody(sent, request), timeoutMs);
+  return decodeBody(reply, body) as ReplyTo<Name>;
+}
 
-/** Posts to a run's supervisor. Throws `NO_SUPERVISOR` if it does not answer, and `REFUSED` with its reason. */
-export async function askRun(
-  dir: string,
-  route: string,
-  body: string | Buffer = '{}',
-  timeoutMs = DEFAULT_TIMEOUT_MS,
-): Promise<string> {
-  const options = {
-    socketPath: socketPath(dir),
-    path: route,
-    method: 'POST',
-    agent: false,
-    signal: AbortSignal.timeout(timeoutMs),
-  };
-  const [status, answer] = await new Promise<[number | undefined, string]>((resolve, reject) => {
-    request(options, (response) => text(response).then((all) => resolve([response.statusCode, all]), reject))
-      .on('error', reject)
-      .end(body);
-  }).catch((cause: unknown) => {
-    throw new SafeError('NO_SUPERVISOR', "The session's claude-safe does not answer.", {
-      hint: 'It may be suspended, or have been killed.',
-      cause,
-    });
-  });
-  if (status !== 200) throw new SafeError('REFUSED', answer);
-  return answer;
+const STATUS_MS = 3000;
+
+/** Undefined if the run's supervisor is suspended or dead. */
+export async function statusOf({ dir }: { dir: string }): Promise<LiveStatus | undefined> {
+  try {
+    return await ask(dir, 'status', {}, STATUS_MS);
+  } catch (error) {
+    if (hasCode(error, 'NO_SUPERVISOR')) return undefined;
+    throw error;
+  }
 }

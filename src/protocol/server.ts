@@ -1,23 +1,26 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type * as z from 'zod/mini';
 import { explain, SafeError } from '../system/errors.ts';
-import { parseJson } from '../system/fs/json-file.ts';
 import type { Logger } from '../system/log.ts';
+import type { MessageName, ReplyTo, RequestOf } from './messages.ts';
+import { decodeBody, encodeBody, MESSAGES, PROTOCOL_VERSION } from './messages.ts';
 import type { SocketListener } from './socket-listener.ts';
 
 /** A hook's payload holds a whole tool result, which may be a screenshot. */
 export const MESSAGE_LIMIT_BYTES = 32 * 1024 * 1024;
 const SILENCE_MS = 10_000;
 
-export type Message = { body: string; query: URLSearchParams; gone: AbortSignal };
+/** `gone` aborts when the caller has given up waiting. */
+export type Caller = { pid: number | undefined; gone: AbortSignal };
 
-/** A string is sent as it is, and an object as JSON. A `SafeError` becomes a refusal with its text. */
-export type Routes = Record<string, (message: Message) => Promise<string | object> | string | object>;
+export type Answers = {
+  [Name in MessageName]?: (request: RequestOf<Name>, caller: Caller) => Promise<ReplyTo<Name>> | ReplyTo<Name>;
+};
 
-export function serve(listener: SocketListener, routes: Routes, log: Logger): void {
+/** A `SafeError` from an answer becomes a refusal with its text. */
+export function serve(listener: SocketListener, answers: Answers, log: Logger): void {
   const server = createServer((request, response) => {
-    answer(routes, request, response).then(
-      (result) => response.end(typeof result === 'string' ? result : JSON.stringify(result)),
+    answer(answers, request, response).then(
+      (body) => response.end(body),
       (error: unknown) => {
         log.warn({ err: error, route: request.url }, 'refused a message');
         response.writeHead(error instanceof SafeError ? 400 : 500, { connection: 'close' }).end(explain(error));
@@ -30,19 +33,24 @@ export function serve(listener: SocketListener, routes: Routes, log: Logger): vo
   });
 }
 
-export function parseMessage<T>(schema: z.ZodMiniType<T>, { body }: Message): T {
-  const parsed = schema.safeParse(parseJson(body));
-  if (!parsed.success) throw new SafeError('BAD_MESSAGE', 'The message is malformed.');
-  return parsed.data;
-}
-
-async function answer(routes: Routes, request: IncomingMessage, response: ServerResponse): Promise<string | object> {
-  const [path = '', query] = (request.url ?? '').split('?');
-  const route = Object.hasOwn(routes, path) ? routes[path] : undefined;
-  if (!route) throw new SafeError('BAD_MESSAGE', 'There is no such route.');
+async function answer(answers: Answers, request: IncomingMessage, response: ServerResponse): Promise<string> {
+  const [path = '', search] = (request.url ?? '').split('?');
+  const query = new URLSearchParams(search);
+  const name = path.slice(1) as MessageName;
+  // The first release named no version.
+  if (!Object.hasOwn(answers, name) || Number(query.get('v') ?? 1) > PROTOCOL_VERSION) {
+    throw new SafeError('UNKNOWN_MESSAGE', 'This session runs under an older claude-safe, which cannot do that.', {
+      hint: 'Exit it and resume it.',
+    });
+  }
   const gone = new AbortController();
   response.once('close', () => response.writableEnded || gone.abort());
-  return route({ body: await readBody(request), query: new URLSearchParams(query), gone: gone.signal });
+  const handle = answers[name] as (request: unknown, caller: Caller) => unknown;
+  const caller = { pid: Number(query.get('pid')) || undefined, gone: gone.signal };
+  return encodeBody(
+    MESSAGES[name].reply,
+    await handle(decodeBody(MESSAGES[name].request, await readBody(request)), caller),
+  );
 }
 
 async function readBody(request: IncomingMessage): Promise<string> {

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
+import type { Run } from '../feature/run.ts';
 import { forgetDeadRuns } from '../store/runs.ts';
 import { listSavedSessions } from '../store/sessions.ts';
-import type { Run } from '../supervisor/run.ts';
 import { explain, ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
@@ -22,7 +22,7 @@ export async function cleanUpUnasked({ settings, log, messages }: Run): Promise<
     if (sessions.length > MANY_SESSIONS) await writeDurably(stamp, '');
     const old = settings.autoCleanup ? inactiveSince(sessions, cutoff) : [];
     const { removals } = await pruneSessions(old, { isDryRun: false, takesLastCopy: false });
-    removals.push(...(await expire(sessions, cutoff, false)));
+    removals.push(...(await expire(sessions, cutoff, { isDryRun: false, takesUnreported: false })));
     if (removals.length > 0) log.info({ removals }, 'cleaned up');
   } catch (error) {
     messages.tell(`Old files were not cleaned up. ${explain(error)}`);

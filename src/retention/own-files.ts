@@ -8,7 +8,13 @@ import type { SizedFile } from '../system/fs/tree.ts';
 import { listFiles } from '../system/fs/tree.ts';
 import { isRecordingName } from '../terminal/recording.ts';
 
-const FIXED_NAMES = ['.gitignore', 'current-task.md', 'current-task.json', 'transcript/digest.json'];
+const FIXED_NAMES = [
+  '.gitignore',
+  'current-task.md',
+  'current-task.json',
+  'transcript/digest.json',
+  'transcript/conversation.json',
+];
 const NAME_PATTERNS =
   /^(transcript\/(fragment-\d+-[0-9a-f]{8}\.txt|images\/[0-9a-f]{16}\.[a-z]+|replaced\/\d{13}-[^/]+)|\.locks\/\w+\/\d+\+[^/]+)$/;
 

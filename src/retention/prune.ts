@@ -9,6 +9,7 @@ import type { SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
+import { DAY_MS } from '../system/time.ts';
 import { listTasks, taskLogDir } from '../tasks/registry.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { isRecordingName } from '../terminal/recording.ts';
@@ -18,8 +19,15 @@ import { listOwnFiles } from './own-files.ts';
 export type Removal = { kind: 'session' | 'recording' | 'task' | 'log'; name: string; bytes: number };
 export type Kept = { sessionId: string; reason: string };
 
+/** How much longer a result is kept while no agent has been told of it. */
+const UNREPORTED_MS = 90 * DAY_MS;
+
 /** Removes the recordings, finished tasks and logs of ours that are older than `cutoff`. */
-export async function expire(sessions: SavedSession[], cutoff: number, isDryRun: boolean): Promise<Removal[]> {
+export async function expire(
+  sessions: SavedSession[],
+  cutoff: number,
+  { isDryRun, takesUnreported }: { isDryRun: boolean; takesUnreported: boolean },
+): Promise<Removal[]> {
   const removals: Removal[] = [];
   const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
   const expireIn = async (dir: string, kind: Removal['kind'], isOurs: (name: string) => boolean): Promise<void> => {
@@ -37,7 +45,8 @@ export async function expire(sessions: SavedSession[], cutoff: number, isDryRun:
     const endedAt = task.endedAt
       ? Date.parse(task.endedAt)
       : Math.max(Date.parse(task.startedAt), ...files.map(({ modifiedAt }) => modifiedAt));
-    if (endedAt >= cutoff) continue;
+    const isAwaited = !task.reported && task.sessionId !== null && !takesUnreported;
+    if ((task.reportedAt ? Date.parse(task.reportedAt) : endedAt) >= cutoff - (isAwaited ? UNREPORTED_MS : 0)) continue;
     removals.push({ kind: 'task', name: task.id, bytes: totalBytes(files) });
     if (!isDryRun) await removeTask(task);
   }
@@ -84,6 +93,7 @@ async function reasonToKeep(
   const { sessionId } = folder;
   if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is live';
   if (withTasks.has(sessionId)) return 'it has a running task';
+  if (!takesLastCopy && existsSync(folder.checkpoints)) return 'it holds the last copy of a checkpoint';
   return !takesLastCopy && (await isLastCopy(folder)) ? 'it holds the last copy of a transcript' : undefined;
 }
 

@@ -5,7 +5,7 @@ import { claudeConfigDir, claudeSettingsFile } from '../claude/paths.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
 import { isObject, readJsonFile } from '../system/fs/json-file.ts';
 import { configFile, expandHome } from '../system/fs/paths.ts';
-import { warn } from '../system/text/stderr.ts';
+import { warn } from '../system/text/stdio.ts';
 import { isMisspelling } from './misspelling.ts';
 import type { Settings } from './schema.ts';
 

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { SafeError } from '../system/errors.ts';
+import { isObject } from '../system/fs/json-file.ts';
 import { isMisspelling } from './misspelling.ts';
 import { type Settings, settingsSchema } from './schema.ts';
 
@@ -8,8 +9,11 @@ const layerSchema = z.partial(settingsSchema);
 
 /** `origin` says where the values stand, such as a file's path. */
 export function validateSettings(values: unknown, origin: string): Partial<Settings> {
-  const result = layerSchema.safeParse(values);
-  if (result.success) return result.data;
+  const meant = isObject(values)
+    ? Object.fromEntries(Object.entries(values).map(([key, value]) => [key, plainMeaning(key, value)]))
+    : values;
+  const result = layerSchema.safeParse(meant);
+  if (result.success) return withVariables(result.data, origin);
   const [issue] = result.error.issues;
   if (issue?.code === 'unrecognized_keys') throw unknownKey(issue.keys[0] ?? '', origin);
   const key = issue?.path[0];
@@ -26,9 +30,43 @@ export function validateVariable(name: string, text: string): Partial<Settings> 
     .toLowerCase()
     .replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
   const key = spelled === 'autoBackupTasks' ? 'enabled' : spelled;
-  const readings = [text, readBoolean(text), text.trim() && Number(text), text.split(',').map((item) => item.trim())];
-  const value = readings.find((reading) => layerSchema.safeParse({ [key]: reading }).success && reading !== undefined);
-  return validateSettings({ [key]: value ?? text }, `the variable ${name}`);
+  return validateSettings({ [key]: text }, `the variable ${name}`);
+}
+
+/** Takes "14" for 14, "Always" for "always" and "off" for false, wherever only that fits the setting. */
+function plainMeaning(key: string, value: unknown): unknown {
+  if (typeof value !== 'string' && typeof value !== 'number') return value;
+  const text = String(value).trim();
+  // A comma inside braces belongs to a glob.
+  const asWords = typeof value === 'string' ? [text.toLowerCase(), text.split(/\s*,(?![^{]*\})\s*/)] : [];
+  const readings = [value, readBoolean(text), text && Number(text), ...asWords];
+  return (
+    readings.find((reading) => reading !== undefined && layerSchema.safeParse({ [key]: reading }).success) ?? value
+  );
+}
+
+/** No shell has seen these paths, so `$HOME` would otherwise name a folder in the project. */
+function withVariables(settings: Partial<Settings>, origin: string): Partial<Settings> {
+  const expand = (path: string): string =>
+    path.replace(
+      /\$(?:(\w+)|\{(\w+)\})/g,
+      (whole, bare: string | undefined, braced: string | undefined, offset: number) => {
+        const value = process.env[bare ?? braced ?? ''];
+        if (!value && offset === 0)
+          throw invalid(
+            `"${path}" in ${origin} starts with ${whole}, which is not set.`,
+            'Set it, or write the path out.',
+          );
+        return value || whole;
+      },
+    );
+  const { backupDir, claudePath, markers } = settings;
+  return {
+    ...settings,
+    ...(backupDir && { backupDir: expand(backupDir) }),
+    ...(claudePath && { claudePath: expand(claudePath) }),
+    ...(markers && { markers: markers.map(expand) }),
+  };
 }
 
 function readBoolean(text: string): boolean | undefined {

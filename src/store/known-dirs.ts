@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { hasCode, ifExists } from '../system/errors.ts';
+import { hasCode, ifReadable, isUnusableFolder } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { shortHash } from '../system/text/hash.ts';
@@ -13,22 +13,27 @@ const entrySchema = z.object({ backupDir: z.string() });
 export async function rememberBackupDir(backupDir: string): Promise<void> {
   const entry = stateDir('backup-dirs', `${shortHash(backupDir, 16)}.json`);
   if (existsSync(entry)) return;
-  await makePrivateDir(stateDir('backup-dirs'));
-  await writeStored(entry, { backupDir });
+  try {
+    await makePrivateDir(stateDir('backup-dirs'));
+    await writeStored(entry, { backupDir });
+  } catch (error) {
+    // The backup is whole without it, and its setting or --backup-dir still finds it.
+    if (!isUnusableFolder(error)) throw error;
+  }
 }
 
 export async function knownBackupDirs(): Promise<string[]> {
-  const names = (await ifExists(readdir(stateDir('backup-dirs')))) ?? [];
+  const names = (await ifReadable(readdir(stateDir('backup-dirs')))) ?? [];
   const dirs = await Promise.all(names.filter((name) => name.endsWith('.json')).map(readEntry));
   return dirs.filter((dir) => dir !== undefined);
 }
 
-// A damaged entry hides no other, and --backup-dir still reaches its folder.
+// An entry that cannot be read hides no other, and --backup-dir still reaches its folder.
 async function readEntry(name: string): Promise<string | undefined> {
   try {
     return (await readStored(stateDir('backup-dirs', name), entrySchema))?.backupDir;
   } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE')) return undefined;
+    if (hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES')) return undefined;
     throw error;
   }
 }

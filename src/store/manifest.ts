@@ -4,7 +4,6 @@ import * as z from 'zod/mini';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { readStored, writeStored } from './format.ts';
-import { rememberBackupDir } from './known-dirs.ts';
 import { lockDir, type SessionFolder } from './session-folder.ts';
 
 const taskSchema = z.looseObject({
@@ -55,7 +54,7 @@ export async function updateManifest(
   // Refuses a newer format before even a lock is written.
   await readManifest(folder);
   await makePrivateDir(folder.path);
-  await rememberBackupDir(folder.backupDir);
+
   return withLock(lockDir(folder, 'manifest'), async () => {
     const gitignore = join(folder.path, '.gitignore');
     if (!existsSync(gitignore)) await writeDurably(gitignore, GITIGNORE);

@@ -1,7 +1,8 @@
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { PRIVATE_FILE } from '../system/fs/durable.ts';
+import { SafeError } from '../system/errors.ts';
+import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
 
 const PREFIX = 'claude-safe-';
 /** macOS allows 104 bytes for a socket's path. */
@@ -28,14 +29,38 @@ export function socketPath(dir: string): string {
   return join(dir, 'socket');
 }
 
-/** Renamed into place, because the shell prefix may read it at any moment. */
-export function publishSessionId(runDir: string, sessionId: string): void {
-  const path = join(runDir, 'session-id');
-  writeFileSync(`${path}.new`, `${sessionId}\n`, { mode: PRIVATE_FILE });
-  renameSync(`${path}.new`, path);
-}
+/** The files through which a supervisor tells the shell prefix and the agent's tools about its run. */
+type RunFile = 'session-id' | 'session.json' | 'expecting';
 
-/** Exists while a background command is about to start, so that the shell prefix need not ask about any other. */
-export function expectingFile(dir: string): string {
-  return join(dir, 'expecting');
+/** Keeps what it publishes, since a temporary folder can be swept under a long run. */
+export class RunFiles {
+  private readonly published = new Map<RunFile, string>();
+
+  constructor(readonly dir: string) {}
+
+  /** Renamed into place, because it may be read at any moment. Not synced: it is of no use after a reboot. */
+  publish(name: RunFile, text: string): void {
+    this.published.set(name, text);
+    this.ensureDir();
+    const path = join(this.dir, name);
+    writeFileSync(`${path}.new`, text, { mode: PRIVATE_FILE });
+    renameSync(`${path}.new`, path);
+  }
+
+  withdraw(name: RunFile): void {
+    if (this.published.delete(name)) rmSync(join(this.dir, name), { force: true });
+  }
+
+  repair(): void {
+    this.ensureDir();
+    for (const [name, text] of this.published) if (!existsSync(join(this.dir, name))) this.publish(name, text);
+  }
+
+  private ensureDir(): void {
+    if (!existsSync(this.dir)) mkdirSync(this.dir, { recursive: true, mode: PRIVATE_DIR });
+    const stats = lstatSync(this.dir);
+    // Once our folder is gone, anyone can take its name.
+    if (!stats.isDirectory() || stats.uid !== process.getuid?.())
+      throw new SafeError('RUN_DIR_TAKEN', `${this.dir} now belongs to someone else.`, { hint: 'Exit and resume.' });
+  }
 }

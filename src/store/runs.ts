@@ -1,10 +1,12 @@
-import { readdir, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, rm } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { hasCode, ifExists } from '../system/errors.ts';
+import { ifExists, ifReadable } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
+import { parseJson } from '../system/fs/json-file.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { isAlive } from '../system/process/identity.ts';
-import { processIdentitySchema, readStored, writeStored } from './format.ts';
+import { FORMAT_VERSION, processIdentitySchema, writeStored } from './format.ts';
 import { removeRunDir } from './run-dir.ts';
 
 const runSchema = z.object({
@@ -25,9 +27,12 @@ export async function recordRun(run: RunRecord): Promise<void> {
   await writeStored(stateDir('runs', `${run.runId}.json`), run);
 }
 
-export async function forgetRun(run: Pick<RunRecord, 'runId' | 'dir'>): Promise<void> {
-  removeRunDir(run.dir);
-  await rm(stateDir('runs', `${run.runId}.json`), { force: true });
+export function isRecorded(runId: string): boolean {
+  return existsSync(stateDir('runs', `${runId}.json`));
+}
+
+export async function forgetRun(runId: string): Promise<void> {
+  await ifExists(rm(stateDir('runs', `${runId}.json`)));
 }
 
 /** The runs whose supervisor or Claude Code still lives. */
@@ -37,23 +42,21 @@ export async function liveRuns(sessionId?: string): Promise<RunRecord[]> {
 
 /** Clears up after runs that were killed. */
 export async function forgetDeadRuns(): Promise<void> {
-  for (const run of await readRuns()) if (!isLive(run)) await forgetRun(run);
+  for (const run of await readRuns()) {
+    if (isLive(run) || run.formatVersion > FORMAT_VERSION) continue;
+    removeRunDir(run.dir);
+    await forgetRun(run.runId);
+  }
 }
 
 function isLive(run: RunRecord): boolean {
   return isAlive(run.supervisor) || (run.claude !== undefined && isAlive(run.claude));
 }
 
-async function readRuns(): Promise<RunRecord[]> {
-  const runs: RunRecord[] = [];
-  for (const name of (await ifExists(readdir(stateDir('runs')))) ?? []) {
-    try {
-      const run = name.endsWith('.json') ? await readStored(stateDir('runs', name), runSchema) : undefined;
-      if (run) runs.push(run);
-    } catch (error) {
-      // A damaged record names no process, so there is nothing to do with it.
-      if (!hasCode(error, 'DAMAGED_FILE')) throw error;
-    }
-  }
-  return runs;
+/** A record of a newer format is never changed, but counts as far as we can read it: its session may be live. */
+async function readRuns(): Promise<(RunRecord & { formatVersion: number })[]> {
+  const schema = z.extend(runSchema, { formatVersion: z.int() });
+  const names = ((await ifReadable(readdir(stateDir('runs')))) ?? []).filter((name) => name.endsWith('.json'));
+  const texts = await Promise.all(names.map((name) => ifReadable(readFile(stateDir('runs', name), 'utf8'))));
+  return texts.flatMap((text) => schema.safeParse(parseJson(text ?? '')).data ?? []);
 }

@@ -1,6 +1,6 @@
 import type { AgentStatus } from '../claude/transcript/subagent-facts.ts';
 import type { Work } from '../claude/transcript/subagent-work.ts';
-import { head, oneLine, shorten } from '../system/text/plain.ts';
+import { head, oneLine, shorten, withVisibleControls } from '../system/text/plain.ts';
 import type { AgentInfo } from './agent-list.ts';
 
 export type Report = {
@@ -79,22 +79,24 @@ export function renderReport(report: Report): string {
     ['Ended', report.endedAt],
   ].flatMap(([label, value]) => (value === undefined ? [] : `- ${label}: ${oneLine(String(value))}`));
   const isPartial = status !== 'completed' || reports.length === 0 || unfinished.length > 0;
-  return `${[
-    `# ${oneLine(report.description)}`,
-    facts.join('\n'),
-    ...(report.prompt ? ['## Prompt', report.prompt] : []),
-    ...reports.flatMap((text, index) => [
-      reports.length > 1 ? `## Report ${index + 1} of ${reports.length}` : '## Report',
-      text,
-    ]),
-    ...(isPartial
-      ? [
-          '## Work so far',
-          `${CAVEATS[status]} Long tool results are shortened; its transcript has them whole.`,
-          ...unfinished,
-        ]
-      : []),
-  ].join('\n\n')}\n`;
+  return withVisibleControls(
+    `${[
+      `# ${oneLine(report.description)}`,
+      facts.join('\n'),
+      ...(report.prompt ? ['## Prompt', report.prompt] : []),
+      ...reports.flatMap((text, index) => [
+        reports.length > 1 ? `## Report ${index + 1} of ${reports.length}` : '## Report',
+        text,
+      ]),
+      ...(isPartial
+        ? [
+            '## Work so far',
+            `${CAVEATS[status]} Long tool results are shortened; its transcript has them whole.`,
+            ...unfinished,
+          ]
+        : []),
+    ].join('\n\n')}\n`,
+  );
 }
 
 /** File systems allow 255 bytes, and a letter may take four. */

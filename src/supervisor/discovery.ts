@@ -1,9 +1,9 @@
 import { sessionOpenIn } from '../claude/cli/open-sessions.ts';
 import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
+import type { Run } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
 import { repeat } from '../system/time.ts';
-import { TRANSCRIPT } from '../transcripts/followed-transcript.ts';
-import type { Run } from './run.ts';
+import { TRANSCRIPT } from '../transcripts/health.ts';
 import type { Sessions } from './sessions.ts';
 
 const POLL_MS = 500;
@@ -13,19 +13,19 @@ export function discoverSessions(run: Run, sessions: Sessions): { look(): Promis
   let isWanted = true;
   const look = async (): Promise<void> => {
     await run.messages.guard(TRANSCRIPT, async () => {
-      const pid = isWanted ? await run.child.pid : undefined;
-      const sessionId = pid && ((await sessionOpenIn(pid)) ?? (await newestUnclaimed(run, sessions)));
+      if (!isWanted) return;
+      const pid = (await run.claude.identity)?.pid;
+      const sessionId = (pid && (await sessionOpenIn(pid))) || (await newestUnclaimed(run, sessions));
       if (sessionId && isWanted) await sessions.follow({ sessionId }, true);
     });
   };
   const stopLooking = repeat(POLL_MS, look);
-  return {
-    look,
-    stop() {
-      isWanted = false;
-      stopLooking();
-    },
+  const stop = (): void => {
+    isWanted = false;
+    stopLooking();
   };
+  run.events.on(TRANSCRIPT, { hook: stop });
+  return { look, stop };
 }
 
 /** Old versions leave no note of their session, so it is the one here that was written to last and is no other run's. */

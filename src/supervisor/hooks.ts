@@ -1,63 +1,79 @@
-import { CONTEXT_LIMIT, carriesContext, carriesNotice, type HookReply } from '../claude/hooks/config.ts';
-import { type HookEvent, parseHookEvent } from '../claude/hooks/events.ts';
-import type { Message } from '../protocol/server.ts';
+import type { HookReply } from '../claude/hooks/config.ts';
+import { CONTEXT_LIMIT, carriesContext, carriesNotice, formatHookReply } from '../claude/hooks/config.ts';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import { parseHookEvent } from '../claude/hooks/events.ts';
+import type { Reply } from '../feature/events.ts';
+import type { Run } from '../feature/run.ts';
+import type { Caller } from '../protocol/server.ts';
 import { SafeError } from '../system/errors.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { shorten } from '../system/text/plain.ts';
-import type { Part, Run } from './run.ts';
 import type { Sessions } from './sessions.ts';
 
-/** Takes each hook's payload to every part, and gathers the answer. */
+/** Takes each hook's payload through its three stages, and words the answer. */
 export class Hooks {
-  /** How often each event has fired, for `status`. */
-  readonly heard: Record<string, number> = {};
-  lastHeardAt: string | undefined;
-  private claudePid: string | undefined;
+  private claudePid: number | undefined;
+  private hasStarted = false;
 
   constructor(
     private readonly run: Run,
     private readonly sessions: Sessions,
-    private readonly parts: Part[],
-    private readonly onFirst: () => void,
-  ) {}
+  ) {
+    run.answers.hook = async (body, caller) => {
+      const event = parse(body);
+      return formatHookReply(event.name, await this.dispatch(event, caller, true));
+    };
+    run.answers['module/event'] = (body, caller) => this.dispatch(parse(body), caller, false);
+  }
 
-  async dispatch({ body, query }: Message, canShowNotice: boolean): Promise<HookReply & { name: string }> {
-    const event = parseHookEvent(parseJson(body));
-    if (!event) throw new SafeError('BAD_MESSAGE', 'This is not the payload of a hook that we use.');
-    const { name } = event;
+  private async dispatch(event: HookEvent, { pid, gone }: Caller, canShowNotice: boolean): Promise<HookReply> {
     // A teammate's or a background session's process inherits our plugin and our socket, but is not this run.
-    const pid = query.get('pid') || undefined;
     this.claudePid ??= pid;
-    if (pid && pid !== this.claudePid) return { name };
-    if (!this.lastHeardAt) this.onFirst();
-    this.lastHeardAt = new Date().toISOString();
-    this.heard[name] = (this.heard[name] ?? 0) + 1;
-    this.run.log.debug({ event: name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
-    return { name, ...this.compose(event, await this.ask(event), canShowNotice) };
+    if (pid && pid !== this.claudePid) return {};
+    this.run.log.debug({ event: event.name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
+    const session = await this.sessions.followHook(event);
+    const reply: Reply = { context: [], notices: [] };
+    for (const each of [...this.missedStart(event), event]) {
+      const { brief } = reply;
+      await this.run.events.emit('hook', { event: each, session });
+      await this.run.events.emit('answer', { event: each, session, reply });
+      await this.run.events.emit('answered', { event: each, session });
+      reply.brief ??= brief;
+    }
+    // What waits to be said must not go to a caller that has given up.
+    return gone.aborted ? {} : this.compose(event, reply, canShowNotice);
   }
 
-  private async ask(event: HookEvent): Promise<HookReply[]> {
-    const session = await this.sessions.follow(event, event.kind === 'session-start');
-    const replies: HookReply[] = [];
-    for (const part of this.parts)
-      replies.push((await this.run.messages.guard(part.protects, () => part.onHook?.(event, session))) ?? {});
-    return replies;
+  /** In a stream of JSON we do without the first hook, which would be printed before Claude Code's own first line. */
+  private missedStart(event: HookEvent): HookEvent[] {
+    const isMissed = event.kind === 'prompt' && !this.hasStarted && this.run.invocation.outputFormat === 'stream-json';
+    this.hasStarted ||= event.kind === 'session-start' || event.kind === 'prompt';
+    const source = this.run.invocation.opens.kind === 'new' ? 'startup' : 'resume';
+    return isMissed ? [{ ...event, kind: 'session-start', name: 'SessionStart', source }] : [];
   }
 
-  private compose(event: HookEvent, replies: HookReply[], canShowNotice: boolean): HookReply {
+  private compose(event: HookEvent, reply: Reply, canShowNotice: boolean): HookReply {
     const { messages, invocation } = this.run;
-    const all = (field: keyof HookReply): string[] => replies.flatMap((reply) => reply[field] ?? []);
     // Under -p nobody sees a hook's message, so ours wait for stderr.
     const showsNotice = canShowNotice && carriesNotice(event.name) && !invocation.print && !event.agentId;
     const reachesAgent = carriesContext(event.name) && !event.agentId;
-    const notices = showsNotice ? [...all('notice'), ...messages.takeForUser()] : [];
-    const context = reachesAgent
-      ? [...all('context'), ...messages.takeForAgent().map((text) => `claude-safe: ${text}`)]
-      : [];
+    const notices = showsNotice ? [...reply.notices, ...messages.takeForUser()] : [];
+    const context = reachesAgent ? [reply.brief ?? [], reply.context, messages.takeForAgent().map(signed)].flat() : [];
     return {
-      notice: notices.map((line) => `claude-safe: ${line}`).join('\n'),
+      notice: notices.map(signed).join('\n'),
       context: shorten(context.join('\n\n'), CONTEXT_LIMIT),
-      instructions: all('instructions').join('\n'),
+      instructions: reply.instructions,
+      refusal: reply.refusal,
     };
   }
+}
+
+function parse(body: string): HookEvent {
+  const event = parseHookEvent(parseJson(body));
+  if (!event) throw new SafeError('BAD_MESSAGE', 'This is not the payload of a hook that we use.');
+  return event;
+}
+
+function signed(line: string): string {
+  return `claude-safe: ${line}`;
 }

@@ -1,47 +1,51 @@
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { HookEvent } from '../claude/hooks/events.ts';
-import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
+import { findTranscript, transcriptPathFor } from '../claude/transcript/files.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest, updateManifest } from '../store/manifest.ts';
-import { publishSessionId } from '../store/run-dir.ts';
 import { publishRunSession } from '../store/run-session.ts';
 import { recordRun } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
-import { identify, identifySelf } from '../system/process/identity.ts';
-import { FollowedTranscript, TRANSCRIPT } from '../transcripts/followed-transcript.ts';
-import { TranscriptReader } from '../transcripts/reader.ts';
-import type { Part, Run, Session } from './run.ts';
+import { TranscriptReader } from '../store/transcript-reader.ts';
+import { identifySelf } from '../system/process/identity.ts';
+import type { Recording } from '../terminal/recording.ts';
+import { FollowedTranscript } from '../transcripts/followed-transcript.ts';
+import { TRANSCRIPT } from '../transcripts/health.ts';
+
+export const LIVE_SESSIONS = 'the list of live sessions';
 
 type Sighting = Pick<HookEvent, 'sessionId'> & Partial<Pick<HookEvent, 'transcriptPath' | 'cwd'>>;
 
+type Followed = Session & { transcript: FollowedTranscript };
+
 /** Which session the run is in. It changes with `/clear` and `/resume`. */
 export class Sessions {
-  current: Session | undefined;
-  /** The one before it. */
-  previous: Session | undefined;
+  current: Followed | undefined;
+  private previous: Followed | undefined;
   private readonly inTurn = pLimit(1);
 
   constructor(
     private readonly run: Run,
-    private readonly parts: () => Part[],
+    private readonly recording: Recording | undefined,
   ) {}
 
+  async followHook(event: HookEvent): Promise<Session> {
+    const session = await this.follow(event, event.kind === 'session-start');
+    if (session.id === event.sessionId) session.transcript.noteHook(event);
+    return session;
+  }
+
   /** Follows Claude Code to the session that it names. A straggler from the session just left does not lead back. */
-  follow(sighting: Sighting, isStart: boolean): Promise<Session> {
+  follow(sighting: Sighting, isStart: boolean): Promise<Followed> {
     return this.inTurn(async () => {
-      const { current } = this;
-      if (current?.id === sighting.sessionId) {
-        // Old versions go on reporting the former path of a transcript that has moved.
-        if (sighting.transcriptPath && !current.transcript.exists)
-          current.transcript.source.transcriptPath = sighting.transcriptPath;
-        return current;
-      }
+      const { current, previous, run } = this;
+      if (current?.id === sighting.sessionId) return current;
       // Old versions announce a fork under the id of its original.
-      if (current && !this.previous && sighting.sessionId === this.run.forkOf && !current.transcript.exists)
-        return current;
-      if (current && !isStart && this.previous?.id === sighting.sessionId) return current;
-      await this.run.messages.guard('CLAUDE_SESSION_ID', () => publishSessionId(this.run.dir, sighting.sessionId));
+      if (current && !previous && sighting.sessionId === run.forkOf && !current.transcript.exists) return current;
+      if (current && !isStart && previous?.id === sighting.sessionId) return current;
+      await run.messages.guard('CLAUDE_SESSION_ID', () => run.files.publish('session-id', `${sighting.sessionId}\n`));
       await this.leave(false);
       return this.enter(sighting);
     });
@@ -51,49 +55,69 @@ export class Sessions {
     return this.inTurn(() => this.leave(true));
   }
 
-  private async enter({ sessionId: id, transcriptPath, cwd = this.run.cwd }: Sighting): Promise<Session> {
+  /** Notes in the state folder that the session is live, and where its backup is. */
+  async record(): Promise<void> {
+    const { id: runId, files, cwd, startedAt, claude, invocation } = this.run;
+    const { current } = this;
+    if (!current) return;
+    await recordRun({
+      runId,
+      dir: files.dir,
+      cwd,
+      startedAt,
+      sessionId: current.id,
+      supervisor: identifySelf(),
+      claude: await claude.identity,
+    });
+    if (invocation.persistsSession) await rememberBackupDir(current.folder.backupDir);
+  }
+
+  private async enter({ sessionId: id, transcriptPath, cwd = this.run.cwd }: Sighting): Promise<Followed> {
     const { run } = this;
     const { messages, settings } = run;
     const guard = <T>(work: () => Promise<T>): Promise<T | undefined> => messages.guard(TRANSCRIPT, work);
     const known = run.hasChosenBackupDir ? undefined : await guard(() => folderFor(settings.backupDir, id));
     const folder = known ?? sessionFolder(settings.backupDir, id);
-    const path =
-      transcriptPath ?? (await guard(() => findTranscript(id)))?.path ?? join(projectDirFor(cwd), `${id}.jsonl`);
-    const reader = (await guard(() => TranscriptReader.load(folder))) ?? TranscriptReader.fresh(folder);
+    const publish = (anchor?: string): unknown =>
+      messages.guard(
+        "the agent's tools",
+        () =>
+          this.current === session &&
+          publishRunSession(run.files, {
+            sessionId: id,
+            backupDir: folder.backupDir,
+            cwd: run.cwd,
+            markers: settings.markers,
+            anchor,
+          }),
+      );
     const transcript = new FollowedTranscript({
       folder,
-      path,
-      reader,
+      path: transcriptPath ?? (await guard(() => findTranscript(id)))?.path ?? transcriptPathFor(cwd, id),
+      reader: (await guard(() => TranscriptReader.load(folder))) ?? TranscriptReader.fresh(folder),
       messages,
-      onEntries: (entries, record) => {
-        const line = { record, isNew: (record.timestamp ?? '') >= run.startedAt };
-        for (const part of this.parts()) void messages.guard(part.protects, () => part.read?.(entries, line, session));
-      },
+      onStep: (step) =>
+        (step.entries.length > 0 || step.isMessage) &&
+        run.events.emit('step', { step, session, isNew: (step.at ?? '') >= run.startedAt }),
+      onAnchor: publish,
     });
-    const session: Session = { id, folder, cwd: run.cwd, transcript };
+    const session: Followed = { id, folder, cwd: run.cwd, transcript };
     this.current = session;
     run.log.info({ sessionId: id, folder: folder.path }, 'entered a session');
-    await guard(() =>
-      publishRunSession(run.dir, {
-        sessionId: id,
-        backupDir: folder.backupDir,
-        cwd: run.cwd,
-        markers: settings.markers,
-      }),
-    );
-    await guard(() => this.record(id));
+    publish();
     if (run.invocation.persistsSession) {
       await guard(() => noteActivity(folder, cwd));
       await guard(async () => {
         // A folder of a newer format is left untouched.
         await readManifest(folder);
-        run.recording?.writeTo(folder.terminal, (error) => messages.fault('the recording', error));
+        this.recording?.writeTo(folder.terminal, (error) => messages.fault('the recording', error));
       });
       if (transcript.exists && (id !== run.sessionId || run.invocation.opens.kind === 'resume'))
         void transcript.snapshot('pre-resume');
       transcript.start();
     }
-    for (const part of this.parts()) await messages.guard(part.protects, () => part.enter?.(session));
+    await messages.guard(LIVE_SESSIONS, () => this.record());
+    await run.events.emit('entered', { session, previous: this.previous });
     return session;
   }
 
@@ -106,22 +130,8 @@ export class Sessions {
       await session.transcript.close();
       await run.messages.guard(TRANSCRIPT, () => noteActivity(session.folder, session.cwd));
     }
-    for (const part of this.parts()) await run.messages.guard(part.protects, () => part.leave?.(session, isLast));
+    await run.events.emit('left', { session, isLast });
     this.previous = session;
-  }
-
-  private async record(sessionId: string): Promise<void> {
-    const { id: runId, dir, cwd, startedAt, child } = this.run;
-    const pid = await child.pid;
-    await recordRun({
-      runId,
-      dir,
-      cwd,
-      startedAt,
-      sessionId,
-      supervisor: identifySelf(),
-      claude: pid ? identify(pid) : undefined,
-    });
   }
 }
 

@@ -68,3 +68,8 @@ export function explain(error: unknown): string {
   const fault = SYSTEM_FAULTS[code];
   return fault ? `${fault[0]}${path ? ` (${path})` : ''}. ${fault[1]}` : error.message;
 }
+
+/** Whether the fault lies with a folder that cannot be written, rather than with us. */
+export function isUnusableFolder(error: unknown): boolean {
+  return hasCode(error, 'EACCES', 'EROFS', 'ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST', 'EPERM');
+}

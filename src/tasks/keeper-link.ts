@@ -12,9 +12,6 @@ export const TASK_MARKER = 'CLAUDE_SAFE_RUN_TASK';
 export const LINK_FD = 3;
 export const RELAY_FD = 4;
 
-/** How a stand-in exits when it is released early. Not 0, which would pass an unfinished command off as a success. */
-export const DETACHED_CODE = 75;
-
 export type KeeperOrder = { key: string; argv: string[]; maxLogBytes: number; relays: boolean };
 export type KeeperNews = { started: true } | { failed: string } | { exit: Exit };
 

@@ -57,7 +57,7 @@ async function readOrder(): Promise<Order> {
 
 async function keep({ key, argv: [file = '', ...args], env, maxLogBytes }: Order): Promise<void> {
   const pipe = await openPipe(taskLogDir(key));
-  // Recorded before the command starts: if this fails, the stand-in can still run it.
+  // Recorded before the command starts: if this fails, the proxy can still run it.
   await updateTask(key, () => ({ kept: true, watcher: identifySelf(), cwd: process.cwd(), writesTo: pipe.path }));
   const child = spawn(file, args, {
     detached: true,
@@ -121,7 +121,7 @@ function relay(bytes: Buffer): void {
   }
 }
 
-// Once the stand-in is gone nobody reads Claude Code's file, and nobody caps it.
+// Once the proxy is gone nobody reads Claude Code's file, and nobody caps it.
 function stopRelaying(): void {
   if (isRelaying) closeSync(RELAY_FD);
   isRelaying = false;

@@ -1,6 +1,6 @@
-import { closeSync, mkdirSync, openSync, readdirSync, readSync, rmSync, statSync, writeSync } from 'node:fs';
+import { closeSync, fstatSync, mkdirSync, openSync, readdirSync, readSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasCode, ifExistsSync } from '../system/errors.ts';
+import { hasCode, ifExistsSync, isUnusableFolder } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
 
@@ -40,7 +40,8 @@ export function createLogWriter(dir: string, maxBytes: number): LogWriter {
     const end = offset + bytes.length;
     try {
       while (offset < end) {
-        const { descriptor, start } = open && offset - open.start < segmentBytes ? open : rotate();
+        const { descriptor, start } =
+          open && offset - open.start < segmentBytes && fstatSync(open.descriptor).nlink > 0 ? open : rotate();
         offset += writeSync(
           descriptor,
           bytes,
@@ -50,13 +51,26 @@ export function createLogWriter(dir: string, maxBytes: number): LogWriter {
       }
     } catch (error) {
       // The command must not stall on a full disk. Readers see these bytes as a gap.
-      if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EACCES', 'EIO', 'ENOENT')) throw error;
+      if (!isDiskFault(error)) throw error;
       offset = end;
-      close();
+      markGap();
+    }
+  }
+
+  // An empty file takes no room, and its name says how much output there has been.
+  function markGap(): void {
+    try {
+      rotate();
+    } catch (error) {
+      if (!isDiskFault(error)) throw error;
     }
   }
 
   return { write, close };
+}
+
+function isDiskFault(error: unknown): boolean {
+  return isUnusableFolder(error) || hasCode(error, 'EFBIG', 'EIO', 'ENOENT');
 }
 
 export function listSegments(dir: string): Segment[] {
@@ -82,7 +96,7 @@ export function readLog(dir: string, offset: number, limit: number): { bytes: Bu
     if (room <= 0) break;
     const from = Math.max(next, segment.start);
     const bytes = readSegment(segment, from, from + room);
-    if (bytes.length === 0) continue;
+    if (bytes.length === 0 && (segment.end > segment.start || from === next)) continue;
     if (from > next) pieces.push(Buffer.from(`\n[claude-safe: ${from - next} bytes of output were dropped here]\n`));
     pieces.push(bytes);
     room -= bytes.length;
@@ -117,4 +131,17 @@ function readSegment({ path, start, end }: Segment, from: number, to: number): B
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** As `readLog`, for text: the page starts and ends between characters, whatever `offset` and `limit` are. */
+export function readLogText(dir: string, offset: number, limit: number): { text: string; start: number; next: number } {
+  const between = (at: number): number => {
+    const isInside = (back: number): boolean =>
+      at > back && ((readLog(dir, at - back, 1).bytes[0] ?? 0) & 0xc0) === 0x80;
+    return at - ([0, 1, 2].find((back) => !isInside(back)) ?? 3);
+  };
+  const start = between(offset);
+  const { bytes, next: cutAt } = readLog(dir, start, limit);
+  const next = Math.max(start, between(cutAt));
+  return { text: bytes.toString('utf8', 0, bytes.length - (cutAt - next)), start, next };
 }

@@ -36,6 +36,8 @@ const taskSchema = z.object({
   stopRequested: z.optional(z.boolean()),
   /** Whether an agent has been told how it ended. */
   reported: z.optional(z.boolean()),
+  /** When, if that was later than its end. */
+  reportedAt: z.optional(z.string()),
 });
 
 export type Task = z.infer<typeof taskSchema>;
@@ -46,16 +48,16 @@ export function taskLogDir(key: string): string {
 
 export async function createTask(task: Task): Promise<void> {
   await makePrivateDir(stateDir('tasks'));
-  await writeStored(recordPath(task.key), task);
+  await writeStored(taskRecordPath(task.key), task);
 }
 
 /** Applies what `change` returns, under the task's lock. Undefined if the task has been removed. */
 export function updateTask(key: string, change: (task: Task) => Partial<Task> | undefined): Promise<Task | undefined> {
   return withLock(`${taskLogDir(key)}/lock`, async () => {
-    const task = await readStored(recordPath(key), taskSchema);
+    const task = await readStored(taskRecordPath(key), taskSchema);
     const changes = task && change(task);
     if (!task || !changes) return task;
-    await writeStored(recordPath(key), { ...task, ...changes });
+    await writeStored(taskRecordPath(key), { ...task, ...changes });
     return { ...task, ...changes };
   });
 }
@@ -69,7 +71,7 @@ export function ending(task: Task, exitCode: number | null): Partial<Task> | und
 
 /** A task with its true status: `lost` if all that could have recorded its end is gone, as after a reboot. */
 export function readTask(key: string): Task | undefined {
-  return readRecord(recordPath(key));
+  return readRecord(taskRecordPath(key));
 }
 
 function readRecord(path: string): Task | undefined {
@@ -101,9 +103,9 @@ export function listTasks(onUnreadable?: (problem: string) => void): Task[] {
 }
 
 export async function removeTaskRecord(key: string): Promise<void> {
-  await rm(recordPath(key), { force: true });
+  await rm(taskRecordPath(key), { force: true });
 }
 
-function recordPath(key: string): string {
+export function taskRecordPath(key: string): string {
   return stateDir('tasks', `${key}.json`);
 }

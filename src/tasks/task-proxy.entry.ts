@@ -4,20 +4,17 @@ import { spawnSync } from 'node:child_process';
 import { explain } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { exitLike, toExit } from '../system/process/exit.ts';
-import { DETACHED_CODE, startKeeper } from './keeper-link.ts';
+import { startKeeper } from './keeper-link.ts';
 
 const PARENT_POLL_MS = 1000;
 
 const [key = '', maxLogBytes = '', ...argv] = process.argv.slice(2);
+// With no arguments, the shell prefix is only finding out whether we can run.
+if (!key) process.exit();
 process.title = 'claude-safe task-proxy';
 
 const parent = process.ppid;
 setInterval(() => process.ppid !== parent && process.exit(1), PARENT_POLL_MS).unref();
-
-process.on('SIGUSR2', () => {
-  process.stderr.write('[claude-safe: this command is still running. It was detached so that Claude Code can exit.]\n');
-  process.exit(DETACHED_CODE);
-});
 
 void runKept().then((exit) => exitLike(exit ?? runDirectly()));
 

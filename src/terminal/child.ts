@@ -1,3 +1,4 @@
+import type { Keyboard } from '../claude/screen/keys.ts';
 import type { Exit } from '../system/process/exit.ts';
 
 export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv };
@@ -7,14 +8,8 @@ export type OutputTap = { output(bytes: Buffer): void; resize(size: Size): void 
 
 export type Size = { columns: number; rows: number };
 
-/** The user's side of a pty, for code that watches keys or types. */
-export type Keyboard = {
-  onKeys(listener: (bytes: Buffer) => void): void;
-  /** Returns the function that removes the listener. */
-  onOutput(listener: (bytes: Buffer) => void): () => void;
-  /** Runs `work`, holding back the user's keys until it is done so that they cannot mix with what it types. */
-  takeOver<T>(work: (type: (text: string) => void) => Promise<T>): Promise<T>;
-};
+/** `answer` is asked only if nothing had been printed, and is given what the child printed once interrupted. */
+export type EarlyEnd = { code: number; answer(printed: Buffer): Buffer | string };
 
 export type Child = {
   /** Undefined if the program ended before it could be identified. */
@@ -22,6 +17,9 @@ export type Child = {
   /** Settles once all output has been passed on and the terminal is as it was. */
   exited: Promise<Exit>;
   keyboard?: Keyboard;
+  /** Interrupts a -p run that has nothing left to do but wait. */
+  endEarly?(ending: EarlyEnd): void;
+  signal(signal: NodeJS.Signals): void;
 };
 
 const FORWARDED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;

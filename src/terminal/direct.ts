@@ -4,60 +4,96 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { type Exit, toExit } from '../system/process/exit.ts';
+import { flushStdout } from '../system/text/stdio.ts';
 import { withTimeout } from '../system/time.ts';
-import { type Child, forwardSignals, type OutputTap, type Program } from './child.ts';
-import { flushStdout } from './screen.ts';
+import type { Child, EarlyEnd, OutputTap, Program } from './child.ts';
 
 /** How long a silent pipe may stay open after the child's end: something that it started may hold the other end. */
 const LINGER_MS = 200;
 /** A terminal signals the child as well as us, and we cannot tell that from `kill`. So its own copy gets time to work. */
 const KEY_SIGNAL_MS = 2000;
 
+export type DirectOptions = {
+  tap?: OutputTap;
+  /** Set for a run that may be ended early. `checksAnswer` is for a child that may then print no answer, or a wrong one. */
+  mayEndEarly?: { checksAnswer: boolean };
+};
+
 /**
- * Runs the program on our own stdio. With a `tap`, its stdout comes through us.
+ * Runs the program on our own stdio. Its stdout comes through us only if we have to see it.
  * Not execa, which takes 40 ms to load and would kill the child when we are signalled.
  */
-export async function startDirectly({ file, args, env }: Program, tap?: OutputTap): Promise<Child> {
+export async function startDirectly(
+  { file, args, env }: Program,
+  { tap, mayEndEarly }: DirectOptions = {},
+): Promise<Child> {
   const named = namedDescriptors({ args, env });
   const further = Array.from({ length: Math.max(2, ...named) - 2 }, (_, index) =>
     named.includes(index + 3) ? index + 3 : 'ignore',
   );
-  const child = spawn(file, args, { env, stdio: ['inherit', tap ? 'pipe' : 'inherit', 'inherit', ...further] });
+  const stdout = tap || mayEndEarly?.checksAnswer ? 'pipe' : 'inherit';
+  const child = spawn(file, args, { env, stdio: ['inherit', stdout, 'inherit', ...further] });
   const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
-  forwardSignals((signal) => {
-    if (hasTerminal && (signal === 'SIGINT' || signal === 'SIGQUIT'))
-      setTimeout(() => child.kill(signal), KEY_SIGNAL_MS);
-    else child.kill(signal);
-  });
-  const drain = child.stdout && tap ? relay(child.stdout, tap) : undefined;
-  const ended = new Promise<Exit>((resolve) => {
-    child.once('exit', (code, signal) => resolve(toExit(code, signal)));
-  });
+  const output = child.stdout && relay(child.stdout, tap);
+  const ended = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve(toExit(code, signal))));
   await once(child, 'spawn');
-  const exited = ended.then(async (exit) => {
-    await drain?.();
-    return exit;
-  });
-  return { pid: Promise.resolve(child.pid), exited };
+  let earlyEnd: EarlyEnd | undefined;
+
+  function endEarly(ending: EarlyEnd): void {
+    earlyEnd = ending;
+    output?.hold();
+    child.kill('SIGINT');
+  }
+
+  return {
+    pid: Promise.resolve(child.pid),
+    exited: ended.then(async (exit) => {
+      await output?.drain(earlyEnd);
+      return earlyEnd ? { code: earlyEnd.code } : exit;
+    }),
+    endEarly: mayEndEarly && endEarly,
+    signal(signal) {
+      if (hasTerminal && (signal === 'SIGINT' || signal === 'SIGQUIT'))
+        setTimeout(() => child.kill(signal), KEY_SIGNAL_MS);
+      else child.kill(signal);
+    },
+  };
 }
 
-function relay(output: Readable, tap: OutputTap): () => Promise<void> {
+function relay(
+  output: Readable,
+  tap: OutputTap | undefined,
+): { hold(): void; drain(earlyEnd?: EarlyEnd): Promise<void> } {
   let chunks = 0;
+  let hasPrinted = false;
+  let held: Buffer[] | undefined;
   const closed = new Promise<true>((resolve) => output.once('close', () => resolve(true)));
+  const print = (bytes: Buffer): boolean => {
+    hasPrinted = true;
+    tap?.output(bytes);
+    return process.stdout.write(bytes);
+  };
   output.on('data', (bytes: Buffer) => {
     chunks++;
-    tap.output(bytes);
+    if (held) held.push(bytes);
+    else if (!print(bytes)) output.pause();
   });
-  output.pipe(process.stdout, { end: false });
   // When our reader goes away, the child must find its own stdout broken too.
-  process.stdout.on('error', () => output.destroy());
-  return async () => {
-    for (let seen = -1; seen !== chunks || output.isPaused(); ) {
-      seen = chunks;
-      if (await withTimeout(LINGER_MS, closed)) break;
-    }
-    output.destroy();
-    await flushStdout();
+  process.stdout.on('drain', () => output.resume()).on('error', () => output.destroy());
+  return {
+    hold() {
+      held = [];
+    },
+    async drain(earlyEnd) {
+      for (let seen = -1; seen !== chunks || output.isPaused(); ) {
+        seen = chunks;
+        if (await withTimeout(LINGER_MS, closed)) break;
+      }
+      output.destroy();
+      // After an answer, all that follows is Claude Code's word that it killed commands which in fact go on.
+      if (earlyEnd && !hasPrinted) print(Buffer.from(earlyEnd.answer(Buffer.concat(held ?? []))));
+      await flushStdout();
+    },
   };
 }
 

@@ -1,10 +1,11 @@
+import type { Digest } from '../claude/transcript/digest.ts';
 import { listLooseAgentFiles } from '../claude/transcript/side-files.ts';
+import { writeHeadline } from '../store/derived-files.ts';
 import { type Manifest, updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, Snapshot } from '../store/transcript-index.ts';
-import type { Digest } from './digest.ts';
+import { TranscriptReader } from '../store/transcript-reader.ts';
 import { type Damage, Mirror } from './mirror.ts';
-import { TranscriptReader } from './reader.ts';
 
 export type BackupResult = { snapshot: Snapshot | undefined; damage: Damage | undefined };
 
@@ -20,8 +21,8 @@ export async function backUp(
     damage = found;
   };
   const reader = options.cause ? TranscriptReader.fresh(folder) : await TranscriptReader.load(folder);
-  await reader.read(transcriptPath);
-  await updateManifest(folder, (manifest) => noteDigest(manifest, reader.digest));
+  await reader.read(transcriptPath, { checksEdits: true });
+  await saveDigest(folder, reader.conversation.digest());
   const mirror = new Mirror({
     folder,
     source,
@@ -37,7 +38,13 @@ export async function backUp(
   }
 }
 
-export function noteDigest(manifest: Manifest, digest: Digest): void {
+/** Puts what lists of sessions show where they can read it cheaply. */
+export async function saveDigest(folder: SessionFolder, digest: Digest): Promise<void> {
+  await updateManifest(folder, (manifest) => noteDigest(manifest, digest));
+  await writeHeadline(folder, digest);
+}
+
+function noteDigest(manifest: Manifest, digest: Digest): void {
   // A folder made just now for an old session must not pass for the latest.
   const isNew = manifest.cwd === undefined && manifest.activeAt === manifest.createdAt;
   if (digest.activeAt && (isNew || digest.activeAt > manifest.activeAt)) manifest.activeAt = digest.activeAt;

@@ -1,48 +1,56 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Entry } from '../claude/transcript/entries.ts';
-import type { TranscriptRecord } from '../claude/transcript/records.ts';
-import { updateManifest } from '../store/manifest.ts';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import type { Digest } from '../claude/transcript/digest.ts';
+import type { Step } from '../claude/transcript/steps.ts';
+import type { Messages } from '../feature/messages.ts';
+import type { LiveTranscript } from '../feature/run.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
-import type { Messages } from '../supervisor/messages.ts';
+import type { TranscriptReader } from '../store/transcript-reader.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { count } from '../system/text/format.ts';
 import { repeat, withTimeout } from '../system/time.ts';
-import { noteDigest } from '../transcripts/backup.ts';
-import type { Digest } from '../transcripts/digest.ts';
 import { type Damage, Mirror } from '../transcripts/mirror.ts';
-import type { TranscriptReader } from '../transcripts/reader.ts';
-
-export const TRANSCRIPT = 'the transcript';
+import { saveDigest } from './backup.ts';
+import { restoreOrAccept, TRANSCRIPT } from './health.ts';
+import { OwnBranch } from './own-branch.ts';
 
 /** Polling, unlike file watches, works on every file system and across a deletion. */
 const POLL_MS = 300;
 const SAVE_DIGEST_MS = 5000;
+/** The cache is as large as the tree, and losing it costs only a second reading. */
+const SAVE_CACHE_MS = 60_000;
 /** Claude Code writes its queued rows every 100 ms, so a file that is still for longer is complete. */
 const QUIET_MS = 200;
 const LAG_LIMIT_MS = 3000;
 /** The first read of a huge transcript takes longer than anyone should wait for a brief. */
 const READ_LIMIT_MS = 5000;
 
-export type FollowOptions = {
+export type FollowedOptions = {
   folder: SessionFolder;
   path: string;
   reader: TranscriptReader;
   messages: Messages;
-  onEntries(entries: Entry[], record: TranscriptRecord): void;
+  onStep(step: Step): void;
+  onAnchor(anchor: string | undefined): void;
 };
 
 /** A live session's transcript: mirrored, and read, as it grows. Neither waits for the other. */
-export class FollowedTranscript {
-  readonly source: { transcriptPath: string };
+export class FollowedTranscript implements LiveTranscript {
+  private readonly source: { transcriptPath: string };
   private readonly mirror: Mirror;
+  private readonly branch: OwnBranch;
   private readonly openCalls = new Set<string>();
   private readonly stops: (() => void)[] = [];
   private readStamp: string | undefined;
   private reading: Promise<unknown> | undefined;
+  private isDigestSaved = true;
+  private isClosed = false;
+  private countCompaction: Promise<void> | undefined;
 
-  constructor(private readonly options: FollowOptions) {
+  constructor(private readonly options: FollowedOptions) {
     this.source = { transcriptPath: options.path };
+    this.branch = new OwnBranch(options.onAnchor);
     this.mirror = new Mirror({
       folder: options.folder,
       source: this.source,
@@ -50,17 +58,20 @@ export class FollowedTranscript {
     });
   }
 
-  get digest(): Digest {
-    return this.options.reader.digest;
+  get path(): string {
+    return this.source.transcriptPath;
   }
 
   get exists(): boolean {
-    return this.stamp() !== undefined;
+    return stampOf(this.path) !== undefined;
   }
 
-  /** Whether the main conversation is waiting for a tool. */
   get hasOpenCalls(): boolean {
     return this.openCalls.size > 0;
+  }
+
+  get contextTokens(): number {
+    return this.options.reader.conversation.latest.contextTokens;
   }
 
   start(): void {
@@ -68,15 +79,32 @@ export class FollowedTranscript {
       repeat(POLL_MS, () => this.copy()),
       repeat(POLL_MS, () => this.read()),
       repeat(SAVE_DIGEST_MS, () => this.saveDigest()),
+      repeat(SAVE_CACHE_MS, () => this.saveCache()),
     );
+  }
+
+  noteHook(event: HookEvent): void {
+    // Old versions go on reporting the former path of a transcript that has moved.
+    if (event.transcriptPath && !this.exists) this.source.transcriptPath = event.transcriptPath;
+    this.branch.noteHook(event);
+  }
+
+  async digest(): Promise<Digest & { isWhole: boolean }> {
+    const isWhole = await withTimeout(
+      READ_LIMIT_MS,
+      this.read({ checksEdits: true }).then(() => true),
+    );
+    return { ...this.options.reader.conversation.digest(this.branch.anchor), isWhole: isWhole ?? false };
   }
 
   async copy(): Promise<void> {
     const { messages } = this.options;
-    if (await messages.guard(TRANSCRIPT, () => this.mirror.poll())) messages.recovered(TRANSCRIPT);
+    // After the session was left, only a subagent of it can still have written.
+    const copy = (): Promise<unknown> =>
+      this.isClosed ? this.mirror.save().finally(() => this.mirror.close()) : this.mirror.poll();
+    if (await messages.guard(TRANSCRIPT, copy)) messages.recovered(TRANSCRIPT);
   }
 
-  /** False if there was too much to read in time. */
   async catchUp(limitMs: number = READ_LIMIT_MS): Promise<boolean> {
     return (
       (await withTimeout(
@@ -86,12 +114,11 @@ export class FollowedTranscript {
     );
   }
 
-  /** The transcript lags the hooks: waits until every tool call in it has its result and the file is still. */
   async settle(): Promise<void> {
     const deadline = Date.now() + LAG_LIMIT_MS;
-    for (let stamp = this.stamp(), stillSince = Date.now(); Date.now() < deadline; await sleep(20)) {
+    for (let stamp = stampOf(this.path), stillSince = Date.now(); Date.now() < deadline; await sleep(20)) {
       await this.catchUp(deadline - Date.now());
-      if (stamp !== this.stamp()) [stamp, stillSince] = [this.stamp(), Date.now()];
+      if (stamp !== stampOf(this.path)) [stamp, stillSince] = [stampOf(this.path), Date.now()];
       if (this.openCalls.size === 0 && Date.now() - stillSince >= QUIET_MS) return;
     }
   }
@@ -104,47 +131,60 @@ export class FollowedTranscript {
     for (const stop of this.stops) stop();
     await this.snapshot('session-end');
     await this.mirror.close();
-    if (await this.catchUp()) await this.saveDigest();
+    this.isClosed = true;
+    const { messages, folder } = this.options;
+    const fault = messages.faults.get(TRANSCRIPT);
+    if (fault && this.exists)
+      messages.tellAtExit(
+        `The backup of this session is incomplete. ${fault} Then run: claude-safe backup ${folder.sessionId}`,
+      );
+    if (await this.catchUp()) await Promise.all([this.saveDigest(), this.saveCache()]);
   }
 
-  private async read(): Promise<void> {
-    const { reader, messages, onEntries } = this.options;
-    const stamp = this.stamp();
-    if (stamp !== this.readStamp) {
+  private async read({ checksEdits = false } = {}): Promise<void> {
+    const { reader, messages } = this.options;
+    const stamp = stampOf(this.path);
+    if (stamp !== this.readStamp || checksEdits) {
       this.readStamp = stamp;
+      this.isDigestSaved &&= stamp === undefined;
       this.reading = messages.guard('the brief', () =>
-        reader.read(this.source.transcriptPath, (entries, record) => {
-          for (const entry of entries) this.trackCalls(entry);
-          onEntries(entries, record);
-        }),
+        reader.read(this.path, { checksEdits, listener: (step) => this.take(step) }),
       );
     }
     await this.reading;
   }
 
-  private trackCalls(entry: Entry): void {
-    if (entry.kind === 'tool-call') this.openCalls.add(entry.toolUseId);
-    else if (entry.kind === 'tool-result') this.openCalls.delete(entry.toolUseId);
-    else if (entry.kind === 'request' || entry.kind === 'boundary') this.openCalls.clear();
+  private take(step: Step): void {
+    this.isDigestSaved = false;
+    this.branch.noteStep(step);
+    for (const entry of step.entries) {
+      if (entry.kind === 'tool-call') this.openCalls.add(entry.toolUseId);
+      else if (entry.kind === 'tool-result') this.openCalls.delete(entry.toolUseId);
+      else if (entry.kind === 'request' || entry.kind === 'boundary') this.openCalls.clear();
+    }
+    this.options.onStep(step);
+    // At once, so that `kill -9` does not leave the count behind.
+    if (step.entries.some(({ kind }) => kind === 'boundary'))
+      this.countCompaction ??= this.reading?.then(() => this.saveDigest());
   }
 
   private async saveDigest(): Promise<void> {
     const { reader, folder, messages } = this.options;
-    if (reader.isSaved) return;
-    await messages.guard(TRANSCRIPT, async () => {
-      await updateManifest(folder, (manifest) => noteDigest(manifest, reader.digest));
-      await reader.save();
-    });
+    this.countCompaction = undefined;
+    if (this.isDigestSaved || this.stops.length === 0) return;
+    this.isDigestSaved = true;
+    await messages.guard(TRANSCRIPT, () => saveDigest(folder, reader.conversation.digest(this.branch.anchor)));
+  }
+
+  private async saveCache(): Promise<void> {
+    await this.options.messages.guard(TRANSCRIPT, () => this.options.reader.save());
   }
 
   private reportDamage({ kind, lostMessages }: Damage): void {
     const { folder, messages } = this.options;
     const loss = lostMessages ? ` and lost ${count(lostMessages, 'message')}` : '';
-    const text = `This session's transcript was ${kind}${loss}. Our copy is kept. After you exit, run: claude-safe restore ${folder.sessionId}`;
+    const advice = kind === 'rewritten' ? restoreOrAccept(folder.sessionId) : `claude-safe restore ${folder.sessionId}`;
+    const text = `This session's transcript was ${kind}${loss}. Our copy is kept. After you exit, run: ${advice}`;
     messages.tell(text, { key: `damage to ${folder.sessionId}`, alsoAtExit: true });
-  }
-
-  private stamp(): string | undefined {
-    return stampOf(this.source.transcriptPath);
   }
 }

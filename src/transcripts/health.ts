@@ -1,5 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { findLoss } from '../claude/transcript/loss.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
+import { pathsOf } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { readRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes } from './saved-file.ts';
@@ -8,15 +11,22 @@ import { hashPrefixes } from './saved-file.ts';
 export type Health = 'ok' | 'behind' | 'empty' | 'missing' | 'emptied' | 'damaged';
 
 /** How Claude Code's own file compares with the backup, from its size, its two ends and what the mirror has noticed. */
-export async function healthOf(index: TranscriptIndex, transcriptPath: string | undefined): Promise<Health> {
+export async function healthOf(
+  folder: SessionFolder,
+  index: TranscriptIndex,
+  transcriptPath: string | undefined,
+): Promise<Health> {
   const found =
     transcriptPath === undefined ? undefined : await ifExists(withFile(open(transcriptPath, 'r'), readEnds));
   const latest = index.generations.at(-1);
   if (!latest) return found?.size ? 'behind' : 'empty';
-  if (!found) return 'missing';
+  if (!found || !transcriptPath) return 'missing';
   const { size, nulEnds } = found;
   if (size === 0 || nulEnds === 2) return 'emptied';
-  if (size < latest.bytes || latest.lostMessages || nulEnds > 0) return 'damaged';
+  if (latest.lostMessages || nulEnds > 0) return 'damaged';
+  // An editor that changes only the spacing makes it shorter too.
+  if (size < latest.bytes)
+    return (await findLoss(pathsOf(folder.transcript, [latest]), transcriptPath)).messages > 0 ? 'damaged' : 'behind';
   return size > latest.bytes ? 'behind' : 'ok';
 }
 
@@ -39,3 +49,11 @@ export async function isHeldBy(original: string | undefined, generations: Genera
   const hashes = await ifExists(withFile(open(original, 'r'), (file) => hashPrefixes(file, [latest.bytes])));
   return hashes?.get(latest.bytes) === latest.sha256;
 }
+
+/** We cannot tell damage from an edit that the user meant. */
+export function restoreOrAccept(sessionId: string): string {
+  return `claude-safe restore ${sessionId} (or, if you edited it on purpose: claude-safe backup ${sessionId} --accept)`;
+}
+
+/** Completes "Not protected: …". */
+export const TRANSCRIPT = 'the transcript';

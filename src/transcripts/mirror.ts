@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import pLimit from 'p-limit';
+import { findBoundaries } from '../claude/transcript/boundaries.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
-import { findLoss } from '../claude/transcript/join.ts';
-import { findBoundaries } from '../claude/transcript/records.ts';
+import { findLoss } from '../claude/transcript/loss.ts';
 import { listSideFiles, type SideFile } from '../claude/transcript/side-files.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
@@ -138,8 +138,8 @@ export class Mirror {
     const { index } = this;
     const marks: FollowOptions['marks'] = {
       find: findBoundaries,
-      reach: async (saved) => {
-        if (await markMissedCompaction(index, saved)) this.mustCommit = true;
+      reach: async (saved, at) => {
+        if (await markMissedCompaction(index, saved, at)) this.mustCommit = true;
       },
     };
     const known = index.generations.length;

@@ -1,24 +1,26 @@
 import { existsSync } from 'node:fs';
-import { open, readFile, realpath, stat } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { open, realpath, stat, utimes } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { projectsDir, sideDirOf } from '../claude/paths.ts';
 import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
-import { joinFiles } from '../claude/transcript/join.ts';
 import { type Fault, repairLines } from '../claude/transcript/repair.ts';
 import { readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
-import { pathsOf, readIndex, type TranscriptIndex } from '../store/transcript-index.ts';
+import { readIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
-import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
-import { parseJson } from '../system/fs/json-file.ts';
+import { makePrivateDir, writeDurably, writeLines } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
-import { readChunks, withFile, writeAll } from '../system/fs/ranges.ts';
+import { readChunks, withFile } from '../system/fs/ranges.ts';
 import { stampOf } from '../system/fs/stamp.ts';
+import { listFiles } from '../system/fs/tree.ts';
 import { backUp } from './backup.ts';
 import { healthOf } from './health.ts';
+import { recentSessions, timeForRestored } from './recent-sessions.ts';
+import { restoreSideFiles } from './restore-side-files.ts';
 import { fullestHistory, historyAt, type Source, withoutUnusedRollbacks } from './restore-source.ts';
+import { hasContentOf } from './saved-file.ts';
 import { findSnapshot } from './snapshots.ts';
 
 export type RestoreOptions = {
@@ -28,6 +30,10 @@ export type RestoreOptions = {
   repair?: boolean;
   /** The session's folders in backup dirs that it used before, oldest first. */
   earlierFolders?: SessionFolder[];
+  /** A copy of the session's folder that is not ours, such as one on a stick. It is only read. */
+  from?: SessionFolder;
+  /** It is about to be resumed, so it may become the latest. */
+  isOpening?: boolean;
 };
 
 export type RestoreResult = {
@@ -39,51 +45,105 @@ export type RestoreResult = {
   /** The snapshot, or with `to` the file, that holds what was replaced. */
   replaced: { snapshot: string } | { file: string } | null;
   repairs: Fault[];
+  /** False if the transcript already was what it would have been made. */
+  changed: boolean;
 };
 
 export async function restoreSession(folder: SessionFolder, options: RestoreOptions): Promise<RestoreResult> {
-  const home = await transcriptHome(folder, options.cwd);
-  const target = options.to && !(await isSameFile(options.to, home)) ? options.to : home;
-  const isInPlace = target === home;
-  if (isInPlace) await refuseIfLive(folder.sessionId);
-  if (options.snapshotId !== undefined) findSnapshot(await readIndex(folder), options.snapshotId);
+  const { from = folder, snapshotId, cwd } = options;
+  const home = await transcriptHome(from, cwd);
+  if (snapshotId !== undefined) findSnapshot(await readIndex(from), snapshotId);
+  const outcome =
+    options.to && !(await isSameFile(options.to, home))
+      ? await writeCopy(folder, home, options.to, options)
+      : await withLockIfClosed(folder, () => restoreInPlace(folder, home, options));
+  return {
+    sessionId: folder.sessionId,
+    bytes: (await stat(outcome.path)).size,
+    snapshot: snapshotId ?? null,
+    ...outcome,
+  };
+}
 
-  return withLock(lockDir(folder, 'restore'), async () => {
-    const before = stampOf(target);
-    const { snapshot: kept } = await backUp(folder, home, isInPlace && before ? { snapshot: 'pre-restore' } : {});
-    const index = await readIndex(folder);
-    // Asked to restore a file that lacks nothing, the user can only mean to undo a rollback.
-    const undoesRollback = !options.repair && (await healthOf(index, home)) === 'ok';
-    const source =
-      options.snapshotId === undefined
-        ? await fullestHistory(
-            folder,
-            undoesRollback ? withoutUnusedRollbacks(index) : index.generations,
-            options.earlierFolders,
-          )
-        : await historyAt(folder, index, findSnapshot(index, options.snapshotId), isInPlace);
-    const replaced = isInPlace ? kept && { snapshot: kept.id } : await keepReplaced(folder, target);
-    const repairs: Fault[] = [];
-    const lines = options.repair ? repaired(folder, source, repairs) : source();
-    await writeLines(target, lines, () => {
-      if (stampOf(target) === before) return;
-      throw new SafeError('LIVE_SESSION', `${target} changed during the restore, so it was left as it is.`, {
+type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot'>;
+
+async function writeCopy(folder: SessionFolder, home: string, path: string, options: RestoreOptions): Promise<Outcome> {
+  if (!options.from) await backUp(folder, home);
+  const source = await sourceOf(options.from ?? folder, home, { ...options, from: undefined }, false);
+  const replaced = (await keepReplaced(folder, path)) ?? null;
+  const repairs: Fault[] = [];
+  await writeLines(path, options.repair ? repaired(folder, source, repairs) : source());
+  return { path, sideFiles: 0, replaced, repairs, changed: true };
+}
+
+async function restoreInPlace(folder: SessionFolder, path: string, options: RestoreOptions): Promise<Outcome> {
+  const { from, snapshotId, repair, isOpening } = options;
+  const time = isOpening
+    ? new Date()
+    : await timeForRestored(
+        await recentSessions(folder.backupDir, (await readManifest(folder))?.cwd ?? options.cwd),
+        folder.sessionId,
+      );
+  const before = stampOf(path);
+  const isAdopted = from !== undefined && !existsSync(folder.manifest);
+  if (isAdopted) await copyFolder(from, folder);
+  await backUp(folder, path);
+  const source = await sourceOf(folder, path, isAdopted ? { ...options, from: undefined } : options, true);
+  const repairs: Fault[] = [];
+  const lines = (found: Fault[]): AsyncIterable<Buffer> => (repair ? repaired(folder, source, found) : source());
+  const changed = !before || !(await hasContentOf(path, lines([])));
+  const kept = changed && before ? (await backUp(folder, path, { snapshot: 'pre-restore' })).snapshot : undefined;
+  if (changed) {
+    await writeLines(path, lines(repairs), () => {
+      if (stampOf(path) === before) return;
+      throw new SafeError('LIVE_SESSION', `${path} changed during the restore, so it was left as it is.`, {
         hint: 'End the program that is writing to it.',
       });
     });
-    const sideFiles = isInPlace ? await restoreSideFiles(folder, index, sideDirOf(home)) : 0;
-    if (isInPlace) await backUp(folder, home, { cause: options.snapshotId === undefined ? 'restored' : 'rolled-back' });
-    const { size: bytes } = await stat(target);
-    return {
-      sessionId: folder.sessionId,
-      path: target,
-      bytes,
-      snapshot: options.snapshotId ?? null,
-      sideFiles,
-      replaced: replaced ?? null,
-      repairs,
-    };
-  });
+    await utimes(path, time, time);
+  }
+  let sideFiles = 0;
+  for (const each of from ? [folder, from] : [folder])
+    sideFiles += await restoreSideFiles(each, sideDirOf(path), { onlyMissing: each === from });
+  await backUp(folder, path, { cause: snapshotId === undefined ? 'restored' : 'rolled-back' });
+  return { path, sideFiles, replaced: kept ? { snapshot: kept.id } : null, repairs, changed };
+}
+
+async function sourceOf(
+  folder: SessionFolder,
+  home: string,
+  options: RestoreOptions,
+  isInPlace: boolean,
+): Promise<Source> {
+  const { from, snapshotId, repair, earlierFolders = [] } = options;
+  if (snapshotId !== undefined) {
+    const index = await readIndex(from ?? folder);
+    return historyAt(from ?? folder, index, findSnapshot(index, snapshotId), isInPlace);
+  }
+  const index = await readIndex(folder);
+  // Asked to restore a file that lacks nothing, the user can only mean to undo a rollback.
+  const undoesRollback = !repair && (await healthOf(folder, index, home)) === 'ok';
+  return fullestHistory(folder, undoesRollback ? withoutUnusedRollbacks(index) : index.generations, [
+    ...(from ? [from] : []),
+    ...earlierFolders,
+  ]);
+}
+
+/** For whatever replaces a transcript or drops its copies. */
+export async function withLockIfClosed<T>(folder: SessionFolder, work: () => Promise<T>): Promise<T> {
+  await refuseIfLive(folder.sessionId);
+  return withLock(lockDir(folder, 'restore'), work);
+}
+
+/** The manifest goes last, since it is what makes the folder a backup. */
+async function copyFolder(from: SessionFolder, to: SessionFolder): Promise<void> {
+  const files = (await listFiles(from.path)).filter(({ path }) => !relative(from.path, path).startsWith('.locks/'));
+  for (const { path, bytes } of files.sort(
+    (a, b) => Number(a.path === from.manifest) - Number(b.path === from.manifest),
+  ))
+    await withFile(open(path, 'r'), (file) =>
+      writeLines(join(to.path, relative(from.path, path)), readChunks(file, 0, bytes)),
+    );
 }
 
 /** Where `--resume` will look. On another machine the session's own folder may not exist, and then `cwd` stands in. */
@@ -116,28 +176,6 @@ function repaired(folder: SessionFolder, source: Source, repairs: Fault[]): Asyn
   });
 }
 
-async function restoreSideFiles(folder: SessionFolder, index: TranscriptIndex, sideDir: string): Promise<number> {
-  let restored = 0;
-  for (const [name, generations] of Object.entries(index.side)) {
-    const path = join(sideDir, name);
-    // The backup has just been brought up to date, so a file with one generation and its full size is whole.
-    if (generations.length === 1 && (await ifExists(stat(path)))?.size === generations[0]?.bytes) continue;
-    const paths = pathsOf(folder.transcript, generations).filter((each) => existsSync(each));
-    await writeLines(path, name.endsWith('.jsonl') ? joinFiles(paths) : bestVersion(name, paths));
-    restored++;
-  }
-  return restored;
-}
-
-/** A JSON file is rewritten in normal use, so its latest valid version is the best. Any other is written only once. */
-async function* bestVersion(name: string, paths: string[]): AsyncGenerator<Buffer> {
-  const versions = await Promise.all(paths.map((path) => readFile(path)));
-  const best = name.endsWith('.json')
-    ? versions.findLast((bytes) => parseJson(bytes.toString()) !== undefined)
-    : undefined;
-  yield* best ? [best] : versions.slice(0, 1);
-}
-
 async function keepReplaced(folder: SessionFolder, path: string): Promise<{ file: string } | undefined> {
   const stats = await ifExists(stat(path));
   if (stats && !stats.isFile())
@@ -146,15 +184,6 @@ async function keepReplaced(folder: SessionFolder, path: string): Promise<{ file
   const file = join(folder.transcript, 'replaced', `${Date.now()}-${basename(path).slice(-100)}`);
   await withFile(open(path, 'r'), (original) => writeLines(file, readChunks(original, 0, stats.size)));
   return { file };
-}
-
-async function writeLines(path: string, lines: AsyncIterable<Buffer>, beforeReplacing?: () => void): Promise<void> {
-  await makePrivateDir(dirname(path));
-  await writeDurably(path, async (file) => {
-    await writeAll(file, lines);
-    await file.sync();
-    beforeReplacing?.();
-  });
 }
 
 async function isSameFile(a: string, b: string): Promise<boolean> {

@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { hasCode } from '../system/errors.ts';
 import { makePrivateDir, PRIVATE_FILE } from '../system/fs/durable.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
-import { CHUNK_BYTES, endOfWholeLines, readChunks, writeAt } from '../system/fs/ranges.ts';
+import { CHUNK_BYTES, endOfWholeLines, readChunks, withFile, writeAt } from '../system/fs/ranges.ts';
 
 /** One generation's file, with the running hash that makes a snapshot cost only its new bytes. */
 export class SavedFile {
@@ -60,10 +60,10 @@ export class SavedFile {
       const chunk = buffer.subarray(0, buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1 || bytesRead);
       await writeAt(own, chunk, this.length);
       let done = 0;
-      for (const offset of marks?.find(chunk) ?? []) {
+      for (const { offset, at } of marks?.find(chunk) ?? []) {
         this.advance(chunk.subarray(done, offset));
         done = offset;
-        await marks?.reach(this);
+        await marks?.reach(this, at);
       }
       this.advance(chunk.subarray(done));
     }
@@ -75,7 +75,10 @@ export class SavedFile {
   }
 }
 
-export type Marks = { find(chunk: Buffer): number[]; reach(saved: SavedFile): Promise<void> };
+export type Marks = {
+  find(chunk: Buffer): { offset: number; at: string }[];
+  reach(saved: SavedFile, at: string): Promise<void>;
+};
 
 /** The hashes of the first bytes of a file, for each of `lengths`, in one pass. A length beyond its end gets none. */
 export async function hashPrefixes(file: FileHandle, lengths: number[]): Promise<Map<number, string>> {
@@ -90,4 +93,18 @@ export async function hashPrefixes(file: FileHandle, lengths: number[]): Promise
     if (at === length) hashes.set(length, hash.copy().digest('hex'));
   }
   return hashes;
+}
+
+export function hasContentOf(path: string, lines: AsyncIterable<Buffer>): Promise<boolean> {
+  return withFile(open(path, 'r'), async (file) => {
+    const wanted = createHash('sha256');
+    let length = 0;
+    for await (const line of lines) {
+      wanted.update(line);
+      length += line.length;
+    }
+    return (
+      (await file.stat()).size === length && (await hashPrefixes(file, [length])).get(length) === wanted.digest('hex')
+    );
+  });
 }

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Entry, entriesOf } from '../claude/transcript/entries.ts';
-import { joinFiles } from '../claude/transcript/join.ts';
-import { parseRecord } from '../claude/transcript/records.ts';
+import { Conversation } from '../claude/transcript/conversation.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
+import { findTranscript } from '../claude/transcript/files.ts';
+import { joinAsTheyStand } from '../claude/transcript/join.ts';
 import { agentIdOf } from '../claude/transcript/side-files.ts';
+import { wholeHistory } from '../store/history.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { pathsOf, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { isObject } from '../system/fs/json-file.ts';
 import { readLines } from '../system/fs/lines.ts';
@@ -14,19 +15,30 @@ import type { Query } from '../system/text/query.ts';
 
 export type Hit = { sessionId: string; source: string; at: string | null; excerpt: string; isExact: boolean };
 
-type Skip = (source: string, text: string) => boolean;
+export type SearchOptions = {
+  skips?(source: string, text: string): boolean;
+  /** Leaves out the reports and the checkpoint, which are made from the transcripts and keep text since masked there. */
+  onlyTranscripts?: boolean;
+  /** Marks what lies on another branch than the live one. */
+  branches?: { conversation: Conversation; anchor: string | undefined };
+};
 
-/** Searches a session's whole history, every generation of it, and the files beside it. Oldest first. */
-export async function* searchSession(folder: SessionFolder, query: Query, skips?: Skip): AsyncGenerator<Hit> {
-  const index = await readIndex(folder);
-  const { sessionId, transcript } = folder;
-  yield* searchRecords(sessionId, pathsOf(transcript, index.generations), '', query, skips);
-  for (const [name, generations] of Object.entries(index.side)) {
-    const paths = pathsOf(transcript, generations);
-    if (name.endsWith('.jsonl')) yield* searchRecords(sessionId, paths, `subagent ${agentIdOf(name) ?? name}: `, query);
-    else if (!name.endsWith('.meta.json')) yield* searchText(sessionId, paths, name, query);
+/** Searches a session's whole history, and the files beside it. Oldest first. */
+export async function* searchSession(
+  folder: SessionFolder,
+  query: Query,
+  options: SearchOptions = {},
+): AsyncGenerator<Hit> {
+  const { sessionId } = folder;
+  const { main, side } = await wholeHistory(folder, (await findTranscript(sessionId))?.path);
+  yield* searchRecords(sessionId, main, '', query, options);
+  for (const [name, paths] of side) {
+    if (name.endsWith('.jsonl'))
+      yield* searchRecords(sessionId, paths, `subagent ${agentIdOf(name) ?? name}: `, query, {});
+    else if (!name.endsWith('.meta.json'))
+      yield* searchText(sessionId, options.onlyTranscripts ? paths.slice(-1) : paths, name, query);
   }
-  for (const name of (await ifExists(readdir(folder.path))) ?? []) {
+  for (const name of options.onlyTranscripts ? [] : ((await ifExists(readdir(folder.path))) ?? [])) {
     if (/^(task-.*|current-task)\.md$/.test(name)) yield* searchText(sessionId, [join(folder.path, name)], name, query);
   }
 }
@@ -36,19 +48,24 @@ async function* searchRecords(
   paths: string[],
   label: string,
   query: Query,
-  skips?: Skip,
+  { skips, branches }: SearchOptions,
 ): AsyncGenerator<Hit> {
   const seen = new Set<string>();
-  for await (const bytes of joinFiles(paths)) {
-    const line = bytes.toString();
-    const record = query.mayMatchJson(line) ? parseRecord(line) : undefined;
-    for (const entry of record ? entriesOf(record) : []) {
+  const { conversation = new Conversation(), anchor } = branches ?? {};
+  const wants = (line: Buffer): boolean => query.mayMatchJson(line.toString());
+  for await (const { entries, at = null, isLive } of conversation.walk(joinAsTheyStand(paths), { anchor, wants })) {
+    for (const entry of entries) {
       const [source = '', text] = readable(entry) ?? [];
       const match = text === undefined || skips?.(source, text) ? undefined : query.match(text);
       // Claude Code records some things twice, such as a message before and after its time in the queue.
       if (!match || seen.has(`${source}${match.excerpt}`)) continue;
       seen.add(`${source}${match.excerpt}`);
-      yield { sessionId, source: `${label}${source}`, at: record?.timestamp ?? null, ...match };
+      yield {
+        sessionId,
+        source: `${label}${source}${isLive ? '' : ' (rewound, or in another terminal)'}`,
+        at,
+        ...match,
+      };
     }
   }
 }

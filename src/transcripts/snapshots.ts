@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { abridge } from '../claude/transcript/abridge.ts';
-import { isBoundary, isMessage, parseRecord } from '../claude/transcript/records.ts';
+import { showsProgress } from '../claude/transcript/boundaries.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot, TranscriptIndex } from '../store/transcript-index.ts';
 import { SafeError } from '../system/errors.ts';
@@ -13,7 +12,7 @@ export function addSnapshot(
   reason: string,
   of: Pick<Snapshot, 'file' | 'bytes' | 'sha256'>,
 ): Snapshot {
-  const id = String(index.snapshots.length + 1);
+  const id = String(Number(index.snapshots.at(-1)?.id ?? 0) + 1);
   const snapshot = {
     id,
     reason,
@@ -27,8 +26,11 @@ export function addSnapshot(
 }
 
 /** Called when the copy reaches a compaction's boundary. Adds the snapshot that a hook should have asked for. */
-export async function markMissedCompaction(index: TranscriptIndex, saved: SavedFile): Promise<boolean> {
+export async function markMissedCompaction(index: TranscriptIndex, saved: SavedFile, at: string): Promise<boolean> {
   const here = { file: basename(saved.path), bytes: saved.length, sha256: saved.sha256() };
+  const current = index.generations.at(-1);
+  // A new generation passes again the compactions that the one before it has marked.
+  if (current && current.file !== here.file && at < (index.savedAt ?? '')) return false;
   const earlier = index.snapshots.filter(({ reason }) => reason === 'pre-compact');
   if (here.bytes === 0 || earlier.some(({ sha256 }) => sha256 === here.sha256)) return false;
   const last = earlier.findLast(({ bytes }) => bytes <= here.bytes);
@@ -39,14 +41,7 @@ export async function markMissedCompaction(index: TranscriptIndex, saved: SavedF
 
 async function hasMessagesAfter(snapshot: Snapshot, saved: SavedFile): Promise<boolean> {
   for await (const { bytes } of readLines(saved.path, { start: snapshot.bytes, end: saved.length })) {
-    const record = parseRecord(abridge(bytes));
-    // The /compact command's own rows are user messages, so only what the model did counts.
-    if (
-      !record ||
-      isBoundary(record) ||
-      (isMessage(record) && (record.type === 'assistant' || record.toolUseResult !== undefined))
-    )
-      return true;
+    if (showsProgress(bytes)) return true;
   }
   return false;
 }

@@ -1,12 +1,13 @@
 import { findTranscript } from '../claude/transcript/files.ts';
-import { liveRuns } from '../store/runs.ts';
+import { statusOf } from '../protocol/client.ts';
+import { readHeadline } from '../store/derived-files.ts';
+import type { RunRecord } from '../store/runs.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import { listFiles, totalBytes } from '../system/fs/tree.ts';
-import { head } from '../system/text/plain.ts';
 import { type Health, healthOf } from '../transcripts/health.ts';
-import { TranscriptReader } from '../transcripts/reader.ts';
+import { TRANSCRIPT } from './health.ts';
 
 export type SessionSummary = {
   sessionId: string;
@@ -30,7 +31,7 @@ export type SessionSummary = {
 
 export async function summarise(
   { folder, manifest, problem }: SavedSession,
-  live?: Set<string | undefined>,
+  run: RunRecord | undefined,
 ): Promise<SessionSummary> {
   const { sessionId } = folder;
   const summary: SessionSummary = {
@@ -40,7 +41,7 @@ export async function summarise(
     folder: folder.path,
     activeAt: manifest?.activeAt ?? null,
     savedAt: null,
-    live: live ? live.has(sessionId) : (await liveRuns(sessionId)).length > 0,
+    live: run !== undefined,
     health: 'unreadable',
     problem: problem ? explain(problem) : null,
     bytes: totalBytes(await listFiles(folder.path)),
@@ -52,19 +53,24 @@ export async function summarise(
   if (problem) return summary;
   try {
     const index = await readIndex(folder);
-    const { digest } = await TranscriptReader.load(folder);
-    const health = await healthOf(index, (await findTranscript(sessionId))?.path);
+    const { title, failedSummary } = await readHeadline(folder);
+    const health = await healthOf(folder, index, (await findTranscript(sessionId))?.path);
     return {
       ...summary,
-      title: head(digest.title?.text ?? digest.firstRequest?.text ?? '', 200),
+      title,
       savedAt: index.savedAt ?? null,
       // The index of a live session is written only every few seconds; its copy is not behind.
-      health: health === 'behind' && summary.live ? 'ok' : health,
+      health: health === 'behind' && run && (await isBeingSaved(run)) ? 'ok' : health,
       snapshots: index.snapshots.length,
-      failedCompaction: digest.failedSummary ?? null,
+      failedCompaction: failedSummary ?? null,
     };
   } catch (error) {
     if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
     return { ...summary, problem: explain(error) };
   }
+}
+
+async function isBeingSaved(run: RunRecord): Promise<boolean> {
+  const status = await statusOf(run);
+  return status !== undefined && status.faults?.[TRANSCRIPT] === undefined;
 }

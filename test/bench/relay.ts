@@ -1,11 +1,12 @@
 // The relay against tmux, each around the same small child.
+
 import { join } from 'node:path';
+import { fakeProgram } from '../rig/fake-child.ts';
 import { inPty, inTurn, median, row, timed, withDesk } from './measure.ts';
 
 const BULK_BYTES = 50e6;
 
-export const echoingChild = (desk) =>
-  desk.write(join(desk.root, 'echoing'), '#!/bin/sh\nstty raw -echo; echo ready; exec cat\n', 0o755);
+export const echoingChild = (desk) => fakeProgram(desk, '#!/bin/sh\nstty raw -echo; echo ready; exec cat\n');
 
 function contenders(desk, child) {
   return [
@@ -53,11 +54,7 @@ export function bulk() {
   return withDesk({}, async (desk) => {
     const line = `\x1b[32mok\x1b[0m ${'some output '.repeat(8)}\n`;
     desk.write(join(desk.project, 'bulk'), line.repeat(BULK_BYTES / line.length));
-    const child = desk.write(
-      join(desk.root, 'flooding'),
-      '#!/bin/sh\necho ready; read go; cat bulk; echo FINISHED; read bye\n',
-      0o755,
-    );
+    const child = fakeProgram(desk, '#!/bin/sh\necho ready; read go; cat bulk; echo FINISHED; read bye\n');
     const rate = (argv) => async () => {
       const run = inPty(desk, argv);
       await run.see('ready');

@@ -44,7 +44,7 @@ it.each([[['--backup-dir']], [['--backup-dir', '-p']], [['--claude-path=']]])(
 
 it.each([
   [['mcp', 'list'], { mode: 'subcommand' }],
-  [['--model', 'mcp'], { mode: 'session', opens: { kind: 'new' } }],
+  [['--model', 'mcp'], { mode: 'session', doubtfulWords: undefined, opens: { kind: 'new' } }],
   [['-p', 'doctor who'], { mode: 'session', print: true }],
   [['--append-system-prompt', '-p'], { print: false }],
   [['--', '--help'], { mode: 'session' }],

@@ -11,7 +11,8 @@ import {
 import { Reminders } from '../../src/compaction/reminders.ts';
 
 const request = { kind: 'request', request: { resume: true, clear: false } };
-const compacted = { kind: 'compacted', resumesAfterUser: true };
+const compacted = { kind: 'compacted' };
+const decided = (resumes) => ({ kind: 'decided', resumes });
 const failed = { kind: 'failed', error: 'no' };
 
 function ordersFor(inputs, msPerInput = 0) {
@@ -28,11 +29,17 @@ it.each([
   ['compacts, then resumes', ['user-prompt', request, 'turn-end', 'reset-begun', compacted], ['compact', 'resume']],
   ["gives way to the user's prompt", ['user-prompt', request, 'user-sent', 'turn-end'], []],
   ['gives way to Esc during the compaction', [request, 'reset-begun', 'user-cancel', compacted], ['compact']],
-  ['starts no turn after an automatic or an idle compaction', ['user-prompt', compacted, 'turn-end', compacted], []],
+  [
+    'starts no turn after an automatic or an idle compaction',
+    ['user-prompt', compacted, decided(true), 'turn-end', compacted, decided(true)],
+    [],
+  ],
+  ['starts none if the user speaks before we have decided', ['reset-begun', compacted, 'user-sent', decided(true)], []],
+  ['gives way to a refused permission', ['user-prompt', request, 'interrupted', 'turn-start', 'turn-end'], []],
   ["starts none after the user's own clear", ['cleared'], []],
   [
     "follows the setting after the user's own /compact",
-    ['reset-begun', compacted, 'turn-start', 'reset-begun', { ...compacted, resumesAfterUser: false }],
+    ['reset-begun', compacted, decided(true), 'turn-start', 'reset-begun', compacted, decided(false)],
     ['resume'],
   ],
   [

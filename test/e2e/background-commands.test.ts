@@ -5,7 +5,6 @@ import {
   background,
   bash,
   briefIn,
-  CURRENT,
   call,
   inOrder,
   kill,
@@ -39,10 +38,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     await terminal.see('Both started.');
     const [job, server] = desk.model.turns.slice(1).map(idIn);
     await desk.recorded('Both started.');
-    const { supervisor, claude } = await desk.liveRun();
-    kill(claude.pid);
-    kill(supervisor.pid);
-    await terminal.exited();
+    await desk.killBoth();
     await until('the stand-ins to end', () => !isRunning(desk, 'claude-safe task-proxy'));
     desk.write(join(desk.project, 'go'), '');
     expect((await desk.safe('tasks', 'wait', job)).exitCode).toBe(7);
@@ -143,7 +139,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     desk.model.script = (turn) => (turn.all.includes('the main request') ? main(turn) : helper(turn));
     const { stdout } = await desk.run(['sh', '-c', 'answer=$(claude-safe -p "the main request"); echo "$answer"']);
     expect(desk.model.turns.at(-1).all).toContain('background commands go on without it');
-    expect(stdout).toContain(version === CURRENT ? 'done' : 'Nothing more.');
+    expect(stdout).toBe('done');
     const tasks = await desk.json('tasks', 'list');
     expect(tasks).toMatchObject(Array(3).fill({ status: 'running', kept: true }));
     const given = desk.model.turns.flatMap(({ last }) => [...last.matchAll(/with ID: (\w+)/g)].map(([, id]) => id));

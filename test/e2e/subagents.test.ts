@@ -51,10 +51,7 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
     await terminal.see('Backed up 7 task outputs to');
     const brief = briefIn(await desk.model.afterCompaction());
     await desk.recorded('Compacted and done.');
-    const { supervisor, claude } = await desk.liveRun();
-    kill(supervisor.pid);
-    kill(claude.pid);
-    await terminal.exited();
+    await desk.killBoth();
 
     const { tasks, textOf, folder } = await manifestOf(desk);
     expect(tasks.map(({ description }) => description).sort()).toEqual(DESCRIPTIONS.toSorted());

@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
-import { askRun } from '../../src/protocol/client.ts';
 import { MESSAGE_LIMIT_BYTES } from '../../src/protocol/server.ts';
+import { postTo } from '../../src/protocol/transport.ts';
 import {
   background,
   bash,
@@ -107,7 +107,7 @@ describe.each(VERSIONS)('Claude Code %s', (version) => {
       bash('true', FULL_CONTEXT),
       say('done'),
     );
-    await desk.run(['sh', '-c', 'claude-safe --no-tee -p go >answer']);
+    await desk.run(['sh', '-c', 'claude-safe --no-tee --wait-for-tasks -p go >answer']);
     await until('the answer', () => /done|Nothing more/.test(readText(join(desk.project, 'answer'))));
     expect(desk.model.turns[1].last).toContain('alive-2');
     expect(existsSync(join(desk.project, 'ran'))).toBe(true);
@@ -157,7 +157,7 @@ it('works with no curl, and with a claude whose version cannot be read from its 
 it('has a socket that only its owner can reach, and that bad messages do not harm', async () => {
   const desk = await openDesk();
   void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);'));
-  const { dir } = await desk.liveRun();
+  const { dir, supervisor } = await desk.liveRun();
   expect([dir, join(dir, 'socket')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
 
   expect(await text(connect(join(dir, 'socket')).end('\0\xffnot http\r\n\r\n'))).toContain('400');
@@ -170,11 +170,11 @@ it('has a socket that only its owner can reach, and that bad messages do not har
     ['/module/outcome', '[]'],
     ['constructor', ''],
   ]) {
-    await expect(askRun(dir, route, body)).rejects.toMatchObject({ code: 'REFUSED' });
+    await expect(postTo(dir, route, body)).rejects.toMatchObject({ code: 'REFUSED' });
   }
-  expect(await askRun(dir, '/claim?pid=../1', 'x')).toBe('');
-  await expect(askRun(dir, '/hook', Buffer.alloc(MESSAGE_LIMIT_BYTES + 1e6, ' '))).rejects.toThrow();
+  expect(await postTo(dir, '/claim?pid=../1', 'x')).toBe('');
+  await expect(postTo(dir, '/hook', Buffer.alloc(MESSAGE_LIMIT_BYTES + 1e6, ' '))).rejects.toThrow();
   expect((await desk.json('status')).hooks.state).toBe('silent');
-  rmSync(join(dir, 'socket'));
+  kill(supervisor.pid, 'SIGSTOP');
   expect((await desk.json('status')).hooks.state).toBe('no-supervisor');
 });

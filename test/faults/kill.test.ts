@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { build } from 'rolldown';
 import { expect, it } from 'vitest';
+import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { readCheckpoint } from '../../src/handoff/checkpoint.ts';
 import { readIndex } from '../../src/store/transcript-index.ts';
 import { listSavedReports, verifyReports } from '../../src/subagents/saved.ts';
@@ -65,5 +66,7 @@ async function expectKept({ folder, cwd }, facts) {
     expect(readText(reports.find(({ taskId }) => taskId === name).path)).toContain(`report ${name}`);
   const ended = listTasks((problem) => expect.fail(problem)).filter(({ exitCode }) => exitCode === 7);
   expect(ended.map(({ id }) => id)).toEqual(expect.arrayContaining(all('task')));
-  expect((await readCheckpoint(folder))?.completedSteps ?? []).toEqual(expect.arrayContaining(all('step')));
+  expect((await readCheckpoint(folder, emptyDigest()))?.completedSteps ?? []).toEqual(
+    expect.arrayContaining(all('step')),
+  );
 }

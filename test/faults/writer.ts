@@ -1,5 +1,7 @@
 // Does each kind of durable write in a loop, and prints a line once one is acknowledged. The test kills it anywhere.
+
 import { rmSync, writeSync } from 'node:fs';
+import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { saveCheckpoint } from '../../src/handoff/checkpoint.ts';
 import { saveReports } from '../../src/subagents/saved.ts';
 import { ending, updateTask } from '../../src/tasks/registry.ts';
@@ -33,7 +35,11 @@ const writes = [
     await restoreSession(folder, { cwd });
   },
   async (name) => {
-    await saveCheckpoint(folder, { task: 'one task', nextAction: `Edit ${name}.ts`, completedSteps: [name] });
+    await saveCheckpoint(
+      folder,
+      { input: { task: 'one task', nextAction: `Edit ${name}.ts`, completedSteps: [name] } },
+      emptyDigest(),
+    );
     acknowledge({ step: name });
   },
 ];

@@ -1,14 +1,18 @@
 import { readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { renderBrief } from '../../src/handoff/brief.ts';
 import { readCheckpoint, saveCheckpoint } from '../../src/handoff/checkpoint.ts';
 import { checkpointInput, refuseUnusable } from '../../src/handoff/checkpoint-input.ts';
-import { emptyDigest } from '../../src/transcripts/digest.ts';
 import { madeUpSession, readJson, readText } from '../rig/index.ts';
 
 const save = (folder, input) =>
-  saveCheckpoint(folder, checkpointInput.parse({ task: 'Login', nextAction: 'Edit a.ts', ...input }));
+  saveCheckpoint(
+    folder,
+    { input: checkpointInput.parse({ task: 'Login', nextAction: 'Edit a.ts', ...input }) },
+    emptyDigest(),
+  );
 
 it('adds up within a task, starts again with a new one, and keeps pinned lines and state throughout', async () => {
   const { folder } = madeUpSession();
@@ -64,7 +68,7 @@ it('refuses what could not come back verbatim, and keeps the previous checkpoint
   await expect(save(folder, { nextAction: 'Edit b.ts', state: { big: 's'.repeat(3000) } })).rejects.toThrow(
     'too large',
   );
-  expect((await readCheckpoint(folder)).nextAction).toBe('Edit a.ts');
+  expect((await readCheckpoint(folder, emptyDigest())).nextAction).toBe('Edit a.ts');
 });
 
 it('fits any brief under the cap, with the next action and every pinned line whole and first', () => {
@@ -89,8 +93,7 @@ it('fits any brief under the cap, with the next action and every pinned line who
         };
         const digest = {
           ...emptyDigest(),
-          firstRequest: { ...request, at: 'b' },
-          latestRequests: [request, request],
+          requests: [{ ...request, at: 'b' }, request, request],
           todos: list.map((text) => ({ text, status: 'pending' })),
           changedFiles: names.map((path) => ({ path })),
         };

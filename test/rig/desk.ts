@@ -16,7 +16,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { inOrder, startModel } from './model.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
-import { endProcesses, processesWith } from './processes.ts';
+import { endProcesses, kill, processesWith } from './processes.ts';
 import { openTerminal } from './terminal.ts';
 import { until } from './wait.ts';
 
@@ -113,6 +113,18 @@ export async function createDesk(options = {}) {
           .map(readJson)
           .find((run) => desk.processes().some(({ pid }) => pid === run.supervisor.pid) && matches(run)),
       ),
+    /**
+     * Kills claude-safe and Claude Code at once. The shell's next words race with the reset of the alternate screen
+     * and may vanish with it, so this waits for the processes and not for the screen.
+     */
+    async killBoth() {
+      const { supervisor, claude } = await desk.liveRun();
+      for (const { pid } of [supervisor, claude]) kill(pid);
+      await until(
+        'both to end',
+        () => !desk.processes().some(({ pid }) => pid === supervisor.pid || pid === claude.pid),
+      );
+    },
     /** What this desk started and is still running. */
     processes: () => processesWith(`DESK=${root}`),
     async close() {

@@ -21,6 +21,6 @@ export async function openDesk(options = {}) {
 
 /** An empty folder inside the test's scratch home. */
 export const scratchDir = () => mkdtempSync(join(homedir(), 'scratch-'));
-export { fakeClaude } from './fake-child.ts';
+export * from './fake-child.ts';
 export * from './mounts.ts';
 export * from './transcripts.ts';

@@ -62,14 +62,15 @@ it.each([
 it.each([
   [
     CONFIG,
-    '{"cleanupAfterDays": "7"}',
-    /"cleanupAfterDays" in .*config.json must be a number from 0 to 36500, not "7"/,
+    '{"cleanupAfterDays": "a week"}',
+    /"cleanupAfterDays" in .*config.json must be a number from 0 to 36500, not "a week"/,
   ],
   [CONFIG, '{"backup_dir": "x"}', /"backup_dir" in .*config.json is not a setting\. Did you mean "backupDir"/],
+  [CONFIG, '{"backupDir": "$NOT_SET/x"}', /starts with \$NOT_SET, which is not set/],
   [CONFIG, '[]', /config.json must be an object/],
   [
     CLAUDE,
-    '{"taskOutputPersistence": {"enabled": "yes"}}',
+    '{"taskOutputPersistence": {"enabled": "maybe"}}',
     /"enabled" in .*settings.json \(taskOutputPersistence\) must be true or false/,
   ],
   [CLAUDE, '{"taskOutputPersistance": {}}', /Did you mean "taskOutputPersistence"/],
@@ -82,4 +83,17 @@ it("only warns of a broken file of Claude Code's that holds nothing of ours", as
   const warn = vi.fn();
   expect((await load({ [CLAUDE]: '{"model": }' }, { warn })).enabled).toBe(true);
   expect(warn).toHaveBeenCalledWith(expect.stringContaining('settings.json is not valid JSON'));
+});
+
+it.each([
+  [{ resume: 'Always', logLevel: ' DEBUG' }, () => ({ resume: 'always', logLevel: 'debug' })],
+  [
+    { cleanupAfterDays: '14', tee: 'false', enabled: 0, autoCleanup: 'Yes' },
+    () => ({ cleanupAfterDays: 14, tee: false, enabled: false, autoCleanup: true }),
+  ],
+  [{ markers: 'A-*.{md,txt}, b' }, () => ({ markers: ['A-*.{md,txt}', 'b'] })],
+  [{ backupDir: '$HOME/X/$not_a_variable' }, () => ({ backupDir: join(homedir(), 'X/$not_a_variable') })],
+  [{ claudePath: `$\{HOME}/claude` }, () => ({ claudePath: join(homedir(), 'claude') })],
+])('takes %j for what it plainly means', async (written, meant) => {
+  expect(await load({ [CONFIG]: JSON.stringify(written) })).toMatchObject(meant());
 });

@@ -2,13 +2,13 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { renderBrief } from '../../src/handoff/brief.ts';
 import { observe } from '../../src/handoff/observe.ts';
 import { readManifest } from '../../src/store/manifest.ts';
 import { recoverReports } from '../../src/subagents/recover.ts';
 import { renderReport, reportFileName } from '../../src/subagents/report.ts';
 import { saveReports, verifyReports } from '../../src/subagents/saved.ts';
-import { emptyDigest } from '../../src/transcripts/digest.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
 
 const recover = async ({ folder, path }) =>

@@ -1,6 +1,6 @@
 // A fault that the pinned versions do not have, so the test plays Claude Code's part itself.
 import { expect, it } from 'vitest';
-import { askRun } from '../../src/protocol/client.ts';
+import { postTo } from '../../src/protocol/transport.ts';
 import { fakeClaude, madeUpSession, openDesk, toLine, until } from '../rig/index.ts';
 
 it('injects the brief again, once, if the transcript shows that it never arrived', async () => {
@@ -10,7 +10,7 @@ it('injects the brief again, once, if the transcript shows that it never arrived
   void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);'), '--resume', id);
   const { dir } = await desk.liveRun();
   const fire = (name, fields) =>
-    askRun(dir, '/hook', JSON.stringify({ hook_event_name: name, session_id: id, transcript_path: path, ...fields }));
+    postTo(dir, '/hook', JSON.stringify({ hook_event_name: name, session_id: id, transcript_path: path, ...fields }));
   const afterToolCall = () => fire('PostToolUse', { tool_name: 'Read' });
 
   expect(await fire('SessionStart', { source: 'compact' })).toContain('my request');

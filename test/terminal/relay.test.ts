@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pty from 'node-pty';
 import { expect, it } from 'vitest';
-import { fakeClaude, filesUnder, kill, openDesk, pressUntil, readText, until } from '../rig/index.ts';
+import { fakeClaude, fakeProgram, filesUnder, kill, openDesk, pressUntil, readText, until } from '../rig/index.ts';
 
 const RAW = `process.stdin.setRawMode(true); require('node:child_process').execSync('stty -opost', { stdio: 'inherit' });`;
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
@@ -58,11 +58,7 @@ it('passes every byte both ways, key protocols and a 1 MB paste to a slow reader
 
 it('loses none of the last output, even to a terminal that stalls', async () => {
   const desk = await openDesk();
-  const fake = desk.write(
-    join(desk.root, 'fake'),
-    '#!/bin/sh\nhead -c 1000000 /dev/zero | tr "\\0" x; printf END; : >finished\n',
-    0o755,
-  );
+  const fake = fakeProgram(desk, '#!/bin/sh\nhead -c 1000000 /dev/zero | tr "\\0" x; printf END; : >finished\n');
   for (let round = 0; round < 8; round++) {
     const terminal = desk.terminal();
     let received = '';
@@ -80,10 +76,9 @@ it('loses none of the last output, even to a terminal that stalls', async () => 
 
 it('holds the child back while the terminal is stalled, and goes on answering', async () => {
   const desk = await openDesk();
-  const fake = desk.write(
-    join(desk.root, 'fake'),
+  const fake = fakeProgram(
+    desk,
     '#!/bin/sh\necho ready; read go; : >started; head -c 30000000 /dev/zero; : >finished; read bye\n',
-    0o755,
   );
   const { child, see, output } = runInPty(desk, `--claude-path=${fake}`, '--no-tee');
   await see('ready');
@@ -99,14 +94,14 @@ it('holds the child back while the terminal is stalled, and goes on answering', 
   expect(filesUnder(desk.backups).filter((file) => file.endsWith('.cast'))).toEqual([]);
 });
 
-it('passes on the size, the environment and the arguments, and records what asciinema can play', async () => {
+it('passes on the size, the environment and the arguments, and records what asciinema can play', async ({ skip }) => {
   const desk = await openDesk({
     env: { TMUX: 'kept', 'BASH_FUNC_f%%': '() { :; }', SHLVL: '3', SHELLOPTS: 'pipefail', BASH_ENV: '/nowhere' },
   });
   const fake = fakeClaude(
     desk,
     `
-    fs.writeFileSync('seen', JSON.stringify({ env: process.env, args: process.argv.slice(4) }));
+    fs.writeFileSync('seen', JSON.stringify({ env: process.env, args: process.argv.slice(2).filter((word) => !/^--(plugin-dir|session-id)=/.test(word)) }));
     const show = () => console.log(['size', process.stdout.columns, process.stdout.rows, '世界'].join(' '));
     process.stdout.on('resize', show); show(); process.stdin.once('data', () => process.exit());`,
   );
@@ -120,7 +115,7 @@ it('passes on the size, the environment and the arguments, and records what asci
   expect(JSON.parse(readText(join(desk.project, 'seen')))).toMatchObject({ args, env: desk.env });
   const [cast] = filesUnder(desk.backups).filter((file) => file.endsWith('.cast'));
   expect(readText(cast)).toContain('"r","71x22"');
-  if (spawnSync('asciinema', ['--version'], { env: desk.env }).status !== 0) return;
+  skip(spawnSync('asciinema', ['--version'], { env: desk.env }).status !== 0, 'asciinema is not installed');
   const terminal = desk.terminal();
   await terminal.start(['asciinema', 'play', '--speed', '100', cast]);
   expect(await terminal.exited()).toBe(0);
@@ -136,7 +131,7 @@ it.each([
   ['kill -KILL $$', { signal: 9 }],
 ])('ends as the child does on "%s", with and without a terminal', async (ending, expected) => {
   const desk = await openDesk();
-  const flag = `--claude-path=${desk.write(join(desk.root, 'fake'), `#!/bin/sh\n${ending}\n`, 0o755)}`;
+  const flag = `--claude-path=${fakeProgram(desk, `#!/bin/sh\n${ending}\n`)}`;
   const { exit, output } = runInPty(desk, flag);
   expect(await exit).toMatchObject(expected);
   expect(output().toString()).toBe('');
@@ -200,10 +195,7 @@ it('is raw again after being stopped and continued from outside', async () => {
 
 it('leaves a redirected stderr and a named descriptor as they were', async () => {
   const desk = await openDesk();
-  const fake = fakeClaude(
-    desk,
-    `console.error(fs.readFileSync(process.argv.at(-1), 'utf8'), process.stdout.isTTY + '');`,
-  );
+  const fake = fakeClaude(desk, `console.error(fs.readFileSync(process.argv[3], 'utf8'), process.stdout.isTTY + '');`);
   desk.write(join(desk.project, 'secret'), 'passed');
   const terminal = desk.terminal();
   await terminal.start(`claude-safe ${fake} --settings /dev/fd/5 5<secret 2>errors`);

@@ -6,7 +6,7 @@ import { entriesOf } from '../../src/claude/transcript/entries.ts';
 import { parseRecord } from '../../src/claude/transcript/records.ts';
 import { salvage } from '../../src/claude/transcript/salvage.ts';
 import { agentFactsOf } from '../../src/claude/transcript/subagent-facts.ts';
-import { TranscriptReader } from '../../src/transcripts/reader.ts';
+import { TranscriptReader } from '../../src/store/transcript-reader.ts';
 import { conversation, madeUpSession } from '../rig/index.ts';
 
 it("keeps the user's own words apart from what is submitted in their place", async () => {
@@ -27,7 +27,11 @@ it("keeps the user's own words apart from what is submitted in their place", asy
   );
   const reader = await TranscriptReader.load(folder);
   await reader.read(path);
-  expect(reader.digest.latestRequests.map(({ text }) => text)).toEqual(['first', '/fix bug 7', 'sent in mid-turn']);
+  expect(reader.conversation.digest().requests.map(({ text }) => text)).toEqual([
+    'first',
+    '/fix bug 7',
+    'sent in mid-turn',
+  ]);
 });
 
 it('reads no line twice: not in a later run, nor after a rewrite', async () => {
@@ -41,11 +45,14 @@ it('reads no line twice: not in a later run, nor after a rewrite', async () => {
   const listener = vi.fn();
   const second = await TranscriptReader.load(folder);
   append(rows[2]);
-  await second.read(path, listener);
+  await second.read(path, { listener });
   writeFileSync(path, rows.slice(1).join(''));
-  await second.read(path, listener);
-  expect(listener.mock.calls.map(([[{ text }]]) => text)).toEqual(['second', 'third']);
-  expect(second.digest).toMatchObject({ compactions: 1, firstRequest: { text: 'first' } });
+  await second.read(path, { listener });
+  expect(listener.mock.calls.map(([{ entries }]) => entries[0].text)).toEqual(['second', 'third']);
+  expect(second.conversation.digest()).toMatchObject({
+    compactions: 1,
+    requests: ['first', 'second', 'third'].map((text) => ({ text })),
+  });
 });
 
 it('takes any JSON, in any field of a record, without throwing', () => {

@@ -125,7 +125,7 @@ it('turns a result whose call is gone into text', async () => {
 
 it('is healthy again after a truncation is restored, and sees NULs for what they are', async () => {
   const { path, rows, text, folder, restore, save } = await savedSession();
-  const health = async () => healthOf(await readIndex(folder), path);
+  const health = async () => healthOf(folder, await readIndex(folder), path);
   writeFileSync(path, rows[0]);
   await save();
   expect(await health()).toBe('damaged');

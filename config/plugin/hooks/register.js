@@ -1,6 +1,5 @@
 // Runs inside Claude Code. It reports tool calls, which costs far less than a hook process for each, and carries out
 // the supervisor's orders, which needs no keystroke. Whatever fails here, Claude Code goes on as it would without us.
-const REPORTS_TOOLS = __REPORTS_TOOLS__;
 const PREFIX = __PREFIX__;
 const EVENT_TIMEOUT_MS = 8000;
 const ORDER_TIMEOUT_MS = 300_000;
@@ -14,6 +13,8 @@ const LONGEST_TEXT = 20_000;
 /** False in a teammate's or a background session's process, which inherits the socket but is not the run. */
 let isOurRun = false;
 let isTurnRunning = false;
+let hasSteppedAside = false;
+let isInteractive = false;
 let limits;
 let lastReport = { at: 0, tokens: 0 };
 
@@ -23,7 +24,7 @@ async function post($, route, message, timeoutMs = EVENT_TIMEOUT_MS) {
     const body = JSON.stringify(message, (_, value) =>
       typeof value === 'string' ? value.slice(0, LONGEST_TEXT) : value,
     );
-    const response = await $.http.fetch(`http://localhost/module/${route}`, {
+    const response = await $.http.fetch(`http://localhost/module/${route}?v=1`, {
       method: 'POST',
       body,
       socketPath,
@@ -58,9 +59,20 @@ async function takeOrders($) {
 /** A prefix in Claude Code's own settings replaces ours, so we take its place again and run it from ours. */
 async function keepPrefix($) {
   const current = await $.env.get('CLAUDE_CODE_SHELL_PREFIX');
-  if (current === PREFIX) return;
+  if (current === PREFIX || !(await $.fs.exists(PREFIX))) return;
   await $.env.set('CLAUDE_SAFE_RUN_USER_PREFIX', current ?? '');
   await $.env.set('CLAUDE_CODE_SHELL_PREFIX', PREFIX);
+}
+
+/** With our prefix deleted, and no supervisor to put it back in time, every command would fail. */
+async function stepAsideIfGone($) {
+  const isGone = !(await $.fs.exists(PREFIX));
+  if (isGone === hasSteppedAside) return;
+  hasSteppedAside = isGone;
+  await $.env.set(
+    'CLAUDE_CODE_SHELL_PREFIX',
+    isGone ? ((await $.env.get('CLAUDE_SAFE_RUN_USER_PREFIX')) ?? '') : PREFIX,
+  );
 }
 
 async function measureContext($) {
@@ -85,31 +97,39 @@ async function report($, name, call, more) {
   return post($, 'event', { hook_event_name: name, session_id: await $.session.id(), ...tool, ...more });
 }
 
+async function noteTurn($, isRunning) {
+  isTurnRunning = isRunning;
+  if (isOurRun && !isInteractive) await post($, 'turn', { isRunning });
+}
+
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
     isOurRun = (await post($, 'hello', { sessionId: await $.session.id() })) === true;
     if (isOurRun) {
       await keepPrefix($);
-      if (event.isInteractive) void takeOrders($);
+      isInteractive = event.isInteractive;
+      if (isInteractive) void takeOrders($);
     }
     return next(event);
   });
 
-  on('turn.start', (_, event, next) => {
-    if (!event.agentId) isTurnRunning = true;
+  on('turn.start', async ($, event, next) => {
+    if (!event.agentId) await noteTurn($, true);
     lastReport.at = 0;
     return next(event);
   });
 
-  on('turn.complete', (_, event, next) => {
-    if (!event.agentId) isTurnRunning = false;
+  on('turn.complete', async ($, event, next) => {
+    if (!event.agentId) await noteTurn($, false);
     return next(event);
   });
 
+  // #region tool events
   // Not the classic.* events, which an organisation's policy keeps from every user's module. And not every tool, since
   // listening to one changes how some, such as WebFetch, run.
   on('tool.run', { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop'] }, async ($, call, next) => {
-    if (!REPORTS_TOOLS || !isOurRun) return next(call);
+    if (call.tool === 'Bash') await stepAsideIfGone($);
+    if (!isOurRun) return next(call);
     if (call.run_in_background) await report($, 'PreToolUse', call);
     const outcome = await next(call);
     const context = call.agentId ? undefined : await measureContext($);
@@ -124,4 +144,5 @@ export const register = (on) => {
       ? { ...outcome, context: [...(outcome.context ?? []), answer.context] }
       : outcome;
   });
+  // #endregion
 };

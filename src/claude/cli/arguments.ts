@@ -1,10 +1,11 @@
 import { isUuid } from '../session-id.ts';
 
+// These tables only save asking. A word or a flag that is in none of them still reaches Claude Code as it would without us.
+
 /** Claude Code's own commands. They get nothing of ours: with a plugin loaded, some print something else. */
 const SUBCOMMANDS = new Set(
-  `accept-program agents attach auth auto-mode config daemon doctor gateway import install kill logs mcp
-   migrate-installer plugin plugins project purge rc remote-control respawn rm setup-token stop ultrareview update
-   upgrade`.split(/\s+/),
+  `accept-program agents attach auth auto-mode bridge doctor gateway import install kill logs mcp plugin plugins purge rc
+   remote remote-control respawn rm self-hosted-runner setup-token stop sync ultrareview update upgrade`.split(/\s+/),
 );
 
 const TAKES_A_VALUE = new Set(
@@ -27,6 +28,18 @@ const MAY_TAKE_A_VALUE = new Set(
   '--cloud -d --debug --from-pr --prompt-suggestions --remote-control -r --resume --teleport -w --worktree'.split(' '),
 );
 
+const TAKES_NO_VALUE = new Set(
+  `--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --background --bare --bg --brief -c --chrome
+   --continue --dangerously-skip-permissions --desktop --disable-slash-commands --exclude-dynamic-system-prompt-sections
+   --fork-session --forward-subagent-text -h --help --ide --include-hook-events --include-partial-messages --mcp-debug
+   --no-chrome --no-session-persistence -p --print --replay-user-messages --restricted --safe-mode --strict-mcp-config
+   --tmux -v --verbose --version`.split(/\s+/),
+);
+
+export function isKnownFlag(flag: string): boolean {
+  return [TAKES_NO_VALUE, TAKES_A_VALUE, TAKES_VALUES, MAY_TAKE_A_VALUE].some((table) => table.has(flag));
+}
+
 /** How many of the words after `args[index]` are its values, as Claude Code would read them. */
 export function countValues(args: string[], index: number): number {
   const flag = args[index] ?? '';
@@ -41,7 +54,13 @@ export function countValues(args: string[], index: number): number {
 /** What a command line asks of Claude Code. */
 export type Invocation = {
   mode: 'session' | 'subcommand' | 'help' | 'version';
+  /** The arguments up to a word that may be a command or a prompt, where only Claude Code can tell. */
+  doubtfulWords: string[] | undefined;
+  /** It has a flag that we do not know, and which may refuse a `--session-id`. */
+  hasUnknownFlag: boolean;
   print: boolean;
+  outputFormat: string;
+  isVerbose: boolean;
   /** More prompts may follow on stdin, so the end of a turn is not the end of the run. */
   streamsInput: boolean;
   /** Which session it opens. `chosen` is one that only Claude Code can resolve, such as by its picker. */
@@ -55,15 +74,26 @@ export type Invocation = {
   mcpConfigs: string[];
 };
 
+const COMMAND_LIKE = /^[a-z][a-z0-9-]*$/;
 /** The session runs in another process or on another machine, so this one has nothing to protect. */
-const HANDS_OVER = ['--bg', '--background', '--cloud', '--desktop', '--tmux'];
+const HANDS_OVER = ['--bg', '--background', '--cloud', '--desktop', '--environment', '--tmux'];
 
 export function describeInvocation(args: string[]): Invocation {
-  const { flags, firstWord } = scan(args);
+  const { flags, words, lacksValue } = scan(args);
   const has = (...names: string[]): boolean => names.some((name) => flags.has(name));
+  const print = has('-p', '--print');
+  const hasUnknownFlag = ![...flags.keys()].every(isKnownFlag);
+  // The first plain word may be the value of a flag that we do not know. Under -p, newer versions take any for the prompt.
+  const doubtful = (hasUnknownFlag ? words : words.slice(0, 1)).findLast((at) =>
+    print ? SUBCOMMANDS.has(args[at] ?? '') : COMMAND_LIKE.test(args[at] ?? ''),
+  );
   return {
-    mode: readMode(has, firstWord),
-    print: has('-p', '--print'),
+    mode: lacksValue || (SUBCOMMANDS.has(args[0] ?? '') && !print) ? 'subcommand' : readMode(has),
+    doubtfulWords: doubtful === undefined ? undefined : [...args.slice(0, doubtful + 1), ...(print ? ['--print'] : [])],
+    hasUnknownFlag,
+    print,
+    outputFormat: flags.get('--output-format')?.at(-1) ?? 'text',
+    isVerbose: has('--verbose'),
     streamsInput: flags.get('--input-format')?.at(-1) === 'stream-json',
     opens: readOpens(flags),
     forks: has('--fork-session'),
@@ -74,8 +104,8 @@ export function describeInvocation(args: string[]): Invocation {
   };
 }
 
-function readMode(has: (...names: string[]) => boolean, firstWord = ''): Invocation['mode'] {
-  if (SUBCOMMANDS.has(firstWord) || has(...HANDS_OVER)) return 'subcommand';
+function readMode(has: (...names: string[]) => boolean): Invocation['mode'] {
+  if (has(...HANDS_OVER)) return 'subcommand';
   if (has('-v', '-V', '--version')) return 'version';
   return has('-h', '--help') ? 'help' : 'session';
 }
@@ -85,34 +115,44 @@ function readOpens(flags: Map<string, string[]>): Invocation['opens'] {
   const hasBadId = flags.has('--session-id') && !isUuid(flags.get('--session-id')?.at(-1) ?? '');
   if (hasBadId || flags.has('--from-pr') || flags.has('--teleport')) return { kind: 'chosen' };
   const resume = flags.get('--resume') ?? flags.get('-r');
-  if (resume)
-    return resume[0] && isUuid(resume[0]) ? { kind: 'resume', id: resume[0].toLowerCase() } : { kind: 'chosen' };
+  if (resume) return resume[0] && isUuid(resume[0]) ? { kind: 'resume', id: resume[0] } : { kind: 'chosen' };
   return flags.has('--continue') || flags.has('-c') ? { kind: 'continue' } : { kind: 'new' };
 }
 
-function scan(args: string[]): { flags: Map<string, string[]>; firstWord: string | undefined } {
+/** `words` are the places of the plain words, and `end` is where a flag of ours can stand. */
+function scan(args: string[]): { flags: Map<string, string[]>; words: number[]; end: number; lacksValue: boolean } {
   const flags = new Map<string, string[]>();
   const add = (name: string, values: string[]): unknown => flags.set(name, [...(flags.get(name) ?? []), ...values]);
-  let firstWord: string | undefined;
-  for (let index = 0; index < args.length && args[index] !== '--'; index++) {
+  const words: number[] = [];
+  let lacksValue = false;
+  let index = 0;
+  for (; index < args.length && args[index] !== '--'; index++) {
     const word = args[index] ?? '';
     const values = args.slice(index + 1, index + 1 + countValues(args, index));
     index += values.length;
+    lacksValue = values.length === 0 && (TAKES_A_VALUE.has(word) || TAKES_VALUES.has(word));
     const [, name, value] = /^(--[^=]+)=(.*)$/s.exec(word) ?? [];
     if (name) add(name, [value ?? '']);
     else if (/^-[cp]+r?$/.test(word))
       for (const letter of word.slice(1)) add(`-${letter}`, letter === 'r' ? values : []);
     else if (word.startsWith('-')) add(word, values);
-    else firstWord ??= word;
+    else words.push(index);
   }
-  return { flags, firstWord };
+  // A last flag that we do not know might take ours for its value.
+  const last = args[index - 1] ?? '';
+  return {
+    flags,
+    words,
+    lacksValue,
+    end: index > 1 && flags.get(last)?.length === 0 && !isKnownFlag(last) ? index - 1 : index,
+  };
 }
 
-/** Ours go first and use `=`, so that they can neither take the user's prompt as a value nor become one. */
+/** Ours go last, since Claude Code knows some commands and flags only as its very first argument, and use `=`. */
 export function addOwnArguments(args: string[], own: { pluginDir?: string; newSessionId?: string }): string[] {
-  return [
+  const ours = [
     ...(own.pluginDir ? [`--plugin-dir=${own.pluginDir}`] : []),
     ...(own.newSessionId ? [`--session-id=${own.newSessionId}`] : []),
-    ...args,
   ];
+  return args.toSpliced(scan(args).end, 0, ...ours);
 }

@@ -10,16 +10,20 @@ const OF_THE_OUTER_SESSION = [
 export type OwnEnvironment = { prefix: string; sessionId: string | undefined; mcpConfigs: string[] };
 
 export function environmentFor(inherited: NodeJS.ProcessEnv, own: OwnEnvironment): NodeJS.ProcessEnv {
-  const env = { ...inherited };
-  if (env.CLAUDE_CODE_ENTRYPOINT) for (const name of OF_THE_OUTER_SESSION) delete env[name];
-  // Our prefix puts the user's back for its children, so ours is inherited only where that step was bypassed.
-  const isOurs =
-    env.CLAUDE_SAFE_RUN_DIR !== undefined && /\/[0-9a-f]{12}\/prefix$/.test(env.CLAUDE_CODE_SHELL_PREFIX ?? '');
-  if (!isOurs) env.CLAUDE_SAFE_RUN_USER_PREFIX = env.CLAUDE_CODE_SHELL_PREFIX ?? '';
+  const env = withoutOurPrefix(inherited);
+  if (env.CLAUDE_CODE_ENTRYPOINT || env.CLAUDE_SAFE_RUN_DIR) for (const name of OF_THE_OUTER_SESSION) delete env[name];
+  env.CLAUDE_SAFE_RUN_USER_PREFIX = env.CLAUDE_CODE_SHELL_PREFIX ?? '';
   env.CLAUDE_CODE_SHELL_PREFIX = own.prefix;
   env.CLAUDE_SAFE_RUN_MCP_CONFIGS = JSON.stringify(own.mcpConfigs);
   if (own.sessionId) env.CLAUDE_SESSION_ID = own.sessionId;
   return env;
+}
+
+/** Our prefix puts the user's back for its children, so ours is inherited only where that step was bypassed. */
+export function withoutOurPrefix(inherited: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { CLAUDE_CODE_SHELL_PREFIX: prefix = '', ...env } = inherited;
+  if (!/\/claude-safe[^/]*\/(plugins\/)?[0-9a-f]{12}\/prefix$/.test(prefix)) return { ...inherited };
+  return env.CLAUDE_SAFE_RUN_USER_PREFIX ? { ...env, CLAUDE_CODE_SHELL_PREFIX: env.CLAUDE_SAFE_RUN_USER_PREFIX } : env;
 }
 
 /** Differs between a Claude Code's own environment and that of its commands. */
@@ -48,4 +52,20 @@ export function estimateCompactsAt(contextTokens: number): number {
     (contextTokens > DEFAULT_WINDOW ? LARGE_WINDOW : DEFAULT_WINDOW);
   const share = Number(process.env.CLAUDE_AUTOCOMPACT_PCT_OVERRIDE) / 100 || 1;
   return Math.min(window - RESERVED_TOKENS, window * share);
+}
+
+/** A start that loads plugins and ends with its empty input. It reads no settings, starts no server and asks no model. */
+export function idleStart(configDir: string): { args: string[]; env: NodeJS.ProcessEnv } {
+  return {
+    args: [
+      '--print',
+      '--verbose',
+      '--input-format=stream-json',
+      '--output-format=stream-json',
+      '--setting-sources=',
+      '--strict-mcp-config',
+      '--no-session-persistence',
+    ],
+    env: { CLAUDE_CONFIG_DIR: configDir, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
+  };
 }

@@ -3,14 +3,17 @@ import { dirname, join } from 'node:path';
 import { hasCode } from '../../system/errors.ts';
 import { isObject, parseJson, readJsonFile } from '../../system/fs/json-file.ts';
 
+type Server = { words: string[]; env: Record<string, string> };
+
 /**
- * Under a shell prefix, old versions join an MCP server's command and arguments with spaces and no quoting. Only the
- * server's configuration can tell where the words were. `configs` are the values of `--mcp-config`.
+ * The configuration of the server that Claude Code gave a shell prefix as `command`. Old versions join its words with
+ * spaces and no quoting, so only that can tell where they were. `configs` are the values of `--mcp-config`.
  */
-export async function findServerCommand(joined: string, configs: string[]): Promise<string[] | undefined> {
+export async function findServer(command: string, configs: string[]): Promise<Server | undefined> {
+  const unquoted = (text: string): string => text.replace(/['"\\]/g, '');
   for (const source of [...configs, ...configFiles()]) {
-    const found = commandsIn(parseJson(source) ?? (await readIfValid(source))).find(
-      (words) => words.join(' ') === joined,
+    const found = serversIn(parseJson(source) ?? (await readIfValid(source))).find(
+      ({ words }) => unquoted(words.join(' ')) === unquoted(command),
     );
     if (found) return found;
   }
@@ -34,12 +37,17 @@ async function readIfValid(path: string): Promise<unknown> {
   }
 }
 
-function commandsIn(value: unknown): string[][] {
+function serversIn(value: unknown): Server[] {
   if (!isObject(value)) return [];
-  if (typeof value.command !== 'string') return Object.values(value).flatMap(commandsIn);
-  return [
-    [value.command, ...(Array.isArray(value.args) ? value.args : [])].map((word) => expandVariables(String(word))),
-  ];
+  if (typeof value.command !== 'string') return Object.values(value).flatMap(serversIn);
+  const words = [value.command, ...(Array.isArray(value.args) ? value.args : [])].map((word) =>
+    expandVariables(String(word)),
+  );
+  const env = Object.entries(isObject(value.env) ? value.env : {}).map(([name, text]) => [
+    name,
+    expandVariables(String(text)),
+  ]);
+  return [{ words, env: Object.fromEntries(env) }];
 }
 
 function expandVariables(word: string): string {

@@ -4,9 +4,9 @@ import * as z from 'zod/mini';
 import { ifExists } from '../../system/errors.ts';
 import { parseJson } from '../../system/fs/json-file.ts';
 import { identify } from '../../system/process/identity.ts';
+import { maybe } from '../../system/schema.ts';
 import { claudeConfigDir } from '../paths.ts';
 import { isSessionId } from '../session-id.ts';
-import { maybe } from '../transcript/records.ts';
 
 const noteSchema = z.object({
   pid: z.int().check(z.positive()),

@@ -1,18 +1,18 @@
-import { isAtLeast } from '../cli/program.ts';
+import { OWN_TOOL_PREFIX } from '../own-tools.ts';
+import { versionHas } from '../versions.ts';
 
-/** How Claude Code names our MCP tools. */
-export const OWN_TOOL_PREFIX = 'mcp__plugin_safe_tools__';
-
-/** Puts a tool in every request, instead of behind a search. */
-export const ALWAYS_LOADED = { 'anthropic/alwaysLoad': true };
-
-export const MODULE_SINCE = '2.1.287';
-const STOP_FAILURE_SINCE = '2.1.78';
 /** Above the hook script's own limits, so that those are what ends a slow hook. */
 const TIMEOUT_SECONDS = 60;
 
+export type PluginOptions = {
+  version: string | undefined;
+  moduleReportsTools: boolean;
+  /** In a stream of JSON, a hook at start-up is printed before the first line that readers expect. */
+  startsSilently: boolean;
+};
+
 /** Our `hooks.json`. One event that a version does not know would silently turn off every hook in it. */
-export function hookConfig(version: string | undefined, moduleReportsTools: boolean): object {
+export function hookConfig({ version, moduleReportsTools, startsSilently }: PluginOptions): object {
   // Without braces the shell expands the variable, so any path is safe. The user sees this command after /compact.
   const run = (argument = '', matcher?: string): object => ({
     matcher,
@@ -23,7 +23,7 @@ export function hookConfig(version: string | undefined, moduleReportsTools: bool
     ? { PreToolUse: [allowOwnTools] }
     : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()] };
   const hooks = {
-    SessionStart: [run('backup')],
+    SessionStart: [run('backup', startsSilently ? 'compact|clear' : undefined)],
     SessionEnd: [run()],
     UserPromptSubmit: [run()],
     Stop: [run()],
@@ -31,16 +31,16 @@ export function hookConfig(version: string | undefined, moduleReportsTools: bool
     PermissionRequest: [run()],
     SubagentStart: [run()],
     SubagentStop: [run()],
-    ...(isAtLeast(version, STOP_FAILURE_SINCE) ? { StopFailure: [run()] } : {}),
+    ...(versionHas(version, 'stopFailureHook') ? { StopFailure: [run()] } : {}),
     ...toolHooks,
   };
-  return version && !isAtLeast(version, MODULE_SINCE) ? { hooks } : { hooks, modules: ['./register.js'] };
+  return version && !versionHas(version, 'module') ? { hooks } : { hooks, modules: ['./register.js'] };
 }
 
 /** Claude Code shows the model only a preview of anything longer. */
 export const CONTEXT_LIMIT = 10_000;
 
-export type HookReply = { context?: string; notice?: string; instructions?: string };
+export type HookReply = { context?: string; notice?: string; instructions?: string; refusal?: string };
 
 export function carriesContext(eventName: string): boolean {
   return ['SessionStart', 'UserPromptSubmit', 'PostToolUse'].includes(eventName);
@@ -51,7 +51,8 @@ export function carriesNotice(eventName: string): boolean {
 }
 
 /** What a hook prints. Other events get nothing: output from SubagentStop would make the subagent answer again. */
-export function formatHookReply(eventName: string, { context, notice, instructions }: HookReply): string {
+export function formatHookReply(eventName: string, { context, notice, instructions, refusal }: HookReply): string {
+  if (refusal) return JSON.stringify({ decision: 'block', reason: refusal });
   if (eventName === 'PreCompact') return instructions ?? '';
   if (!context && !notice) return '';
   const hookSpecificOutput = context ? { hookEventName: eventName, additionalContext: context } : undefined;

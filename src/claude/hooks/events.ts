@@ -1,17 +1,26 @@
 import * as z from 'zod/mini';
+import { maybe } from '../../system/schema.ts';
 import { isSessionId } from '../session-id.ts';
 import { readPrompt } from '../transcript/entries.ts';
-import { maybe } from '../transcript/records.ts';
 import { readToolCall, readToolResult, type ToolFact } from '../transcript/tool-facts.ts';
 
 export type SessionSource = 'startup' | 'resume' | 'clear' | 'compact' | 'fork';
 export type Trigger = 'manual' | 'auto';
 
+/** `waitsFor` has the ids of the background work and scheduled jobs that are left, where the version says. */
+export type TurnEnd = {
+  kind: 'turn-end';
+  error: string | undefined;
+  lastMessage: string | undefined;
+  waitsFor: string[];
+};
+
 type Happening =
   | { kind: 'session-start'; source: SessionSource }
   | { kind: 'session-end'; isClear: boolean }
-  | { kind: 'prompt'; text: string; byUser: boolean }
-  | { kind: 'turn-end'; error: string | undefined }
+  /** `request` is what the user asked, unless it is a notice or a prompt of ours. */
+  | { kind: 'prompt'; request: string | undefined }
+  | TurnEnd
   | { kind: 'dialog'; tool: string }
   | { kind: 'pre-compact'; trigger: Trigger }
   | { kind: 'subagent-start'; agentType: string }
@@ -51,6 +60,8 @@ const payloadSchema = z.object({
   prompt: text,
   error: text,
   trigger: text,
+  background_tasks: maybe(z.array(z.object({ id: text }))),
+  session_crons: maybe(z.array(z.object({ id: text }))),
   context: maybe(z.object({ tokens: z.number(), compactsAt: z.number() })),
   tool_name: text,
   tool_use_id: text,
@@ -77,11 +88,13 @@ function readHappening(payload: Payload): Happening | undefined {
     case 'SessionEnd':
       return { kind: 'session-end', isClear: payload.reason === 'clear' };
     case 'UserPromptSubmit':
-      return { kind: 'prompt', text: prompt, byUser: readPrompt(prompt)[0]?.kind === 'request' };
+      return { kind: 'prompt', request: readPrompt(prompt).find((entry) => entry.kind === 'request')?.text };
     case 'Stop':
-      return { kind: 'turn-end', error: undefined };
-    case 'StopFailure':
-      return { kind: 'turn-end', error: payload.last_assistant_message ?? payload.error ?? 'unknown error' };
+    case 'StopFailure': {
+      const { last_assistant_message: lastMessage, background_tasks: tasks = [], session_crons: jobs = [] } = payload;
+      const error = payload.hook_event_name === 'Stop' ? undefined : (lastMessage ?? payload.error ?? 'unknown error');
+      return { kind: 'turn-end', error, lastMessage, waitsFor: [...tasks, ...jobs].map(({ id }) => id ?? '') };
+    }
     case 'PermissionRequest':
       return { kind: 'dialog', tool };
     case 'PreCompact':

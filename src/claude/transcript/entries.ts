@@ -1,12 +1,20 @@
-import { blocksOf, contextTokensOf, isBoundary, type TranscriptRecord, textOf } from './records.ts';
+import type { Block } from './records.ts';
+import { blocksIn, blocksOf, isBoundary, type TranscriptRecord, textOf } from './records.ts';
 import { readToolCall, readToolResult, type ToolFact } from './tool-facts.ts';
+
+export type Tokens = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
 /** What a transcript record says, in our own terms. */
 export type Entry =
-  | { kind: 'request'; text: string }
+  /** `length` is that of the whole, where `text` may be cut. */
+  | { kind: 'request'; text: string; length?: number }
+  | { kind: 'own-prompt' }
   | { kind: 'interruption' }
+  | { kind: 'thinking'; text: string }
+  | { kind: 'image'; mediaType: string; base64: string }
   | { kind: 'reply'; text: string; isApiError: boolean }
-  | { kind: 'usage'; contextTokens: number }
+  /** One reply spans several records, which repeat its usage; `Step.replyId` tells them apart. */
+  | { kind: 'usage'; tokens: Tokens; contextTokens: number }
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
   | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
   | { kind: 'task-notice'; text: string }
@@ -31,7 +39,7 @@ const HOUSEKEEPING_COMMANDS = /^\/(compact|clear|exit|quit|resume|model|config|c
 export function entriesOf(record: TranscriptRecord): Entry[] {
   switch (record.type) {
     case 'user':
-      return readUser(record);
+      return [...readUser(record), ...imagesIn(blocksOf(record))];
     case 'assistant':
       return readAssistant(record);
     case 'attachment':
@@ -83,7 +91,8 @@ function errorIn(summary: string): string | undefined {
 export function readPrompt(text: string): Entry[] {
   if (text.trimStart().startsWith('<task-notification>')) return [{ kind: 'task-notice', text }];
   if (text.startsWith('[Request interrupted by user')) return [{ kind: 'interruption' }];
-  if (!text.trim() || MACHINE_TEXT.test(text) || text.startsWith(OWN_PROMPT_MARK)) return [];
+  if (text.startsWith(OWN_PROMPT_MARK)) return [{ kind: 'own-prompt' }];
+  if (!text.trim() || MACHINE_TEXT.test(text)) return [];
   if (!/^\s*<command-(name|message)>/.test(text)) return [{ kind: 'request', text }];
   const name = /<command-name>(.*?)<\/command-name>/s.exec(text)?.[1] ?? '';
   const args = /<command-args>(.*)<\/command-args>/s.exec(text)?.[1] ?? '';
@@ -91,11 +100,28 @@ export function readPrompt(text: string): Entry[] {
 }
 
 function readAssistant(record: TranscriptRecord): Entry[] {
-  const entries = blocksOf(record).flatMap(({ type, text, id = '', name = '', input }): Entry[] => {
+  const entries = blocksOf(record).flatMap(({ type, text, thinking, id = '', name = '', input }): Entry[] => {
     if (type === 'text' && text) return [{ kind: 'reply', text, isApiError: record.isApiErrorMessage ?? false }];
+    if (thinking) return [{ kind: 'thinking', text: thinking }];
     if (type !== 'tool_use') return [];
     return [{ kind: 'tool-call', toolUseId: id, tool: name, input }, ...readToolCall(id, name, input)];
   });
-  const contextTokens = contextTokensOf(record);
-  return contextTokens > 0 ? [...entries, { kind: 'usage', contextTokens }] : entries;
+  const usage = record.message?.usage;
+  const tokens = {
+    input: usage?.input_tokens ?? 0,
+    output: usage?.output_tokens ?? 0,
+    cacheRead: usage?.cache_read_input_tokens ?? 0,
+    cacheWrite: usage?.cache_creation_input_tokens ?? 0,
+  };
+  const contextTokens = tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
+  return contextTokens > 0 ? [...entries, { kind: 'usage', tokens, contextTokens }] : entries;
+}
+
+function imagesIn(blocks: Block[]): Entry[] {
+  return blocks.flatMap(({ type, source, content }): Entry[] => {
+    if (type === 'tool_result') return imagesIn(blocksIn(content));
+    return type === 'image' && source?.data
+      ? [{ kind: 'image', mediaType: source.media_type ?? '', base64: source.data }]
+      : [];
+  });
 }

@@ -20,6 +20,10 @@ export function projectDirFor(cwd: string): string {
   );
 }
 
+export function transcriptPathFor(cwd: string, sessionId: string): string {
+  return join(projectDirFor(cwd), `${sessionId}.jsonl`);
+}
+
 /** The sessions in one project dir, or in all, the latest first. */
 export async function listTranscripts(projectDir?: string): Promise<TranscriptFile[]> {
   const found: TranscriptFile[] = [];

@@ -1,8 +1,20 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { isObject } from '../../system/fs/json-file.ts';
 import { readLines } from '../../system/fs/lines.ts';
+import { readRange, withFile } from '../../system/fs/ranges.ts';
+import { compareText } from '../../system/text/plain.ts';
 import { abridge } from './abridge.ts';
-import { isBoundary, isChained, isMessage, parseRecord, type TranscriptRecord, withParent } from './records.ts';
+import {
+  hasContent,
+  isBoundary,
+  isChained,
+  parseLine,
+  parseRecord,
+  type TranscriptRecord,
+  withParent,
+} from './records.ts';
 import { isWholeRecord, salvage } from './salvage.ts';
 
 /**
@@ -21,7 +33,7 @@ export async function* joinFiles(paths: string[], endOfLast?: number): AsyncGene
     let isJoined = path === first;
     for await (const line of linesOf(path, path !== first, path === later.at(-1) ? endOfLast : undefined)) {
       const record = parseRecord(abridge(line));
-      const key = record?.uuid ?? fingerprint(line);
+      const key = record?.uuid ?? meaningOf(line);
       const occurrence = (here.get(key) ?? 0) + 1;
       here.set(key, occurrence);
       if (occurrence <= (earlier.get(key) ?? 0)) continue;
@@ -34,6 +46,30 @@ export async function* joinFiles(paths: string[], endOfLast?: number): AsyncGene
       tip = record.uuid;
     }
     for (const [key, times] of here) earlier.set(key, Math.max(times, earlier.get(key) ?? 0));
+  }
+}
+
+/**
+ * As `joinFiles`, but each record comes in its latest version that has any content. This is what a model may be shown:
+ * the user may have masked a secret in the transcript.
+ */
+export async function* joinAsTheyStand(paths: string[]): AsyncGenerator<Buffer> {
+  const existing = paths.filter((path) => existsSync(path));
+  if (existing.length < 2) return yield* joinFiles(existing);
+  const present = new Map<string, { path: string; start: number; end: number }>();
+  for (const path of existing.slice(1)) {
+    for await (const { bytes, offset } of readLines(path)) {
+      const record = parseRecord(abridge(bytes));
+      const place = { path, start: offset, end: offset + bytes.length };
+      if (record && hasContent(record)) present.set(record.uuid ?? meaningOf(bytes), place);
+    }
+  }
+  for await (const line of joinFiles(existing)) {
+    const id = parseRecord(abridge(line))?.uuid;
+    const place = present.get(id ?? meaningOf(line));
+    if (place) yield await withFile(open(place.path, 'r'), (file) => readRange(file, place.start, place.end));
+    // A line with no id, such as a title, cannot be told from its own edited form.
+    else if (id) yield line;
   }
 }
 
@@ -50,31 +86,9 @@ async function* linesOf(path: string, onlyWhole: boolean, end?: number): AsyncGe
   }
 }
 
-/**
- * How many messages of the `earlier` files are missing from the `present` one, or differ there. `isOneOpenReply`
- * says that they are the rows of one unfinished reply, which Claude Code itself removes when a stream fails.
- */
-export async function findLoss(
-  earlier: string[],
-  present: string,
-): Promise<{ messages: number; isOneOpenReply: boolean }> {
-  const kept = new Set<string>();
-  for await (const line of joinFiles([present])) kept.add(fingerprint(line));
-  let messages = 0;
-  let isFollowed = false;
-  const replies = new Set<string | undefined>();
-  for await (const line of joinFiles(earlier)) {
-    const isKept = kept.has(fingerprint(line));
-    const record = isKept && messages === 0 ? undefined : parseRecord(abridge(line));
-    if (!isMessage(record)) continue;
-    isFollowed ||= isKept;
-    if (isKept) continue;
-    messages++;
-    replies.add(record?.type === 'assistant' && !record.message?.stop_reason ? record.message?.id : undefined);
-  }
-  return { messages, isOneOpenReply: !isFollowed && replies.size === 1 && !replies.has(undefined) };
-}
-
-function fingerprint(line: Buffer): string {
-  return hash('sha1', line, 'base64');
+/** The same for lines that differ only in spacing, escapes, line ends or the order of keys. */
+export function meaningOf(line: Buffer): string {
+  const sorted = (_key: string, value: unknown): unknown =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;
+  return hash('sha1', JSON.stringify(parseLine(line), sorted) ?? line, 'base64');
 }

@@ -1,11 +1,8 @@
 import * as z from 'zod/mini';
 import { parseJson } from '../../system/fs/json-file.ts';
-import { NEWLINE } from '../../system/fs/lines.ts';
+import { maybe } from '../../system/schema.ts';
 
-const BOUNDARY = 'compact_boundary';
-
-/** A field of another shape than expected counts as absent: Claude Code's records change from week to week. */
-export const maybe = <T extends z.ZodMiniType>(schema: T) => z.catch(z.optional(schema), undefined);
+export const BOUNDARY = 'compact_boundary';
 
 const text = maybe(z.string());
 const flag = maybe(z.boolean());
@@ -20,6 +17,8 @@ const blockSchema = z.object({
   tool_use_id: text,
   is_error: flag,
   content: z.optional(z.unknown()),
+  thinking: text,
+  source: maybe(z.object({ media_type: text, data: text })),
 });
 
 const contentSchema = z.union([z.string(), z.array(blockSchema)]);
@@ -29,6 +28,9 @@ const recordSchema = z.object({
   subtype: text,
   uuid: text,
   parentUuid: maybe(z.nullable(z.string())),
+  logicalParentUuid: text,
+  version: text,
+  entrypoint: text,
   sessionId: text,
   agentId: text,
   timestamp: text,
@@ -55,7 +57,13 @@ const recordSchema = z.object({
   ),
   toolUseResult: z.optional(z.unknown()),
   attachment: maybe(z.object({ type: z.string(), prompt: maybe(contentSchema), content: z.optional(z.unknown()) })),
-  compactMetadata: maybe(z.object({ trigger: text })),
+  compactMetadata: maybe(
+    z.object({
+      trigger: text,
+      messagesSummarized: maybe(z.number()),
+      preservedMessages: maybe(z.object({ uuids: z.array(z.string()) })),
+    }),
+  ),
   content: text,
   customTitle: text,
   aiTitle: text,
@@ -66,9 +74,14 @@ const recordSchema = z.object({
 export type TranscriptRecord = z.infer<typeof recordSchema>;
 export type Block = z.infer<typeof blockSchema>;
 
+/** An editor may have put a BOM before the first line, and `trim` takes that for white space. */
+export function parseLine(line: Buffer | string): unknown {
+  return parseJson(line.toString().trim());
+}
+
 /** Undefined for a line that is not a record, such as a torn one. */
 export function parseRecord(line: Buffer | string): TranscriptRecord | undefined {
-  return recordSchema.safeParse(parseJson(line.toString())).data;
+  return recordSchema.safeParse(parseLine(line)).data;
 }
 
 export function blocksOf(record: TranscriptRecord): Block[] {
@@ -76,15 +89,25 @@ export function blocksOf(record: TranscriptRecord): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
 }
 
-/** The text of a message's or a tool result's content. */
-export function textOf(content: unknown): string {
-  const parsed = contentSchema.safeParse(content).data ?? '';
-  return typeof parsed === 'string' ? parsed : parsed.flatMap((block) => block.text ?? []).join('\n');
+export function blocksIn(content: unknown): Block[] {
+  const parsed = contentSchema.safeParse(content).data ?? [];
+  return typeof parsed === 'string' ? [{ type: 'text', text: parsed }] : parsed;
 }
 
-/** How many tokens the context held after this reply. */
-export function contextTokensOf(record: TranscriptRecord): number {
-  return Object.values(record.message?.usage ?? {}).reduce<number>((sum, part) => sum + (part ?? 0), 0);
+/** The text of a message's or a tool result's content. */
+export function textOf(content: unknown): string {
+  return blocksIn(content)
+    .flatMap((block) => block.text ?? [])
+    .join('\n');
+}
+
+/** False for a row that a fault has left with its id and nothing to say. */
+export function hasContent(record: TranscriptRecord): boolean {
+  const says = (block: Block): boolean =>
+    block.type === 'tool_result'
+      ? blocksIn(block.content).some(says)
+      : block.type !== 'text' || Boolean(block.text?.trim());
+  return !isMessage(record) || blocksOf(record).some(says);
 }
 
 export function isMessage(record: TranscriptRecord | undefined): boolean {
@@ -98,19 +121,6 @@ export function isChained(record: TranscriptRecord | undefined): record is Trans
 
 export function isBoundary(record: TranscriptRecord | undefined): boolean {
   return record?.type === 'system' && record.subtype === BOUNDARY && !record.isSidechain;
-}
-
-/** Where the lines that mark a compaction start in `lines`. Parses only the few that could. */
-export function findBoundaries(lines: Buffer): number[] {
-  const starts: number[] = [];
-  for (let at = lines.indexOf(BOUNDARY); at !== -1; ) {
-    const start = lines.lastIndexOf(NEWLINE, at) + 1;
-    const end = lines.indexOf(NEWLINE, at);
-    if (end === -1) break;
-    if (isBoundary(parseRecord(lines.subarray(start, end)))) starts.push(start);
-    at = lines.indexOf(BOUNDARY, end);
-  }
-  return starts;
 }
 
 export function withParent(line: Buffer, parentUuid: string | null): Buffer {

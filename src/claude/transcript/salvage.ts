@@ -1,11 +1,12 @@
 import { isObject, parseJson } from '../../system/fs/json-file.ts';
 import { abridge } from './abridge.ts';
+import { parseLine } from './records.ts';
 
 /** A torn record is followed by at most a few whole ones, and each try costs a parse. */
 const MOST_TRIES = 200;
 
 export function isWholeRecord(line: Buffer): boolean {
-  return isObject(parseJson(abridge(line).toString()));
+  return isObject(parseLine(abridge(line)));
 }
 
 /** The whole records inside a damaged line, each as a line: between runs of NULs, or after a torn record. */

@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { parseJson } from '../../system/fs/json-file.ts';
+import { maybe } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
-import { blocksOf, maybe, type TranscriptRecord, textOf } from './records.ts';
+import { blocksOf, type TranscriptRecord, textOf } from './records.ts';
 import { parseTaskNotices } from './task-notices.ts';
 
 export type AgentStatus = 'running' | 'completed' | 'killed' | 'failed';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { maybe } from './records.ts';
+import { maybe } from '../../system/schema.ts';
 
 export type Todo = { id?: string; text: string; status: string };
 

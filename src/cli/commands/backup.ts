@@ -1,8 +1,11 @@
 import { stat } from 'node:fs/promises';
 import { SingleBar } from 'cli-progress';
 import { listTranscripts } from '../../claude/transcript/files.ts';
+import { findSession } from '../../launch/find-session.ts';
+import { otherCopiesOfText } from '../../retention/other-copies.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
+import { rememberBackupDir } from '../../store/known-dirs.ts';
 import { type SessionFolder, sessionFolder } from '../../store/session-folder.ts';
 import { folderFor } from '../../store/sessions.ts';
 import { recoverReports } from '../../subagents/recover.ts';
@@ -12,9 +15,11 @@ import { abbreviateHome } from '../../system/fs/paths.ts';
 import { totalBytes } from '../../system/fs/tree.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
+import { acceptEdit } from '../../transcripts/accept.ts';
 import { backUp } from '../../transcripts/backup.ts';
+import { restoreOrAccept } from '../../transcripts/health.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 type Outcome = {
   sessionId: string;
@@ -24,23 +29,48 @@ type Outcome = {
   reports: number;
   damage: string | null;
   error: string | null;
+  /** With --accept: the copies that went, and the other places that may still hold the old text. */
+  accepted?: { dropped: string[]; mayStillHold: string[] };
 };
 
 export const command = defineCommand({
   usage: 'backup [session]',
-  examples: [['$0 backup --all', 'Protect every session that Claude Code has']],
+  examples: [
+    ['$0 backup --all', 'Protect every session that Claude Code has'],
+    ['$0 backup 3f2a --accept', 'After masking a secret in its transcript'],
+  ],
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('all', { type: 'boolean', describe: 'Every session of every project' }),
-  async run({ session, all }, context) {
+      .option('all', { type: 'boolean', describe: 'Every session of every project' })
+      .option('accept', { type: 'boolean', describe: 'You edited the transcript on purpose: drop our older copies' }),
+  async run({ session, all, accept }, context) {
+    if (accept && !session)
+      throw usageError('--accept drops copies, so it needs the session named.', '"claude-safe sessions" lists them.');
     if (session && all) throw usageError('A session and --all exclude each other.', 'Give one of them.');
     const settings = await context.settings();
     ensureBackupDir(settings.backupDir);
     const folderOf = async (id: string): Promise<SessionFolder> =>
       context.flags.backupDir ? sessionFolder(settings.backupDir, id) : folderFor(settings.backupDir, id);
     if (all) return backUpAll(folderOf, settings);
-    const { id, transcriptPath } = await findSession(session, context);
+    const { id, transcriptPath, saved } = await findSession(session, context);
+    if (transcriptPath && accept) {
+      const dropped: string[] = [];
+      for (const { folder } of saved) dropped.push(...(await acceptEdit(folder, transcriptPath)));
+      const outcome = await backUpOne(await folderOf(id), transcriptPath, settings);
+      return [
+        {
+          ...outcome,
+          accepted: {
+            dropped,
+            mayStillHold: otherCopiesOfText(
+              id,
+              saved.map(({ folder }) => folder),
+            ),
+          },
+        },
+      ];
+    }
     if (transcriptPath) return [await backUpOne(await folderOf(id), transcriptPath, settings)];
     throw new SafeError('NO_TRANSCRIPT', `Claude Code has no transcript of session ${id}.`, {
       hint: `If it was lost: claude-safe restore ${id}`,
@@ -52,11 +82,16 @@ export const command = defineCommand({
     const where = done.length === 1 ? ` to ${printable(abbreviateHome(done[0]?.folder ?? ''))}` : '';
     return [
       `Backed up ${count(done.length, 'session')} (${formatBytes(sum('bytes'))}, ${count(sum('reports'), 'report')})${where}.`,
-      ...outcomes.flatMap(({ sessionId, damage, error }) => {
+      ...outcomes.flatMap(({ sessionId, damage, error, accepted }) => {
+        if (accepted)
+          return [
+            `Dropped ${count(accepted.dropped.length, 'older copy', 'older copies')}. These may still hold the old text:`,
+            ...accepted.mayStillHold.map((path) => `  ${printable(abbreviateHome(path))}`),
+          ];
         if (error) return style.red(`${sessionId} was not backed up. ${printable(error)}`);
         return damage
           ? style.yellow(
-              `${sessionId} was ${damage} since its last backup, which is kept. To put it back: claude-safe restore ${sessionId}`,
+              `${sessionId} was ${damage} since its last backup, which is kept. To put it back: ${restoreOrAccept(sessionId)}`,
             )
           : [];
       }),
@@ -102,6 +137,7 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
 
 async function backUpOne(folder: SessionFolder, path: string, { enabled }: Settings): Promise<Outcome> {
   const { snapshot, damage } = await backUp(folder, path, { snapshot: 'manual' });
+  await rememberBackupDir(folder.backupDir);
   const reports = enabled ? await recoverReports(folder, undefined) : [];
   await saveReports(folder, reports);
   return {

@@ -1,18 +1,18 @@
-import { readFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { saveCheckpoint } from '../../handoff/checkpoint.ts';
 import { checkpointInput } from '../../handoff/checkpoint-input.ts';
-import { CHECKPOINT_HEADING, renderCheckpoint } from '../../handoff/checkpoint-text.ts';
 import { commitAlone } from '../../handoff/git.ts';
-import { parseInput } from '../../mcp/tool.ts';
-import { explain, ifExists, SafeError, usageError } from '../../system/errors.ts';
-import { makePrivateDir, writeDurably } from '../../system/fs/durable.ts';
+import { writeProjectCopy } from '../../handoff/project-copy.ts';
+import { findSession } from '../../launch/find-session.ts';
+import { digestOfSession } from '../../store/transcript-reader.ts';
+import { explain, usageError } from '../../system/errors.ts';
 import { isObject, parseJson } from '../../system/fs/json-file.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
-import { warn } from '../../system/text/stderr.ts';
+import { warn } from '../../system/text/stdio.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { parseInput } from '../parse-input.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
 const list = (describe: string) => ({ ...text(`${describe}; may be repeated`), array: true }) as const;
@@ -50,7 +50,11 @@ export const command = defineCommand({
       state: state === undefined ? undefined : parseState(state),
     });
     const { folder } = await findSession(args.session, context);
-    const checkpoint = await saveCheckpoint(folder, input);
+    const checkpoint = await saveCheckpoint(
+      folder,
+      { input, byUser: !process.env.CLAUDE_SESSION_ID },
+      await digestOfSession(folder),
+    );
     const result = {
       sessionId: folder.sessionId,
       path: folder.handoff,
@@ -61,7 +65,11 @@ export const command = defineCommand({
     };
     try {
       if (file !== undefined || commit)
-        result.copy = await writeCopy(resolve(expandHome(file || 'current-task.md')), renderCheckpoint(checkpoint));
+        result.copy = await writeProjectCopy(
+          resolve(expandHome(file || 'current-task.md')),
+          checkpoint,
+          folder.backupDir,
+        );
       if (commit && result.copy) await commitAlone(result.copy, `Checkpoint: ${shorten(oneLine(task), 60)}`);
       return { ...result, committed: commit === true };
     } catch (error) {
@@ -87,16 +95,4 @@ function parseState(json: string): object {
   const state = parseJson(json);
   if (!isObject(state)) throw usageError('--state is not a JSON object.', `For example: --state '{"phase": 2}'`);
   return state;
-}
-
-async function writeCopy(path: string, markdown: string): Promise<string> {
-  const existing = await ifExists(readFile(path, 'utf8'));
-  if (existing?.trim() && !existing.startsWith(CHECKPOINT_HEADING)) {
-    throw new SafeError('NOT_A_CHECKPOINT', `${path} holds something other than a checkpoint.`, {
-      hint: 'Give --file another name.',
-    });
-  }
-  await makePrivateDir(dirname(path));
-  await writeDurably(path, markdown);
-  return path;
 }

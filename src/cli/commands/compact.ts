@@ -1,12 +1,13 @@
-import { compactInput } from '../../compaction/request.ts';
-import { parseInput } from '../../mcp/tool.ts';
-import { askRun } from '../../protocol/client.ts';
+import { findSession } from '../../launch/find-session.ts';
+import { ask } from '../../protocol/client.ts';
+import { compactInput } from '../../protocol/messages.ts';
 import { RUN_DIR_VARIABLE } from '../../store/run-dir.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { SafeError } from '../../system/errors.ts';
 import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { parseInput } from '../parse-input.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 export const command = defineCommand({
   usage: 'compact [session]',
@@ -31,7 +32,7 @@ export const command = defineCommand({
       throw new SafeError('NOT_LIVE', `Session ${id} is not running under claude-safe.`, {
         hint: `Open it first: claude-safe --resume ${id}`,
       });
-    return { sessionId: id, message: await askRun(run.dir, '/compact', JSON.stringify(request)) };
+    return { sessionId: id, message: await ask(run.dir, 'compact', request) };
   },
   show: ({ message }) => printable(message),
 });

@@ -1,8 +1,9 @@
 import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
 import { briefOf } from '../../handoff/saved-brief.ts';
+import { findSession } from '../../launch/find-session.ts';
 import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 export const command = defineCommand({
   usage: 'handoff [session]',

@@ -1,4 +1,5 @@
 import parseDuration from 'parse-duration';
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import { expire, inactiveSince, pruneSessions } from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { usageError } from '../../system/errors.ts';
@@ -8,7 +9,6 @@ import { formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
-import { findBackedUpSession } from '../find-session.ts';
 
 export const command = defineCommand({
   usage: 'prune [session]',
@@ -29,6 +29,12 @@ export const command = defineCommand({
       .option('dry-run', { type: 'boolean', describe: 'Only show what would go' }),
   async run({ session, olderThan, force = false, dryRun: isDryRun = false }, context) {
     if (session && olderThan) throw usageError('A session and --older-than exclude each other.', 'Give one of them.');
+    // We print eight characters of an id, and no age is that long.
+    if (session && session.length < 8 && /^\d+(\.\d+)?\s*([g-z][a-z]*|d|days?)?$/i.test(session))
+      throw usageError(
+        `"${session}" reads as an age, and may also start a session's id.`,
+        `For an age: claude-safe prune --older-than ${session}. For a session, give more of its id.`,
+      );
     if (session) {
       const { saved } = await findBackedUpSession(session, context);
       const { removals, kept } = await pruneSessions(saved, { isDryRun, takesLastCopy: true });
@@ -44,7 +50,7 @@ export const command = defineCommand({
     const left = sessions.filter(({ folder }) => !removals.some(({ name }) => name === folder.sessionId));
     return {
       dryRun: isDryRun,
-      removed: [...removals, ...(await expire(left, cutoff, isDryRun))],
+      removed: [...removals, ...(await expire(left, cutoff, { isDryRun, takesUnreported: olderThan !== undefined }))],
       kept,
       refused: false,
     };

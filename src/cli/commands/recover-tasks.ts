@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { findSession } from '../../launch/find-session.ts';
 import { readManifest } from '../../store/manifest.ts';
 import type { SessionFolder } from '../../store/session-folder.ts';
 import { recoverReports } from '../../subagents/recover.ts';
@@ -10,7 +11,7 @@ import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { count, formatBytes, formatNumber } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 import { table } from '../table.ts';
 
 type Recovered = {

@@ -1,20 +1,22 @@
 import { resolve } from 'node:path';
 import { joinFiles } from '../../claude/transcript/join.ts';
 import { type Fault, findFaults, measureReach } from '../../claude/transcript/repair.ts';
+import { findSession, sessionToRestore } from '../../launch/find-session.ts';
+import { findSavedSession, folderFor } from '../../store/sessions.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
 import { defineCommand } from '../command.ts';
-import { findSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 const FAULTS_SHOWN = 10;
 
 export const command = defineCommand({
   usage: 'restore [session]',
   examples: [
-    ['$0 restore', "Put back this folder's latest session"],
+    ['$0 restore', "Put back this folder's latest session that has lost something"],
     ['$0 restore 3f2a --snapshot 2', 'Undo a compaction'],
     ['$0 restore 3f2a --repair', 'Make it resumable, with images moved to files'],
   ],
@@ -29,7 +31,15 @@ export const command = defineCommand({
       })
       .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' }),
   async run({ session, snapshot, to, repair }, context) {
-    const { folder, saved } = await findSession(session, context);
+    // A snapshot's id comes from `snapshots`, so there the session is the same as that command's.
+    const wanted =
+      session ?? (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair }) : undefined);
+    const { id, folder: found, saved } = await findSession(wanted, context);
+    const { backupDir } = await context.settings();
+    const isOurs =
+      !session?.includes('/') ||
+      (await findSavedSession(backupDir, id)).some((each) => each.folder.path === found.path);
+    const [folder, from] = isOurs ? [found] : [await folderFor(backupDir, id), found];
     const earlierFolders = saved
       .slice(1)
       .flatMap((each) => (each.manifest ? each.folder : []))
@@ -40,25 +50,49 @@ export const command = defineCommand({
       to: to && resolve(expandHome(to)),
       repair,
       earlierFolders,
+      from,
     });
     // Images are no fault until the model refuses one.
     const faults = repair
       ? []
       : (await findFaults(() => joinFiles([result.path]))).filter(({ kind }) => kind !== 'image');
-    const backupProblems = snapshot === undefined ? (await verifyTranscript(folder)).problems : [];
+    const backupProblems = snapshot === undefined ? (await verifyTranscript(found)).problems : [];
     const reach = faults.some(({ kind }) => kind === 'broken-parent')
       ? await measureReach(joinFiles([result.path]))
       : null;
-    return { ...result, inPlace: to === undefined, faults, reach, backupProblems };
+    return { ...result, inPlace: to === undefined, repairAsked: repair === true, faults, reach, backupProblems };
   },
   show(
-    { sessionId, path, bytes, snapshot, sideFiles, replaced, repairs, faults, reach, backupProblems, inPlace },
+    {
+      sessionId,
+      path,
+      bytes,
+      snapshot,
+      sideFiles,
+      replaced,
+      repairs,
+      faults,
+      reach,
+      backupProblems,
+      inPlace,
+      changed,
+      repairAsked,
+    },
     style,
   ) {
     const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
     const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
     const lines = [
-      `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`,
+      changed || sideFiles > 0
+        ? `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`
+        : `The transcript of session ${sessionId} ${snapshot === null ? 'lacks nothing' : `already is snapshot ${snapshot}`}, and was left as it is.`,
+      ...(repairAsked && repairs.length === 0
+        ? [
+            'Found nothing to repair. If requests still fail, try a newer Claude Code ("claude update"), or an earlier snapshot:',
+            `  claude-safe snapshots ${sessionId}`,
+            `  claude-safe restore ${sessionId} --snapshot ID`,
+          ]
+        : []),
       ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
       ...(repairs.length > 0
         ? [

@@ -13,10 +13,11 @@ export const command = defineCommand({
   examples: [['$0 sessions --all', 'Every project, not only this folder']],
   options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
   async run({ all }, { settings, cwd }) {
-    const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
+    const live = new Map((await liveRuns()).map((run) => [run.sessionId, run]));
     const summaries: SessionSummary[] = [];
     for (const session of await listSavedSessions((await settings()).backupDir)) {
-      if (all || (session.manifest?.cwd ?? cwd) === cwd) summaries.push(await summarise(session, live));
+      if (all || (session.manifest?.cwd ?? cwd) === cwd)
+        summaries.push(await summarise(session, live.get(session.folder.sessionId)));
     }
     return summaries;
   },

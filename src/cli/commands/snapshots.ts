@@ -1,8 +1,9 @@
 import { join } from 'node:path';
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import { readIndex } from '../../store/transcript-index.ts';
 import { formatAge, formatBytes } from '../../system/text/format.ts';
 import { defineCommand } from '../command.ts';
-import { findBackedUpSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 import { table } from '../table.ts';
 
 export const command = defineCommand({

@@ -1,18 +1,19 @@
+import { existsSync } from 'node:fs';
 import { readCheckpoint } from '../../handoff/checkpoint.ts';
-import { askRun } from '../../protocol/client.ts';
+import { findBackedUpSession } from '../../launch/find-session.ts';
+import { statusOf } from '../../protocol/client.ts';
+import type { LiveStatus } from '../../protocol/messages.ts';
 import { liveRuns } from '../../store/runs.ts';
-import { type LiveStatus, liveStatusSchema } from '../../supervisor/live-status.ts';
-import { hasCode } from '../../system/errors.ts';
+import { digestOfSession } from '../../store/transcript-reader.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
 import { count, formatAge, formatBytes } from '../../system/text/format.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
 import { listTasks } from '../../tasks/registry.ts';
+import { restoreOrAccept } from '../../transcripts/health.ts';
 import { type SessionSummary, summarise } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
-import { findBackedUpSession, sessionArgument } from '../find-session.ts';
 import { paintHealth } from '../paint-health.ts';
-
-const ANSWER_MS = 3000;
+import { sessionArgument } from '../session-argument.ts';
 
 type Hooks = { state: 'firing' | 'silent' | 'off' | 'no-supervisor' } & Partial<LiveStatus>;
 
@@ -22,11 +23,12 @@ export const command = defineCommand({
   options: (parser) => parser.positional('session', sessionArgument),
   async run({ session }, context) {
     const { id, folder, saved } = await findBackedUpSession(session, context);
-    const summary = await summarise(saved[0] ?? { folder });
-    const checkpoint = await readCheckpoint(folder);
+    const [run] = await liveRuns(id);
+    const summary = await summarise(saved[0] ?? { folder }, run);
+    const checkpoint = existsSync(folder.checkpoints) && (await readCheckpoint(folder, await digestOfSession(folder)));
     return {
       ...summary,
-      hooks: await askAboutHooks(id),
+      hooks: run ? describeRun(await statusOf(run)) : null,
       runningTasks: listTasks().filter(({ sessionId, status }) => sessionId === id && status === 'running').length,
       checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
     };
@@ -66,21 +68,19 @@ export const command = defineCommand({
         checkpoint && `${formatAge(checkpoint.savedAt)}; next: ${shorten(oneLine(checkpoint.nextAction), 100)}`,
       ],
       ['Hooks', hooks && (hooks.state === 'firing' ? style.green : style.red)(describeHooks(hooks))],
+      ...Object.entries(hooks?.faults ?? {}).map(([what, why]): [string, string] => [
+        'Fault',
+        style.red(oneLine(`Not protected: ${what}. ${why}`)),
+      ]),
     ];
     return rows.flatMap(([label, value]) => (value ? `${style.bold(label.padEnd(12))}${value}` : [])).join('\n');
   },
 });
 
-async function askAboutHooks(sessionId: string): Promise<Hooks | null> {
-  const [run] = await liveRuns(sessionId);
-  if (!run) return null;
-  try {
-    const live = liveStatusSchema.parse(JSON.parse(await askRun(run.dir, '/status', '{}', ANSWER_MS)));
-    return { ...live, state: live.lastHeardAt ? 'firing' : live.hooksOffBy ? 'off' : 'silent' };
-  } catch (error) {
-    if (hasCode(error, 'NO_SUPERVISOR')) return { state: 'no-supervisor' };
-    throw error;
-  }
+function describeRun(live: LiveStatus | undefined): Hooks {
+  return live
+    ? { ...live, state: live.lastHeardAt ? 'firing' : live.hooksOffBy ? 'off' : 'silent' }
+    : { state: 'no-supervisor' };
 }
 
 function describeHealth({ health, problem, sessionId }: SessionSummary): string {
@@ -91,7 +91,7 @@ function describeHealth({ health, problem, sessionId }: SessionSummary): string 
     empty: 'nothing has been said yet',
     missing: `missing. ${restore}`,
     emptied: `emptied. ${restore}`,
-    damaged: `has lost messages. ${restore}`,
+    damaged: `has lost messages. To put them back: ${restoreOrAccept(sessionId.slice(0, 8))}`,
     unreadable: oneLine(problem ?? ''),
   }[health];
 }

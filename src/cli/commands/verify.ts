@@ -1,3 +1,4 @@
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import type { SavedSession } from '../../store/sessions.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { verifyReports } from '../../subagents/saved.ts';
@@ -6,7 +7,7 @@ import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
 import { defineCommand } from '../command.ts';
-import { findBackedUpSession, sessionArgument } from '../find-session.ts';
+import { sessionArgument } from '../session-argument.ts';
 
 type Verdict = { sessionId: string; ok: boolean; files: number; bytes: number; problems: string[] };
 

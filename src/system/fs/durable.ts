@@ -1,6 +1,7 @@
 import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hasCode } from '../errors.ts';
+import { writeAll } from './ranges.ts';
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_DIR = 0o700;
@@ -54,4 +55,18 @@ export async function removeIfEmpty(dir: string): Promise<void> {
   } catch (error) {
     if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR')) throw error;
   }
+}
+
+/** `writeDurably` for a stream, with its folder. `beforeReplacing` can still call it off by throwing. */
+export async function writeLines(
+  path: string,
+  lines: AsyncIterable<Buffer>,
+  beforeReplacing?: () => void,
+): Promise<void> {
+  await makePrivateDir(dirname(path));
+  await writeDurably(path, async (file) => {
+    await writeAll(file, lines);
+    await file.sync();
+    beforeReplacing?.();
+  });
 }

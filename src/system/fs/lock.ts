@@ -1,13 +1,21 @@
-import { readdir, rm, writeFile } from 'node:fs/promises';
+import { readdir, rm, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../errors.ts';
 import { identifySelf, isAlive, type ProcessIdentity } from '../process/identity.ts';
+import { nativeSource } from '../process/table.ts';
 import { makePrivateDir, PRIVATE_FILE } from './durable.ts';
+import { statIfExists } from './stamp.ts';
 
 /** Longer than the first copy of a very large transcript takes. */
 const DEFAULT_WAIT_MS = 60_000;
 const LONGEST_PAUSE_MS = 100;
+
+/** A holder in another container cannot be looked up, so it shows that it lives by touching its ticket. */
+const TOUCH_MS = 2000;
+const UNTOUCHED_MS = 30_000;
+/** A ticket's last number is its pid space and then this many digits, a form that the first release reads too. */
+const SERIAL_DIGITS = 6;
 
 let serial = 0;
 
@@ -20,16 +28,22 @@ let serial = 0;
  */
 export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: number = DEFAULT_WAIT_MS): Promise<T> {
   const { pid, startTime, bootId } = identifySelf();
-  const ticket = [pid, startTime, bootId, ++serial].map((part) => encodeURIComponent(part)).join('+');
+  const number = nativeSource.pidSpace() + String(++serial % 10 ** SERIAL_DIGITS).padStart(SERIAL_DIGITS, '0');
+  const ticket = [pid, startTime, bootId, number].map((part) => encodeURIComponent(part)).join('+');
   const deadline = Date.now() + waitMs;
   await makePrivateDir(dir);
   for (let attempt = 0; ; attempt++) {
     let rival: ProcessIdentity | undefined;
     await writeFile(join(dir, ticket), '', { mode: PRIVATE_FILE });
+    const touching = setInterval(
+      () => void Promise.allSettled([utimes(join(dir, ticket), new Date(), new Date())]),
+      TOUCH_MS,
+    ).unref();
     try {
       rival = await findRival(dir, ticket);
       if (!rival) return await work();
     } finally {
+      clearInterval(touching);
       await rm(join(dir, ticket), { force: true });
     }
     if (Date.now() > deadline) {
@@ -45,14 +59,21 @@ async function findRival(dir: string, ownTicket: string): Promise<ProcessIdentit
   for (const ticket of await readdir(dir)) {
     const holder = ticket === ownTicket ? undefined : readTicket(ticket);
     if (!holder) continue;
-    if (isAlive(holder)) return holder;
+    const isElsewhere = holder.pidSpace !== '' && holder.pidSpace !== nativeSource.pidSpace();
+    const isTouched = (): boolean => Date.now() - (statIfExists(join(dir, ticket))?.mtimeMs ?? 0) < UNTOUCHED_MS;
+    if (isElsewhere ? isTouched() : isAlive(holder)) return holder;
     await rm(join(dir, ticket), { force: true });
   }
   return undefined;
 }
 
-function readTicket(name: string): ProcessIdentity | undefined {
-  const [, pid, startTime, bootId] = /^(\d+)\+([^+]+)\+([^+]+)\+\d+$/.exec(name) ?? [];
+function readTicket(name: string): (ProcessIdentity & { pidSpace: string }) | undefined {
+  const [, pid, startTime, bootId, number = ''] = /^(\d+)\+([^+]+)\+([^+]+)\+(\d+)$/.exec(name) ?? [];
   if (!pid || !startTime || !bootId) return undefined;
-  return { pid: Number(pid), startTime: decodeURIComponent(startTime), bootId: decodeURIComponent(bootId) };
+  return {
+    pid: Number(pid),
+    startTime: decodeURIComponent(startTime),
+    bootId: decodeURIComponent(bootId),
+    pidSpace: number.slice(0, -SERIAL_DIGITS),
+  };
 }

@@ -13,6 +13,11 @@ export function stateDir(...segments: string[]): string {
   return join(xdgDir('XDG_STATE_HOME', '.local/state'), 'claude-safe', ...segments);
 }
 
+/** Holds what a running Claude Code depends on, apart from the state, which people delete to start afresh. */
+export function dataDir(...segments: string[]): string {
+  return join(xdgDir('XDG_DATA_HOME', '.local/share'), 'claude-safe', ...segments);
+}
+
 export function configFile(): string {
   return join(xdgDir('XDG_CONFIG_HOME', '.config'), 'claude-safe', 'config.json');
 }

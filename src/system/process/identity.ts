@@ -33,3 +33,11 @@ export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
     throw error;
   }
 }
+
+/** The parent first. */
+export function ancestorsOf(pid: number): number[] {
+  const parents = new Map(nativeSource.list().map((row) => [row.pid, row.parent]));
+  const ancestors: number[] = [];
+  for (let at = parents.get(pid); at && !ancestors.includes(at); at = parents.get(at)) ancestors.push(at);
+  return ancestors;
+}

@@ -10,13 +10,15 @@ const OUTPUT_LIMIT = 1_000_000;
 export async function runProgram(
   file: string,
   args: string[],
-  options: { cwd: string; timeoutMs: number; input?: string },
+  options: { cwd: string; timeoutMs: number; input?: string; env?: NodeJS.ProcessEnv },
 ): Promise<Finished> {
   const { execa } = await import('execa');
-  const { cwd, timeoutMs, input = '' } = options;
+  const { cwd, timeoutMs, input = '', env = process.env } = options;
   const stdio = ['pipe', 'pipe', 'pipe', ...hiddenDescriptors()] as unknown as ['pipe', 'pipe', 'pipe'];
   const child = execa(file, args, {
     cwd,
+    env,
+    extendEnv: false,
     input,
     stdio,
     detached: true,

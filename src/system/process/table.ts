@@ -9,6 +9,8 @@ export type ProcessSource = {
   /** Undefined for a process that is gone or is a zombie. */
   startTime(pid: number): string | undefined;
   bootId(): string;
+  /** Digits that differ between containers, whose pids mean nothing to each other. */
+  pidSpace(): string;
   list(): ProcessRow[];
   /** The processes that started with `entry`, such as `NAME=value`, in their environment. */
   withEnvironment(entry: string): number[];
@@ -20,6 +22,7 @@ export type ProcessSource = {
 export const procSource: ProcessSource = {
   startTime: (pid) => readRow(pid)?.startTime,
   bootId: () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(),
+  pidSpace: () => peek(() => readlinkSync('/proc/self/ns/pid'))?.replace(/\D/g, '') ?? '',
   list: () => allPids().flatMap((pid) => readRow(pid) ?? []),
   withEnvironment: (entry) =>
     allPids().filter((pid) =>
@@ -38,6 +41,7 @@ let portableBootId: string | undefined;
 export const portableSource: ProcessSource = {
   startTime: (pid) => parseRows(ask('ps', [...ROW_FORMAT, '-p', String(pid)]))[0]?.startTime,
   bootId: () => (portableBootId ??= portableSource.startTime(1) ?? 'unknown'),
+  pidSpace: () => '',
   list: () => parseRows(ask('ps', ['-A', ...ROW_FORMAT])),
   withEnvironment: (entry) =>
     ask('ps', ['axeww', '-o', 'pid=', '-o', 'command='])

@@ -8,6 +8,13 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(UNPRINTABLE, '').toWellFormed();
 }
 
+/** For a file that may be given to `cat`: nothing is dropped, but each control character becomes its visible sign. */
+export function withVisibleControls(text: string): string {
+  const sign = (code: number): string =>
+    code < 0x20 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, '0')}`;
+  return text.replace(/\r(?!\n)|[^\r\n\t -~\xa0-\uffff]/g, (control) => sign(control.charCodeAt(0)));
+}
+
 export function oneLine(text: string): string {
   if (/^[!-~]+(?: [!-~]+)*$/.test(text.length < 200 ? text : '')) return text;
   return printable(text).replace(/\s+/g, ' ').trim();

@@ -1,5 +1,5 @@
 import { SafeError, usageError } from '../../../system/errors.ts';
-import { warn } from '../../../system/text/stderr.ts';
+import { warn } from '../../../system/text/stdio.ts';
 import { describeStatus, inProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
 import { listTasks, type Task } from '../../../tasks/registry.ts';
 import { removeTask } from '../../../tasks/remove.ts';

@@ -1,6 +1,6 @@
 import { abbreviateHome } from '../../../system/fs/paths.ts';
 import { formatAge } from '../../../system/text/format.ts';
-import { warn } from '../../../system/text/stderr.ts';
+import { warn } from '../../../system/text/stdio.ts';
 import { describeStatus, inProject } from '../../../tasks/lookup.ts';
 import { listTasks, type Task, taskLogDir } from '../../../tasks/registry.ts';
 import { defineCommand } from '../../command.ts';

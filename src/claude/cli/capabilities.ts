@@ -1,0 +1,70 @@
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ifExistsSync } from '../../system/errors.ts';
+import { versionHas } from '../versions.ts';
+import { recallAbout, rememberAbout } from './memory.ts';
+
+/** The oldest version takes a second to answer anything, and a loaded machine several. */
+const ASKING_MS = 15_000;
+
+/** Behind a version manager's shim it is asked for once in each folder, since those choose by folder. */
+export async function versionOf({ file, env }: Command): Promise<string | undefined> {
+  const known = installedVersion(file) ?? recallAbout(file, versionQuestion());
+  if (typeof known === 'string') return known || undefined;
+  const version = await askVersion({ file, env });
+  await rememberVersion(file, version ?? '');
+  return version;
+}
+
+export async function askVersion(command: Command): Promise<string | undefined> {
+  return /(\d+\.\d+\.\d+)\S* \(Claude Code\)/.exec(await outputOf(command, ['--version']))?.[1];
+}
+
+export async function rememberVersion(program: string, version: string): Promise<void> {
+  if (existsSync(program) && !installedVersion(program)) await rememberAbout(program, versionQuestion(), version);
+}
+
+/** Whether to rely on the in-process module. What happened last time with this very program outranks its version. */
+export function expectsModule(program: string, version: string | undefined): boolean {
+  return versionHas(version, 'moduleToolEvents') && recallAbout(program, `module of ${version}`) !== false;
+}
+
+export async function rememberModule(program: string, version: string | undefined, didLoad: boolean): Promise<void> {
+  if (versionHas(version, 'moduleToolEvents')) await rememberAbout(program, `module of ${version}`, didLoad);
+}
+
+/** Lets Claude Code say whether these words name a command of its own: then they get other help than a prompt would. */
+export async function namesCommand(command: Command, version: string | undefined, words: string[]): Promise<boolean> {
+  const question = `command of ${version} ${JSON.stringify(words)}`;
+  const known = recallAbout(command.file, question);
+  if (typeof known === 'boolean') return known;
+  const help = await outputOf(command, [...words, '--help']);
+  const isCommand = help.trim() !== '' && !/^Usage: \S+ \[options\].*\[prompt\]/m.test(help);
+  if (help) await rememberAbout(command.file, question, isCommand);
+  return isCommand;
+}
+
+type Command = { file: string; env: NodeJS.ProcessEnv };
+
+async function outputOf({ file, env }: Command, args: string[]): Promise<string> {
+  const { runProgram } = await import('../../system/process/run-program.ts');
+  const { stdout, stderr } = await runProgram(file, args, { cwd: process.cwd(), env, timeoutMs: ASKING_MS });
+  return stdout + stderr;
+}
+
+function versionQuestion(): string {
+  return `version in ${process.cwd()}`;
+}
+
+/** Reads the version from where the installers put it. Running `claude --version` would cost up to a second. */
+function installedVersion(program: string): string | undefined {
+  const real = realpathSync(program);
+  const inPath = /\/(?:claude\/versions|claude-code(?:@\w+)?)\/(\d+\.\d+\.\d+)(?:\/|$)/.exec(real)?.[1];
+  return inPath ?? packageVersion(dirname(real)) ?? packageVersion(dirname(dirname(real)));
+}
+
+function packageVersion(dir: string): string | undefined {
+  if (!basename(dir).startsWith('claude-code')) return undefined;
+  const manifest = ifExistsSync(() => readFileSync(join(dir, 'package.json'), 'utf8')) ?? '';
+  return /"version":\s*"(\d+\.\d+\.\d+)/.exec(manifest)?.[1];
+}

@@ -1,0 +1,101 @@
+import type { Entry } from './entries.ts';
+import type { Todo } from './tool-facts.ts';
+
+const CHANGED_FILES = 100;
+
+export type UserRequest = { text: string; length: number; at?: string };
+
+/** What the live branch of a conversation amounts to. */
+export type Digest = {
+  cwd?: string;
+  title?: string;
+  activeAt?: string;
+  contextTokens: number;
+  /** Oldest first. */
+  requests: UserRequest[];
+  /** How the user called the work off, if they have not spoken since. A refused permission is an interruption. */
+  calledOffBy?: 'interruption' | 'rewind';
+  /** When each request of any branch was made, which places what was saved outside the transcript. */
+  turns: { at: string; isLive: boolean }[];
+  /** The checkpoint tool's calls on any branch, by their ids. */
+  checkpointCalls: Map<string, { input: unknown; isLive: boolean }>;
+  /** Background commands by their tasks' ids, as the transcript has them now. */
+  commands: Map<string, { command: string; description: string }>;
+  /** The most recently changed last. */
+  changedFiles: { path: string; at?: string }[];
+  todos: Todo[];
+  todosChangedAt?: string;
+  /** On any branch. */
+  compactions: number;
+  /** The error that the latest compaction took for its summary. */
+  failedSummary?: string;
+};
+
+export function emptyDigest(): Digest {
+  return {
+    requests: [],
+    turns: [],
+    checkpointCalls: new Map(),
+    commands: new Map(),
+    changedFiles: [],
+    todos: [],
+    contextTokens: 0,
+    compactions: 0,
+  };
+}
+
+export function digestOf(notes: { at?: string; entries: Entry[]; isLive: boolean }[]): Digest {
+  const digest = emptyDigest();
+  const calls = new Map<string, { command: string; description: string }>();
+  const files = new Map<string, string | undefined>();
+  for (const { at, entries, isLive } of notes) {
+    for (const entry of entries) {
+      if (entry.kind === 'boundary') digest.compactions++;
+      if (entry.kind === 'request' && at) digest.turns.push({ at, isLive });
+      if (entry.kind === 'tool-call') digest.checkpointCalls.set(entry.toolUseId, { input: entry.input, isLive });
+      if (entry.kind === 'command-call')
+        calls.set(entry.toolUseId, { command: entry.command, description: entry.description });
+      const call = entry.kind === 'command-backgrounded' && calls.get(entry.toolUseId);
+      if (call) digest.commands.set(entry.taskId, call);
+      // Esc before any reply takes the prompt back, and leaves no other trace than a rewind does.
+      if (!isLive && (entry.kind === 'request' || entry.kind === 'own-prompt')) digest.calledOffBy = 'rewind';
+      if (isLive && entry.kind === 'file-changed') {
+        files.delete(entry.path);
+        files.set(entry.path, at);
+      }
+      if (isLive) addEntry(digest, entry, at);
+    }
+  }
+  digest.changedFiles = [...files].slice(-CHANGED_FILES).map(([path, at]) => ({ path, at }));
+  return digest;
+}
+
+function addEntry(digest: Digest, entry: Entry, at: string | undefined): void {
+  switch (entry.kind) {
+    case 'request':
+      digest.requests.push({ text: entry.text, length: entry.length ?? entry.text.length, at });
+      digest.calledOffBy = undefined;
+      break;
+    case 'interruption':
+      digest.calledOffBy = 'interruption';
+      break;
+    case 'todos':
+      digest.todos = entry.todos.filter(({ status }) => status !== 'completed').map((todo) => ({ ...todo }));
+      digest.todosChangedAt = at;
+      break;
+    case 'todo-changed':
+      changeTodo(digest, entry);
+      digest.todosChangedAt = at;
+      break;
+    case 'summary':
+      digest.failedSummary = entry.error;
+      break;
+  }
+}
+
+function changeTodo(digest: Digest, { id, text, status }: Extract<Entry, { kind: 'todo-changed' }>): void {
+  const known = digest.todos.find((todo) => todo.id === id);
+  if (status === 'completed' || status === 'deleted') digest.todos = digest.todos.filter((todo) => todo !== known);
+  else if (known) Object.assign(known, { text: text ?? known.text, status: status ?? known.status });
+  else if (text) digest.todos.push({ id, text, status: status ?? 'pending' });
+}

@@ -1,0 +1,18 @@
+/** The first release of Claude Code with each thing that we rely on. CI runs a release on each side of every one. */
+export const SINCE = {
+  support: '2.1.59',
+  /** Before it, naming this event silently turns off every hook of the plugin. */
+  stopFailureHook: '2.1.78',
+  module: '2.1.287',
+  /** Under -p, it prints its answer when it is interrupted while it waits for a background command. */
+  answerOnInterrupt: '2.1.325',
+  /** Before it, listening to `tool.run` makes Claude Code reject the whole module, on screen. */
+  moduleToolEvents: '2.1.326',
+};
+
+/** False for a version that is not known. */
+export function versionHas(version: string | undefined, feature: keyof typeof SINCE): boolean {
+  const rank = (text: string): number =>
+    text.split('.').reduce((sum, part) => sum * 100_000 + Number.parseInt(part, 10), 0);
+  return version !== undefined && rank(version) >= rank(SINCE[feature]);
+}

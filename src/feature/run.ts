@@ -1,0 +1,72 @@
+import type { Invocation } from '../claude/cli/arguments.ts';
+import type { Digest } from '../claude/transcript/digest.ts';
+import type { Answers } from '../protocol/server.ts';
+import type { Settings } from '../settings/schema.ts';
+import type { RunFiles } from '../store/run-dir.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import type { Snapshot } from '../store/transcript-index.ts';
+import type { Logger } from '../system/log.ts';
+import type { ProcessIdentity } from '../system/process/identity.ts';
+import type { Child } from '../terminal/child.ts';
+import type { EventBus } from './events.ts';
+import type { Messages } from './messages.ts';
+
+/** What was decided when Claude Code was started. */
+export type RunFacts = {
+  startedAt: string;
+  cwd: string;
+  settings: Settings;
+  /** Whether `--backup-dir` was given. Without it, a resumed session stays in the folder that it has. */
+  hasChosenBackupDir: boolean;
+  program: string;
+  version: string | undefined;
+  invocation: Invocation;
+  /** The session that Claude Code will open, where that is known beforehand. */
+  sessionId: string | undefined;
+  forkOf: string | undefined;
+  hooksOffBy: string | undefined;
+  moduleReportsTools: boolean;
+};
+
+/** The process that a supervisor protects, which need not be its child. */
+export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {
+  /** Undefined if it ended before it could be identified. */
+  identity: Promise<ProcessIdentity | undefined>;
+  ended: Promise<unknown>;
+};
+
+/** All that a feature is given. */
+export type Run = RunFacts & {
+  id: string;
+  claude: ClaudeProcess;
+  files: RunFiles;
+  events: EventBus;
+  /** Each feature adds the messages that it answers. */
+  answers: Answers;
+  messages: Messages;
+  log: Logger;
+};
+
+export type Session = {
+  id: string;
+  folder: SessionFolder;
+  /** The folder that the session began in. */
+  cwd: string;
+  transcript: LiveTranscript;
+};
+
+export type LiveTranscript = {
+  readonly path: string;
+  readonly exists: boolean;
+  /** Whether the main conversation is waiting for a tool. */
+  readonly hasOpenCalls: boolean;
+  readonly contextTokens: number;
+  /** What this run's branch amounts to. `isWhole` is false if there was too much to read in time. */
+  digest(): Promise<Digest & { isWhole: boolean }>;
+  /** False if there was too much to read in time. */
+  catchUp(limitMs?: number): Promise<boolean>;
+  /** The transcript lags the hooks: waits until every tool call in it has its result and the file is still. */
+  settle(): Promise<void>;
+  copy(): Promise<void>;
+  snapshot(reason: string): Promise<Snapshot | undefined>;
+};

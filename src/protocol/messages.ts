@@ -1,0 +1,72 @@
+// Every message on a supervisor's socket. Each is an HTTP POST to /NAME?v=VERSION, which `curl` can send. The plugin's
+// `send` script and its module are clients too.
+
+import * as z from 'zod/mini';
+import { SafeError } from '../system/errors.ts';
+import { parseJson } from '../system/fs/json-file.ts';
+
+/** Raised only for a change that an older supervisor would misread. A new message or field needs none. */
+export const PROTOCOL_VERSION = 1;
+
+const PRESERVE_LIMIT = 8000;
+
+export const compactInput = z.strictObject({
+  preserve: z.optional(z.string().check(z.maxLength(PRESERVE_LIMIT), z.describe('What the summary must keep'))),
+  resume: z.optional(z.boolean().check(z.describe('Start the next turn afterwards. Default true'))),
+  clear: z.optional(z.boolean().check(z.describe('Drop the conversation with no summary'))),
+});
+
+const liveStatus = z.object({
+  hooksOffBy: z.optional(z.string()),
+  heard: z.record(z.string(), z.number()),
+  lastHeardAt: z.optional(z.string()),
+  hasModule: z.boolean(),
+  /** What is not protected at this moment, and why. */
+  faults: z.optional(z.record(z.string(), z.string())),
+});
+
+const moduleOrder = z.object({
+  id: z.int(),
+  action: z.enum(['compact', 'clear', 'submit', 'notice']),
+  text: z.optional(z.string()),
+});
+const moduleOutcome = z.object({ id: z.int(), isBusy: z.optional(z.boolean()), error: z.optional(z.string()) });
+
+/** A body that travels as it is. Every other is JSON. */
+export const TEXT = z.string();
+const NOTHING = z.object({});
+
+export const MESSAGES = {
+  /** A hook's payload, and what the hook is to print. `pid` names the Claude Code that ran it. */
+  hook: { request: TEXT, reply: TEXT },
+  /** The shell prefix `pid` sends its script, and gets the arguments for a task proxy, or nothing. */
+  claim: { request: TEXT, reply: TEXT },
+  /** The reply says what will happen. */
+  compact: { request: compactInput, reply: TEXT },
+  status: { request: NOTHING, reply: liveStatus },
+  /** The reply says whether the module runs in the process that this supervisor protects. */
+  'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
+  /** A tool call, in the form of the hook that it stands for. */
+  'module/event': { request: TEXT, reply: z.object({ context: z.optional(z.string()) }) },
+  'module/turn': { request: z.object({ isRunning: z.boolean() }), reply: NOTHING },
+  /** Held open until there is an order. */
+  'module/order': { request: NOTHING, reply: z.object({ order: z.optional(moduleOrder) }) },
+  'module/outcome': { request: moduleOutcome, reply: NOTHING },
+};
+
+export type MessageName = keyof typeof MESSAGES;
+export type RequestOf<Name extends MessageName> = z.infer<(typeof MESSAGES)[Name]['request']>;
+export type ReplyTo<Name extends MessageName> = z.infer<(typeof MESSAGES)[Name]['reply']>;
+export type CompactInput = RequestOf<'compact'>;
+export type LiveStatus = ReplyTo<'status'>;
+export type ModuleOrder = z.infer<typeof moduleOrder>;
+
+export function encodeBody(schema: z.ZodMiniType, value: unknown): string {
+  return schema === TEXT ? String(value) : JSON.stringify(value);
+}
+
+export function decodeBody(schema: z.ZodMiniType, body: string): unknown {
+  const parsed = schema.safeParse(schema === TEXT ? body : parseJson(body));
+  if (!parsed.success) throw new SafeError('BAD_MESSAGE', 'The message is malformed.');
+  return parsed.data;
+}

@@ -1,0 +1,20 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { promptHistoryFile } from '../claude/paths.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { listTasks, taskLogDir, taskRecordPath } from '../tasks/registry.ts';
+
+/** Where a session's text can be besides its transcript and our copies of that. */
+export function otherCopiesOfText(sessionId: string, folders: SessionFolder[]): string[] {
+  const inFolders = folders.flatMap((folder) => [
+    ...[folder.terminal, folder.checkpoints, folder.checkpoint, folder.handoff, folder.manifest],
+    ...['side', 'replaced', 'images'].map((name) => join(folder.transcript, name)),
+    ...readdirSync(folder.path)
+      .filter((name) => name.startsWith('task-'))
+      .map((name) => join(folder.path, name)),
+  ]);
+  const tasks = listTasks()
+    .filter((task) => task.sessionId === sessionId)
+    .flatMap(({ key }) => [taskRecordPath(key), taskLogDir(key)]);
+  return [...inFolders, ...tasks, promptHistoryFile()].filter((path) => existsSync(path));
+}

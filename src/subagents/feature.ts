@@ -1,0 +1,136 @@
+import { statSync } from 'node:fs';
+import pLimit from 'p-limit';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import { agentIdOf } from '../claude/transcript/side-files.ts';
+import type { AgentFact } from '../claude/transcript/subagent-facts.ts';
+import type { Events } from '../feature/events.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { savedHistory } from '../store/history.ts';
+import { readManifest } from '../store/manifest.ts';
+import { readIndex } from '../store/transcript-index.ts';
+import { AgentList } from './agent-list.ts';
+import { composeReports, readAgents } from './collect.ts';
+import { recoverReports } from './recover.ts';
+import { saveReports } from './saved.ts';
+
+const PROTECTS = "subagents' reports";
+
+/** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
+export class SubagentReports {
+  private readonly inTurn = pLimit(1);
+  private agentList = new AgentList();
+  /** The subagents of which we have learnt something since they were last saved. */
+  private changed = new Set<string>();
+  private isSaveQueued = false;
+  /** Sessions that a clear ended while subagents of theirs ran on. */
+  private readonly unfinished: Session[] = [];
+
+  constructor(private readonly run: Run) {
+    run.events.on(PROTECTS, {
+      entered: ({ session }) => this.enter(session),
+      hook: ({ event, session }) => this.onHook(event, session),
+      snapshot: ({ session }) => run.settings.backupOnCompact && this.save(session, 'all'),
+      step: (line) => this.onStep(line),
+      left: ({ session, isLast }) => this.leave(session, isLast),
+    });
+  }
+
+  private get hasRunningAgents(): boolean {
+    return this.agentList.all().some(({ status }) => status === 'running');
+  }
+
+  private get isEnabled(): boolean {
+    return this.run.settings.enabled && this.run.invocation.persistsSession;
+  }
+
+  private async enter(session: Session): Promise<void> {
+    const running = this.agentList.all().filter(({ status }) => status === 'running');
+    this.agentList = new AgentList();
+    this.changed = new Set();
+    for (const agent of running) this.agentList.add({ ...agent, toolUseId: undefined }, agent.statusAt);
+    for (const { taskId, description } of (await readManifest(session.folder))?.tasks ?? [])
+      this.agentList.add({ agentId: taskId, description });
+  }
+
+  private async onHook(event: HookEvent, session: Session): Promise<void> {
+    const { backupOnComplete } = this.run.settings;
+    const now = new Date().toISOString();
+    // Claude Code's own helpers, such as the summariser, have no type.
+    if (event.kind === 'subagent-start' && event.agentType)
+      this.learn({ agentId: event.agentId, type: event.agentType, status: 'running' }, now);
+    if (event.kind === 'subagent-stop' && event.agentType) {
+      this.learn(
+        { agentId: event.agentId, type: event.agentType, status: 'completed', report: event.lastMessage },
+        now,
+      );
+      if (backupOnComplete) await this.save(session, 'finished');
+    }
+
+    // A crash may have left reports unsaved, or saved as running.
+    if (event.kind === 'session-start' && event.source === 'resume' && backupOnComplete)
+      await this.save(session, 'all');
+  }
+
+  private onStep({ step: { entries, subagents, at }, isNew, session }: Events['step']): void {
+    const { settings, messages, hooksOffBy } = this.run;
+    const hasEnded = subagents.filter((fact) => this.learn(fact, at) && fact.status).length > 0;
+    const missedCompaction = hooksOffBy && settings.backupOnCompact && entries.some(({ kind }) => kind === 'boundary');
+    if (isNew && missedCompaction) void messages.guard(PROTECTS, () => this.save(session, 'all'));
+    if (!isNew || !hasEnded || !settings.backupOnComplete || this.isSaveQueued) return;
+    this.isSaveQueued = true;
+    void messages.guard(PROTECTS, () => this.save(session, 'finished'));
+  }
+
+  private async leave(session: Session, isLast: boolean): Promise<void> {
+    await this.save(session, 'all', { isOver: isLast });
+    if (!isLast && this.hasRunningAgents && this.isEnabled) this.unfinished.push(session);
+    if (!isLast) return;
+    for (const { folder, transcript } of this.unfinished) {
+      await transcript.copy();
+      await saveReports(folder, await recoverReports(folder, transcript.path));
+    }
+  }
+
+  /** True if the fact concerned a subagent. */
+  private learn(fact: AgentFact, at: string | undefined): boolean {
+    const agent = this.agentList.add(fact, at);
+    const id = agent?.agentId ?? agent?.toolUseId;
+    if (id) this.changed.add(id);
+    if (agent) void this.run.events.emit('subagents', { areRunning: this.hasRunningAgents });
+    return agent !== undefined;
+  }
+
+  private save({ folder, transcript }: Session, which: 'finished' | 'all', { isOver = false } = {}): Promise<void> {
+    const { agentList, changed } = this;
+    return this.inTurn(async () => {
+      this.isSaveQueued = false;
+      if (!this.isEnabled) return;
+      if (!isOver) await Promise.all([transcript.copy(), transcript.catchUp()]);
+      const { side } = savedHistory(folder, await readIndex(folder));
+      const wanted = new Set(
+        [...changed].filter((id) => which === 'all' || (agentList.get(id)?.status ?? 'running') !== 'running'),
+      );
+      if (which === 'all') {
+        const saved = new Map((await readManifest(folder))?.tasks.map((task) => [task.taskId, task]));
+        for (const [name, paths] of side) {
+          const id = agentIdOf(name);
+          const savedAt = Date.parse(saved.get(id ?? '')?.backedUpAt ?? '') || 0;
+          if (id && paths.some((path) => statSync(path).mtimeMs >= savedAt)) wanted.add(id);
+        }
+        for (const task of saved.values()) if (task.status === 'running') wanted.add(task.taskId);
+      }
+      for (const id of wanted) changed.delete(id);
+      const isWanted = (id: string): boolean => wanted.has(id);
+      try {
+        const works = await readAgents(side, agentList, isWanted);
+        await saveReports(
+          folder,
+          composeReports(agentList, works, { liveSince: isOver ? undefined : this.run.startedAt, isWanted }),
+        );
+      } catch (error) {
+        for (const id of wanted) changed.add(id);
+        throw error;
+      }
+    });
+  }
+}

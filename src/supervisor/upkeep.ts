@@ -1,0 +1,95 @@
+import type { FSWatcher } from 'node:fs';
+import { existsSync, watch } from 'node:fs';
+import { basename } from 'node:path';
+import pLimit from 'p-limit';
+import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
+import type { Run } from '../feature/run.ts';
+import type { SocketListener } from '../protocol/socket-listener.ts';
+import { isRecorded } from '../store/runs.ts';
+import { abbreviateHome, packageFile, stateDir } from '../system/fs/paths.ts';
+import { statIfExists } from '../system/fs/stamp.ts';
+import { repeat } from '../system/time.ts';
+import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
+
+/** For file systems that cannot be watched. */
+const POLL_MS = 2000;
+/** Lets a removal finish: putting a file back under it would make it fail. */
+const SETTLE_MS = 25;
+
+export type Upkept = { listener: SocketListener; plugin: InstalledPlugin | undefined; sessions: Sessions };
+
+/**
+ * A long run outlives its files: temporary folders are swept, people delete our folders, an upgrade removes Node.
+ * This puts back what it can, and says once what it cannot. Returns the function that stops it.
+ */
+export function keepUp(run: Run, { listener, plugin, sessions }: Upkept): () => Promise<void> {
+  const { messages, files } = run;
+  const inTurn = pLimit(1);
+  const programs = [process.execPath, packageFile('dist/task-proxy.cjs')];
+  const watchers = new Map<string, { watcher: FSWatcher; inode: number }>();
+  let settling: NodeJS.Timeout | undefined;
+  let wasRecorded = false;
+  let isStopped = false;
+
+  async function repair(): Promise<void> {
+    if (isStopped) return;
+    await messages.guard('our hooks and tools', async () => {
+      plugin?.repair();
+      files.repair();
+      await listener.repair();
+    });
+    await messages.guard(LIVE_SESSIONS, repairState);
+    const gone = programs.find((path) => !existsSync(path));
+    if (gone)
+      messages.tell(
+        `${gone} is gone, so new background commands run as usual but end with Claude Code. Exit and resume to have them kept again.`,
+      );
+    for (const dir of [files.dir, stateDir('runs'), ...(plugin ? [plugin.dir] : [])]) watchDir(dir);
+  }
+
+  async function repairState(): Promise<void> {
+    const isThere = isRecorded(run.id);
+    if (wasRecorded && !isThere) {
+      await sessions.record();
+      await run.events.emit('stateLost', {});
+      messages.tell(
+        `${abbreviateHome(stateDir())} was deleted, and with it the output of background commands so far. Backups are not affected, and protection goes on.`,
+      );
+    }
+    wasRecorded ||= isThere;
+  }
+
+  function watchDir(dir: string): void {
+    const inode = statIfExists(dir)?.ino;
+    if (isStopped || inode === undefined || watchers.get(dir)?.inode === inode) return;
+    watchers.get(dir)?.watcher.close();
+    try {
+      watchers.set(dir, {
+        watcher: watch(dir, { persistent: false }, (_, name) => onChange(dir, name)).on('error', () => {}),
+        inode,
+      });
+    } catch (error) {
+      // The polling remains.
+      run.log.debug({ err: error, dir }, 'cannot watch');
+    }
+  }
+
+  function onChange(dir: string, name: string | null): void {
+    // A new folder can get the inode of the one that was removed.
+    if (name === basename(dir)) {
+      watchers.get(dir)?.watcher.close();
+      watchers.delete(dir);
+    }
+    clearTimeout(settling);
+    settling = setTimeout(() => inTurn(repair), SETTLE_MS).unref();
+  }
+
+  const stopPolling = repeat(POLL_MS, () => inTurn(repair));
+  run.events.on(LIVE_SESSIONS, { entered: () => inTurn(repair) });
+  return () =>
+    inTurn(() => {
+      isStopped = true;
+      stopPolling();
+      for (const { watcher } of watchers.values()) watcher.close();
+    });
+}

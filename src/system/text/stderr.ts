@@ -1,5 +1,0 @@
-import { printable } from './plain.ts';
-
-export function warn(line: string): void {
-  process.stderr.write(`claude-safe: ${printable(line)}\n`);
-}

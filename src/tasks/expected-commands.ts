@@ -1,0 +1,69 @@
+import { mayRun } from '../claude/cli/task-output.ts';
+import type { RunFiles } from '../store/run-dir.ts';
+import { waitUntil } from '../system/time.ts';
+
+/** The hook that confirms a background command follows its start within milliseconds. */
+const CONFIRMATION_MS = 5000;
+/** A command that has not asked by now never will: it runs in a sandbox, or without our prefix. */
+const CLAIM_MS = 30_000;
+
+/**
+ * Tells the shell prefix whether its command is a background one. A hook announces such a command just before it
+ * starts, and another gives its task's id just after. The prefix knows its own id from its stdout, so the text only
+ * decides whether to wait for that second hook, and equal commands are never confused.
+ */
+export class ExpectedCommands {
+  private readonly announced = new Map<string, { command: string; agentId: string | undefined }>();
+  private readonly confirmed = new Map<string, string>();
+  private isFlagged = false;
+
+  constructor(private readonly files: RunFiles) {}
+
+  announce(toolUseId: string, command: string, agentId: string | undefined): void {
+    this.announced.set(toolUseId, { command, agentId });
+    this.updateFlag();
+  }
+
+  /** `answer` is what the prefix gets if it asks. */
+  confirm(toolUseId: string, taskId: string, answer: string): void {
+    this.confirmed.set(taskId, answer);
+    this.withdraw(toolUseId);
+    setTimeout(() => this.take(taskId), CLAIM_MS).unref();
+  }
+
+  /** The call was refused, or failed. */
+  withdraw(toolUseId: string): void {
+    this.announced.delete(toolUseId);
+    this.updateFlag();
+  }
+
+  withdrawAllOf(agentId: string | undefined): void {
+    for (const [toolUseId, call] of this.announced) if (call.agentId === agentId) this.withdraw(toolUseId);
+  }
+
+  isUnclaimed(taskId: string): boolean {
+    return this.confirmed.has(taskId);
+  }
+
+  async claim(taskId: string, script: string): Promise<string | undefined> {
+    const couldBeAnnounced = (): boolean => [...this.announced.values()].some(({ command }) => mayRun(script, command));
+    await waitUntil(() => this.confirmed.has(taskId) || !couldBeAnnounced(), CONFIRMATION_MS);
+    return this.take(taskId);
+  }
+
+  private take(taskId: string): string | undefined {
+    const answer = this.confirmed.get(taskId);
+    this.confirmed.delete(taskId);
+    this.updateFlag();
+    return answer;
+  }
+
+  private updateFlag(): void {
+    const isExpecting = this.announced.size + this.confirmed.size > 0;
+    if (isExpecting === this.isFlagged) return;
+    // The file lets the shell prefix run every other command without asking.
+    if (isExpecting) this.files.publish('expecting', '');
+    else this.files.withdraw('expecting');
+    this.isFlagged = isExpecting;
+  }
+}

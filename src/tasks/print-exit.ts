@@ -1,0 +1,90 @@
+import { formatAnswer } from '../claude/cli/print-answer.ts';
+import type { TurnEnd } from '../claude/hooks/events.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { nativeSource } from '../system/process/table.ts';
+import { repeat } from '../system/time.ts';
+
+/** A command that ends this soon after the last turn still gets its ordinary notice. */
+const GRACE_MS = 5000;
+const POLL_MS = 500;
+const PROTECTS = 'the end of a -p run';
+/** Our shell prefix sets it for the user's hooks. */
+const HOOK_MARKER = 'CLAUDE_SAFE_RUN_HOOK';
+
+const NOTE =
+  'claude-safe: This run ends soon after this turn does, and background commands go on without it. The task_wait tool waits for a result that is needed.';
+
+/** The ids of the commands that would outlive Claude Code, and whether any other runs. */
+type Running = () => { kept: string[]; hasOthers: boolean };
+
+/**
+ * Under -p, Claude Code does not exit while a background command runs, so a dev server would hang the caller. When
+ * kept commands are all that it waits for, we interrupt it, which costs no turn and changes no answer.
+ */
+export function endPrintRuns({ claude, events, invocation, files, messages }: Run, running: Running): void {
+  const { endEarly } = claude;
+  if (!endEarly) return;
+  /** The last turn, for as long as nothing shows that another has begun. */
+  let last: { end: TurnEnd; at: number; kept: number; session: Session } | undefined;
+  let isTurnRunning: boolean | undefined;
+  let endsOnReply = true;
+  let hasSubagents = false;
+  let hasSaidSo = false;
+  let isEnding = false;
+  let hasTriedTurn = false;
+
+  async function isIdle(session: Session): Promise<boolean> {
+    if (isTurnRunning !== undefined) return !isTurnRunning;
+    // With no module to ask: one of the user's Stop hooks may still be running, or have sent the agent back to work.
+    await session.transcript.catchUp();
+    const pid = (await claude.identity)?.pid;
+    const hooks = nativeSource.withEnvironment(`${HOOK_MARKER}=${files.dir}`);
+    if (last && nativeSource.list().some((row) => row.parent === pid && hooks.includes(row.pid))) last.at = Date.now();
+    return endsOnReply;
+  }
+
+  async function endIfDone(): Promise<void> {
+    const turn = last;
+    if (!turn?.kept || !(await isIdle(turn.session)) || last !== turn || Date.now() - turn.at < GRACE_MS) return;
+    const { kept, hasOthers } = running();
+    // A command that has ended since brings a turn of its own.
+    const isOnlyKept =
+      kept.length > 0 && kept.length === turn.kept && turn.end.waitsFor.every((each) => kept.includes(each));
+    if (!isOnlyKept || hasOthers || hasSubagents) return;
+    stop();
+    isEnding = true;
+    endEarly?.({
+      code: turn.end.error ? 1 : 0,
+      // Some versions print their answer when interrupted, some print none, and some try a turn for the kill.
+      answer: (printed) =>
+        printed.length > 0 && !hasTriedTurn ? printed : formatAnswer(invocation, turn.session.id, turn.end),
+    });
+  }
+
+  const stop = repeat(POLL_MS, () => messages.guard(PROTECTS, endIfDone));
+  void claude.ended.then(stop);
+  events.on(PROTECTS, {
+    subagents({ areRunning }) {
+      hasSubagents = areRunning;
+    },
+    moduleTurn({ isRunning }) {
+      isTurnRunning = isRunning;
+    },
+    step({ step }) {
+      if (step.isMessage) endsOnReply = step.replyId !== undefined;
+    },
+    answer({ event, session, reply }) {
+      if (event.agentId) return;
+      const kept = running().kept.length;
+      last = event.kind === 'turn-end' ? { end: event, at: Date.now(), kept, session } : undefined;
+      if (event.kind === 'prompt' && isEnding) {
+        hasTriedTurn = true;
+        reply.refusal = 'The run is ending. Its background commands go on.';
+      }
+      if (event.kind === 'tool-end' && kept > 0 && !hasSaidSo) {
+        hasSaidSo = true;
+        reply.context.push(NOTE);
+      }
+    },
+  });
+}

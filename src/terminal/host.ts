@@ -1,0 +1,109 @@
+import type { Key, Keyboard } from '../claude/screen/keys.ts';
+import { sendSignal } from '../system/process/identity.ts';
+import type { Child, OutputTap, Program, Size } from './child.ts';
+import { prepareJob } from './job.ts';
+import { createKeyDecoder } from './keys.ts';
+import type { Pty } from './pty.ts';
+import { openPty } from './pty.ts';
+import type { View } from './view.ts';
+
+/** Runs programs in a pty, one after another, and relays each byte for byte to whichever view is attached. */
+export class PtyHost {
+  private view: View | undefined;
+  private running: { pty: Pty; stop(): void } | undefined;
+  private readonly outputListeners = new Set<(bytes: Buffer) => void>();
+  private keyListeners: ((key: Key) => void)[] = [];
+  private readonly decode = createKeyDecoder();
+  private holds = 0;
+
+  constructor(
+    private readonly scratchDir: string,
+    private size: Size,
+    private readonly tap?: OutputTap,
+  ) {}
+
+  attach(view: View): void {
+    this.view = view;
+    view.open({
+      keys: (bytes) => this.onKeys(bytes),
+      resized: (size) => this.resize(size),
+      drained: () => this.running?.pty.resume(),
+      stopRequested: () => this.running?.stop(),
+    });
+    this.resize(view.size());
+  }
+
+  /** The program goes on unseen. */
+  async detach(): Promise<void> {
+    const { view } = this;
+    this.view = undefined;
+    this.running?.pty.resume();
+    await view?.close();
+  }
+
+  start(program: Program): Child {
+    const job = prepareJob(program, this.scratchDir);
+    const pty = openPty(job.leader, this.size, (latin1) => this.onOutput(latin1));
+    const pid = job.pid(pty.exited);
+    const signal = (name: NodeJS.Signals, sign = 1): void =>
+      void pid.then((known) => known && this.running?.pty === pty && sendSignal(sign * known, name));
+    this.running = { pty, stop: () => signal('SIGTSTP', -1) };
+
+    // When the program stops we stop too, so that the user's shell gets the terminal back.
+    const onChildChange = async (): Promise<void> => {
+      if (!job.takeStop()) return;
+      await this.view?.suspend();
+      sendSignal(pty.pid, 'SIGCONT');
+    };
+    process.on('SIGCHLD', onChildChange);
+    const exited = pty.exited.then((exit) => {
+      process.off('SIGCHLD', onChildChange);
+      this.running = undefined;
+      this.keyListeners = [];
+      this.outputListeners.clear();
+      this.view?.resetModes();
+      return job.exitOf(exit);
+    });
+    return { pid, exited, signal, keyboard: this.keyboardOf(pty) };
+  }
+
+  private keyboardOf(pty: Pty): Keyboard {
+    return {
+      onKey: (listener) => this.keyListeners.push(listener),
+      onOutput: (listener) => {
+        this.outputListeners.add(listener);
+        return () => this.outputListeners.delete(listener);
+      },
+      takeOver: (work) => this.holdingKeys(work((text) => void pty.write(Buffer.from(text)))),
+    };
+  }
+
+  private onOutput(latin1: string): void {
+    if (this.view?.write(latin1) === false) this.running?.pty.pause();
+    const bytes = Buffer.from(latin1, 'latin1');
+    this.tap?.output(bytes);
+    for (const listener of this.outputListeners) listener(bytes);
+  }
+
+  private onKeys(bytes: Buffer): void {
+    if (!this.running) return;
+    void this.holdingKeys(this.running.pty.write(bytes));
+    for (const key of this.decode(bytes)) for (const listener of this.keyListeners) listener(key);
+  }
+
+  private resize(size: Size): void {
+    this.size = size;
+    this.running?.pty.resize(size);
+    this.tap?.resize(size);
+  }
+
+  private async holdingKeys<T>(work: Promise<T>): Promise<T> {
+    this.holds++;
+    this.view?.holdKeys(true);
+    try {
+      return await work;
+    } finally {
+      if (--this.holds === 0) this.view?.holdKeys(false);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import type { HookEvent } from '../claude/hooks/events.ts';
+import type { Step } from '../claude/transcript/steps.ts';
+
+/** A prompt is in the transcript well within this time after its hook. */
+const RECORDING_MS = 3000;
+
+/**
+ * Tells this run's records from those of another terminal on the same session: ours are what our hooks announced.
+ * Whenever that is uncertain there is no anchor, and the newest record of the file counts.
+ */
+export class OwnBranch {
+  private known: string | undefined;
+  private prompt: { text: string; at: number } | undefined;
+  private isCompacting = false;
+
+  constructor(private readonly onAnchor: (anchor: string | undefined) => void) {}
+
+  get anchor(): string | undefined {
+    // A prompt that we failed to recognise may have followed a rewind past the anchor.
+    return this.prompt && Date.now() - this.prompt.at > RECORDING_MS ? undefined : this.known;
+  }
+
+  noteHook(event: HookEvent): void {
+    if (event.agentId) return;
+    if (event.kind === 'prompt' && event.request !== undefined) this.prompt = { text: event.request, at: Date.now() };
+    if (event.kind === 'pre-compact' || event.kind === 'prompt') this.isCompacting = event.kind === 'pre-compact';
+    if (this.anchor !== this.known) this.moveTo(undefined);
+  }
+
+  noteStep({ id, entries }: Step): void {
+    for (const entry of id ? entries : []) {
+      const isOurPrompt = entry.kind === 'request' && entry.text.trim() === this.prompt?.text.trim();
+      const isOurBoundary = entry.kind === 'boundary' && this.isCompacting;
+      if (isOurPrompt) this.prompt = undefined;
+      if (isOurBoundary) this.isCompacting = false;
+      if (isOurPrompt || isOurBoundary) this.moveTo(id);
+    }
+  }
+
+  private moveTo(id: string | undefined): void {
+    this.known = id;
+    if (id === undefined) this.prompt = undefined;
+    this.onAnchor(id);
+  }
+}
