@@ -4,8 +4,6 @@ export const SINCE = {
   /** Before it, naming this event silently turns off every hook of the plugin. */
   stopFailureHook: '2.1.78',
   module: '2.1.287',
-  /** Under -p, it prints its answer when it is interrupted while it waits for a background command. */
-  answerOnInterrupt: '2.1.325',
   /** Before it, listening to `tool.run` makes Claude Code reject the whole module, on screen. */
   moduleToolEvents: '2.1.326',
 };

@@ -19,6 +19,8 @@ export type CycleRunnerOptions = {
   onFailure(error: string): void;
   /** `request` has changed, or whether a turn is running. */
   onChange(): void;
+  /** An order has to wait for a turn, a dialog or a draft. */
+  onWaiting(): void;
 };
 
 /** Runs the cycle's effects. At most one order is in hand at a time. */
@@ -68,6 +70,7 @@ export class CycleRunner {
     await sleep(delayMs, undefined, { signal });
     const deadline = Date.now() + PATIENCE_MS;
     while (this.cycle.isBusy || (await this.options.driver()?.attempt(submissionFor(order), signal)) !== 'done') {
+      this.options.onWaiting();
       if (Date.now() > deadline)
         throw new SafeError('ORDER_FAILED', 'Claude Code was never idle with an empty input box.');
       await sleep(RETRY_MS, undefined, { signal });

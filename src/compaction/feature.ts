@@ -25,6 +25,7 @@ export class CompactionOnRequest {
   private isCompacting = false;
   /** The transcript lags, so an interruption from before this time is old news. */
   private lastActedAt = '';
+  private compactingSince = '';
 
   constructor(private readonly run: Run) {
     const {
@@ -42,6 +43,7 @@ export class CompactionOnRequest {
       tellAgent: (text) => messages.tellAgent(text),
       tellUser: (text) => messages.tell(text),
       onFailure: (error) => this.fail(error),
+      onWaiting: () => run.log.debug({ isBoxFree: this.box.isFree }, 'an order waits'),
       onChange: () => {
         void events.emit('turn', { isRunning: this.runner.state.isBusy });
         void events.emit('reset', { request: this.runner.request });
@@ -77,9 +79,9 @@ export class CompactionOnRequest {
       step: ({ step, isNew }) => isNew && this.onStep(step),
       assessed: ({ isUnfinished, isCalledOff }) => {
         const isWanted = settings.resume === 'always' || (settings.resume === 'unfinished' && isUnfinished);
-        const resumes = settings.autoResume && isWanted && !isCalledOff;
-        run.log.debug({ resumes, isUnfinished, isCalledOff }, 'decided whether to carry on');
-        this.runner.feed({ kind: 'decided', resumes });
+        this.runner.feed({ kind: 'decided', resumes: settings.autoResume && isWanted && !isCalledOff });
+        const { phase } = this.runner.state;
+        run.log.info({ phase: phase.name, isUnfinished, isCalledOff }, 'after a compaction');
       },
       left: ({ isLast }) => isLast && this.runner.feed({ kind: 'session-changed' }),
     });
@@ -105,6 +107,7 @@ export class CompactionOnRequest {
     const willResume = resume && !hindrance;
     this.lastActedAt = new Date().toISOString();
     this.runner.ask({ preserve, resume: willResume, clear });
+    this.run.log.info({ phase: this.runner.state.phase.name, clear, willResume }, 'a compaction was requested');
     const then = willResume
       ? 'A new turn then starts with the brief.'
       : `No turn starts afterwards${resume ? ` (${hindrance})` : ''}.`;
@@ -138,6 +141,7 @@ export class CompactionOnRequest {
         return;
       case 'pre-compact':
         this.isCompacting = true;
+        this.compactingSince = new Date().toISOString();
         if (event.trigger === 'auto') return;
         box.confirm();
         runner.feed({ kind: 'reset-begun' });
@@ -158,8 +162,10 @@ export class CompactionOnRequest {
       // A refused permission ends the turn with no hook, and with no key that we could tell from an approval.
       if (entry.kind === 'interruption' && at > this.lastActedAt) runner.feed({ kind: 'interrupted' });
       // Old versions fire no hook when an error ends the turn.
+      if (entry.kind === 'reply' && entry.isApiError && this.isCompacting && at >= this.compactingSince)
+        this.fail(entry.text);
       if (entry.kind === 'reply' && entry.isApiError) runner.feed({ kind: 'turn-end' });
-      if (entry.kind !== 'summary') continue;
+      if (entry.kind !== 'summary' || at < this.compactingSince) continue;
       if (entry.error) this.fail(entry.error, { tookErrorAsSummary: true });
       else runner.feed({ kind: 'compacted' });
       this.isCompacting = false;

@@ -12,6 +12,9 @@ import type { Observations } from './observe.ts';
 /** Every brief starts so, which is how we see in the transcript that one arrived. */
 export const BRIEF_MARK = 'claude-safe brief';
 
+/** Newer versions run a hook's text together with their own. */
+const END = `\n\n(End of the ${BRIEF_MARK}.)`;
+
 /** Work that goes on this long after a checkpoint makes it stale, even with no edit or request. */
 const STALE_AFTER_MS = 30 * 60_000;
 
@@ -83,7 +86,7 @@ export function renderBrief(seen: Observations, { occasion, limit, notes = [], h
     section(11, '## Decisions', bullets(checkpoint ? describeDecisions(checkpoint).toReversed() : []), inHandoff),
     section(12, '## Completed steps, latest first', bullets(checkpoint?.completedSteps?.toReversed() ?? []), inHandoff),
   ];
-  return `${header}\n\n${fitSections(sections, limit - header.length - 2)}`.trimEnd().toWellFormed();
+  return `${header}\n\n${fitSections(sections, limit - header.length - 2 - END.length)}`.trimEnd().toWellFormed() + END;
 }
 
 /** For a conversation that starts afresh: only what would otherwise be started twice or missed. */
@@ -96,7 +99,7 @@ export function renderFreshStart(
     [taskSection(seen.tasks), markerSection(seen.markers), section(0, '## Earlier work', pointer ? [pointer] : [], '')],
     limit - 100,
   );
-  return body && `# ${BRIEF_MARK}\n\n${body}`.toWellFormed();
+  return body && `# ${BRIEF_MARK}\n\n${body}${END}`.toWellFormed();
 }
 
 export function describeTask(task: Task): string {

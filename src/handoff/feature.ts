@@ -33,6 +33,7 @@ type Extra = { notes?: string[]; hookText?: string };
 /** The latest compaction, from its first hook on. */
 type Compaction = {
   trigger: Trigger;
+  startedAt: string;
   snapshot?: Snapshot;
   /** Only newer versions show the summary to a hook before it is in the transcript. */
   summary?: string;
@@ -43,7 +44,7 @@ type Compaction = {
 
 /** Injects the brief whenever a context begins, and runs the user's hooks around a reset. */
 export class Briefs {
-  private compaction: Compaction = { trigger: 'auto' };
+  private compaction: Compaction = { trigger: 'auto', startedAt: '' };
   private lateWork: Promise<unknown> | undefined;
   private readonly delivery = new BriefDelivery();
   private previous: Session | undefined;
@@ -69,7 +70,8 @@ export class Briefs {
         this.compaction.snapshot = snapshot;
       },
       hook: ({ event }) => {
-        if (event.kind === 'pre-compact') this.compaction = { trigger: event.trigger };
+        if (event.kind === 'pre-compact')
+          this.compaction = { trigger: event.trigger, startedAt: new Date().toISOString() };
         if (event.kind === 'subagent-stop' && !event.agentType) this.compaction.summary = event.lastMessage;
       },
       answer: (hook) => this.answer(hook),
@@ -90,13 +92,14 @@ export class Briefs {
     if (event.source === 'compact') return this.afterCompaction(session, reply);
     if (event.source === 'clear') reply.brief = await this.afterClear(session);
     else if (event.source !== 'startup') reply.brief = await this.afterResume(session);
-    else if (this.run.invocation.opens.kind === 'new') reply.brief = await this.freshStart(session, undefined);
+    else reply.brief = await this.freshStart(session, undefined);
   }
 
-  private async onStep({ entries }: Step, session: Session): Promise<void> {
+  private async onStep({ entries, at = '' }: Step, session: Session): Promise<void> {
     this.delivery.noteEntries(entries);
     const summary = entries.find((entry) => entry.kind === 'summary');
-    if (!summary) return;
+    // An earlier one is another terminal's, read late.
+    if (!summary || at < this.compaction.startedAt) return;
     const { onRecorded } = this.compaction;
     Object.assign(this.compaction, { isRecorded: true, onRecorded: undefined });
     if (onRecorded) this.lateWork = this.run.messages.guard(PROTECTS, () => onRecorded(summary.text));

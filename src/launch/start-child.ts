@@ -1,5 +1,4 @@
 import { isatty } from 'node:tty';
-import { versionHas } from '../claude/versions.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { runIdOf } from '../store/run-dir.ts';
 import { explain } from '../system/errors.ts';
@@ -16,7 +15,7 @@ export type Started = { child: Child; recording: Recording | undefined; host?: P
 /** Starts Claude Code in a pty if it would have had a terminal all round, and else on our own stdio. */
 export async function startChild(
   program: Program,
-  { settings, invocation, version }: RunFacts,
+  { settings, invocation }: RunFacts,
   runDir: string,
 ): Promise<Started> {
   const record = (format: 'cast' | 'log'): Recording | undefined =>
@@ -37,8 +36,7 @@ export async function startChild(
   }
   // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
   const recording = isatty(1) && !invocation.print ? undefined : record('log');
-  const leavesTasks = invocation.print && !invocation.streamsInput && settings.keepTasks && !settings.waitForTasks;
-  const mayEndEarly = leavesTasks ? { checksAnswer: !versionHas(version, 'answerOnInterrupt') } : undefined;
+  const mayEndEarly = invocation.print && !invocation.streamsInput && settings.keepTasks && !settings.waitForTasks;
   return { child: await startDirectly(program, { tap: recording, mayEndEarly }), recording };
 }
 

@@ -31,6 +31,9 @@ export class Hooks {
     this.claudePid ??= pid;
     if (pid && pid !== this.claudePid) return {};
     this.run.log.debug({ event: event.name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
+    // On a resume, old versions also announce a new session, which they never use.
+    if (event.kind === 'session-start' && event.source === 'startup' && this.run.invocation.opens.kind !== 'new')
+      return {};
     const session = await this.sessions.followHook(event);
     const reply: Reply = { context: [], notices: [] };
     for (const each of [...this.missedStart(event), event]) {

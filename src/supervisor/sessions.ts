@@ -32,7 +32,7 @@ export class Sessions {
   ) {}
 
   async followHook(event: HookEvent): Promise<Session> {
-    const session = await this.follow(event, event.kind === 'session-start');
+    const session = await this.follow(event, event.kind === 'session-start' || event.kind === 'prompt');
     if (session.id === event.sessionId) session.transcript.noteHook(event);
     return session;
   }

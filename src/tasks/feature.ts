@@ -46,8 +46,13 @@ export class BackgroundCommands {
 
   constructor(private readonly run: Run) {
     this.expected = new ExpectedCommands(run.files);
-    this.proxies = new ProxyWatch(run.claude.keyboard, !run.invocation.print || run.invocation.streamsInput, (key) =>
-      this.later(() => this.stop(key, { onlyIfRunning: true })),
+    this.proxies = new ProxyWatch(
+      run.claude.keyboard,
+      !run.invocation.print || run.invocation.streamsInput,
+      (key, isStop) => {
+        run.log.info({ key, isStop }, 'a task proxy ended');
+        if (isStop) this.later(() => this.stop(key, { onlyIfRunning: true }));
+      },
     );
     void run.claude.ended.then(() => this.proxies.noteSessionEnd());
     run.answers.claim = (script, { pid }) => (pid ? this.claim(pid, script) : '');

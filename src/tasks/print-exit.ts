@@ -1,6 +1,7 @@
 import { formatAnswer } from '../claude/cli/print-answer.ts';
 import type { TurnEnd } from '../claude/hooks/events.ts';
 import type { Run, Session } from '../feature/run.ts';
+import { ancestorsOf } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { repeat } from '../system/time.ts';
 
@@ -39,17 +40,19 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
     await session.transcript.catchUp();
     const pid = (await claude.identity)?.pid;
     const hooks = nativeSource.withEnvironment(`${HOOK_MARKER}=${files.dir}`);
-    if (last && nativeSource.list().some((row) => row.parent === pid && hooks.includes(row.pid))) last.at = Date.now();
+    if (last && pid && hooks.some((hook) => ancestorsOf(hook).includes(pid))) last.at = Date.now();
     return endsOnReply;
   }
 
   async function endIfDone(): Promise<void> {
     const turn = last;
-    if (!turn?.kept || !(await isIdle(turn.session)) || last !== turn || Date.now() - turn.at < GRACE_MS) return;
+    // Versions without the module can lose the end of a command, and would wait for it for ever.
+    const mayBeWaiting = turn?.kept || (hasSaidSo && isTurnRunning === undefined);
+    if (!turn || !mayBeWaiting || !(await isIdle(turn.session)) || last !== turn || Date.now() - turn.at < GRACE_MS)
+      return;
     const { kept, hasOthers } = running();
     // A command that has ended since brings a turn of its own.
-    const isOnlyKept =
-      kept.length > 0 && kept.length === turn.kept && turn.end.waitsFor.every((each) => kept.includes(each));
+    const isOnlyKept = kept.length === turn.kept && turn.end.waitsFor.every((each) => kept.includes(each));
     if (!isOnlyKept || hasOthers || hasSubagents) return;
     stop();
     isEnding = true;
@@ -81,7 +84,7 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
         hasTriedTurn = true;
         reply.refusal = 'The run is ending. Its background commands go on.';
       }
-      if (event.kind === 'tool-end' && kept > 0 && !hasSaidSo) {
+      if (event.kind === 'tool-end' && !hasSaidSo && event.facts.some(({ kind }) => kind === 'command-backgrounded')) {
         hasSaidSo = true;
         reply.context.push(NOTE);
       }

@@ -23,7 +23,8 @@ export class ProxyWatch {
     private readonly keyboard: Keyboard | undefined,
     /** Whether someone whose keys we do not see can stop tasks, such as a program at the other end of stdin. */
     private readonly hasHost: boolean,
-    private readonly onStopped: (key: string) => void,
+    /** Called once for each proxy that has died. */
+    private readonly onDeath: (key: string, isStop: boolean) => void,
   ) {
     keyboard?.onKey((key) => {
       if (key === 'text' || key === 'enter' || key === 'click') this.lastKeyAt = Date.now();
@@ -54,11 +55,10 @@ export class ProxyWatch {
       if (sendSignal(pid, 0)) continue;
       this.proxies.delete(key);
       const diedAt = Date.now();
-      if (this.keyboard ? diedAt - this.lastKeyAt > KEY_MS : !this.hasHost) continue;
-      setTimeout(
-        () => this.lastEndAt < diedAt - VERDICT_MS && !this.orphans.has(key) && this.onStopped(key),
-        VERDICT_MS,
-      ).unref();
+      const mayBeStop = this.keyboard ? diedAt - this.lastKeyAt <= KEY_MS : this.hasHost;
+      const decide = (): void =>
+        this.onDeath(key, mayBeStop && this.lastEndAt < diedAt - VERDICT_MS && !this.orphans.has(key));
+      setTimeout(decide, mayBeStop ? VERDICT_MS : 0).unref();
     }
     if (this.proxies.size > 0) return;
     clearInterval(this.timer);

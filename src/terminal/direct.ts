@@ -15,8 +15,8 @@ const KEY_SIGNAL_MS = 2000;
 
 export type DirectOptions = {
   tap?: OutputTap;
-  /** Set for a run that may be ended early. `checksAnswer` is for a child that may then print no answer, or a wrong one. */
-  mayEndEarly?: { checksAnswer: boolean };
+  /** Whether a release prints its answer when interrupted changes from one to the next, so we have to watch. */
+  mayEndEarly?: boolean;
 };
 
 /**
@@ -31,7 +31,7 @@ export async function startDirectly(
   const further = Array.from({ length: Math.max(2, ...named) - 2 }, (_, index) =>
     named.includes(index + 3) ? index + 3 : 'ignore',
   );
-  const stdout = tap || mayEndEarly?.checksAnswer ? 'pipe' : 'inherit';
+  const stdout = tap || mayEndEarly ? 'pipe' : 'inherit';
   const child = spawn(file, args, { env, stdio: ['inherit', stdout, 'inherit', ...further] });
   const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
   const output = child.stdout && relay(child.stdout, tap);
@@ -51,7 +51,7 @@ export async function startDirectly(
       await output?.drain(earlyEnd);
       return earlyEnd ? { code: earlyEnd.code } : exit;
     }),
-    endEarly: mayEndEarly && endEarly,
+    endEarly: mayEndEarly ? endEarly : undefined,
     signal(signal) {
       if (hasTerminal && (signal === 'SIGINT' || signal === 'SIGQUIT'))
         setTimeout(() => child.kill(signal), KEY_SIGNAL_MS);

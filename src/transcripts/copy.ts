@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Generation } from '../store/transcript-index.ts';
+import { syncDir } from '../system/fs/durable.ts';
 import { endOfWholeLines, haveSameRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes, type Marks, SavedFile } from './saved-file.ts';
 
@@ -57,6 +58,7 @@ export class Copy {
     const { saved } = this;
     if (!current || saved?.path !== join(this.options.dir, current.file) || saved.length <= current.bytes) return;
     await withFile(open(saved.path, 'r+'), (file) => file.datasync());
+    if (current.bytes === 0) await syncDir(dirname(saved.path));
     Object.assign(current, { bytes: saved.length, sha256: saved.sha256() });
   }
 

@@ -26,7 +26,7 @@ export async function healthOf(
   if (latest.lostMessages || nulEnds > 0) return 'damaged';
   // An editor that changes only the spacing makes it shorter too.
   if (size < latest.bytes)
-    return (await findLoss(pathsOf(folder.transcript, [latest]), transcriptPath)).messages > 0 ? 'damaged' : 'behind';
+    return (await findLoss(pathsOf(folder.transcript, [latest]), [transcriptPath])).messages > 0 ? 'damaged' : 'behind';
   return size > latest.bytes ? 'behind' : 'ok';
 }
 

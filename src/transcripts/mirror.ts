@@ -158,10 +158,11 @@ export class Mirror {
   private async assessLoss(begun: Generation, isLive: boolean): Promise<void> {
     const { index } = this;
     const dir = this.options.folder.transcript;
-    const { messages, isOneOpenReply } = await findLoss(
-      pathsOf(dir, currentLineage(index.generations.slice(0, -1))),
+    // The original too, since the copy leaves out a last line that an editor has left without its newline.
+    const { messages, isOneOpenReply } = await findLoss(pathsOf(dir, currentLineage(index.generations.slice(0, -1))), [
       join(dir, begun.file),
-    );
+      this.options.source.transcriptPath,
+    ]);
     const previous = index.generations.at(-2);
     if (messages === 0 || !previous) return;
     addSnapshot(index, 'pre-damage', previous);

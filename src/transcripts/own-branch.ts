@@ -11,7 +11,7 @@ const RECORDING_MS = 3000;
 export class OwnBranch {
   private known: string | undefined;
   private prompt: { text: string; at: number } | undefined;
-  private isCompacting = false;
+  private compactingSince: string | undefined;
 
   constructor(private readonly onAnchor: (anchor: string | undefined) => void) {}
 
@@ -23,16 +23,18 @@ export class OwnBranch {
   noteHook(event: HookEvent): void {
     if (event.agentId) return;
     if (event.kind === 'prompt' && event.request !== undefined) this.prompt = { text: event.request, at: Date.now() };
-    if (event.kind === 'pre-compact' || event.kind === 'prompt') this.isCompacting = event.kind === 'pre-compact';
+    if (event.kind === 'pre-compact' || event.kind === 'prompt')
+      this.compactingSince = event.kind === 'pre-compact' ? new Date().toISOString() : undefined;
     if (this.anchor !== this.known) this.moveTo(undefined);
   }
 
-  noteStep({ id, entries }: Step): void {
+  noteStep({ id, entries, at = '' }: Step): void {
     for (const entry of id ? entries : []) {
       const isOurPrompt = entry.kind === 'request' && entry.text.trim() === this.prompt?.text.trim();
-      const isOurBoundary = entry.kind === 'boundary' && this.isCompacting;
+      const isOurBoundary =
+        entry.kind === 'boundary' && this.compactingSince !== undefined && at >= this.compactingSince;
       if (isOurPrompt) this.prompt = undefined;
-      if (isOurBoundary) this.isCompacting = false;
+      if (isOurBoundary) this.compactingSince = undefined;
       if (isOurPrompt || isOurBoundary) this.moveTo(id);
     }
   }

@@ -1,7 +1,17 @@
-import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { fakeClaude, filesUnder, madeUpSession, openDesk, readJson, readText } from '../rig/index.ts';
+import {
+  briefIn,
+  fakeClaude,
+  filesUnder,
+  madeUpSession,
+  openDesk,
+  PROJECT_ROOT,
+  readJson,
+  readText,
+  say,
+} from '../rig/index.ts';
 
 const LONG_AGO = new Date('2020-01-01');
 
@@ -139,4 +149,88 @@ it('expires recordings and task logs by itself, and whole sessions only with aut
     env: { CLAUDE_SAFE_AUTO_CLEANUP: 'true', CLAUDE_SAFE_CLEANUP_AFTER_DAYS: '0' },
   });
   expect(held()).toEqual([false, true, true, true]);
+});
+
+it('does not take an age for a session, nor a checkpoint for a spare copy', async () => {
+  const desk = await openDesk();
+  const { folder, append, talk } = madeUpSession({
+    home: desk.home,
+    cwd: desk.project,
+    id: '7d1c0000-0000-4000-8000-000000000000',
+  });
+  append(talk.user('hello'));
+  await desk.json('backup');
+  for (const age of ['7d', '7'])
+    expect(await desk.safe('prune', age)).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining(`--older-than ${age}`),
+    });
+  await desk.json('checkpoint', '--task', 't', '--next', 'Edit a.ts');
+  expect(await desk.json('prune', '--older-than', '1 day')).toMatchObject({
+    removed: [],
+    kept: [{ reason: expect.stringContaining('checkpoint') }],
+  });
+  await desk.json('prune', '7d1c');
+  expect(existsSync(folder.path)).toBe(false);
+});
+
+it('only reads a folder that is named by its path', async () => {
+  const desk = await openDesk();
+  const { id, path, folder } = addSession(desk, 'hello');
+  await desk.json('backup');
+  const text = readText(path);
+  const stick = join(desk.root, 'usb', id);
+  cpSync(folder.path, stick, { recursive: true });
+  utimesSync(desk.write(join(stick, 'terminal/20200101T000000Z-run-1.cast'), ''), LONG_AGO, LONG_AGO);
+  for (const gone of [path, desk.backups]) rmSync(gone, { recursive: true });
+  const state = () => filesUnder(stick).map((file) => [file, statSync(file).ctimeMs]);
+  const before = state();
+
+  await desk.json('restore', stick, '--to', 'copy.jsonl');
+  expect([readText(join(desk.project, 'copy.jsonl')), await desk.json('sessions')]).toEqual([text, []]);
+  await desk.json('restore', stick);
+  await desk.json('prune');
+  expect([readText(path), await desk.json('sessions')]).toMatchObject([text, [{ folder: folder.path, health: 'ok' }]]);
+  expect(state()).toEqual(before);
+  expect((await desk.safe('restore', '--repair')).stdout).toMatch(
+    /^The transcript .* lacks nothing.*nothing to repair.*claude update.*--snapshot ID/s,
+  );
+});
+
+it("counts a result's days from when an agent was first told of it", async () => {
+  const desk = await openDesk();
+  const { stdout: id } = await desk.run(['claude-safe', 'tasks', 'run', 'echo result'], {
+    env: { CLAUDE_SESSION_ID: 'an-earlier-one' },
+  });
+  await desk.safe('tasks', 'wait', id);
+  const record = join(desk.state, 'tasks', `${id}.json`);
+  const age = (field) =>
+    desk.write(record, { ...readJson(record), [field]: new Date(Date.now() - 8 * 86_400_000).toISOString() });
+  age('endedAt');
+  expect(await desk.json('prune')).toMatchObject({ removed: [] });
+  await desk.print('go', say('ok'));
+  expect(briefIn(desk.model.turns[0])).toContain(id);
+  expect((await desk.safe('tasks', 'output', id)).stdout).toBe('result');
+  age('reportedAt');
+  expect(await desk.json('prune')).toMatchObject({ removed: [{ name: id }] });
+});
+
+it('can be recovered and synced by the recipes in docs/storage.md', async ({ skip }) => {
+  const desk = await openDesk();
+  const { id, path, folder } = addSession(desk, 'hello');
+  await desk.json('backup');
+  const [{ bytes, sha256 }] = await desk.json('snapshots');
+  const recipe = (heading) =>
+    /```sh\n(.*?)```/s.exec(readText(join(PROJECT_ROOT, 'docs/storage.md')).split(`## ${heading}`)[1])[1];
+  const recovered = await desk.run([
+    'sh',
+    '-ec',
+    recipe('Recovery without').replaceAll('SESSION_ID', id).replace('BYTES', bytes),
+  ]);
+  expect(recovered.stdout).toContain(`${sha256}  ${id}.jsonl`);
+  expect(readText(join(folder.transcript, `${id}.jsonl`))).toBe(readText(path));
+
+  skip(!existsSync('/usr/bin/rsync'), 'rsync is not installed');
+  await desk.run(['sh', '-ec', recipe('Syncing').replace('host:', './')]);
+  expect(await desk.json('verify', `./claude-backups/${id}`)).toMatchObject([{ ok: true, files: 1 }]);
 });

@@ -6,9 +6,10 @@ import { CLAUDE_SAFE, CURRENT, madeUpSession, openDesk, readText } from '../rig/
 it('checks the set-up, with a cure for each problem', async () => {
   const desk = await openDesk();
   const findings = await desk.json('check');
-  expect(findings.filter(({ state }) => state === 'problem')).toEqual([]);
+  expect(findings.filter(({ state, name }) => state !== 'ok' && !name.endsWith('folder'))).toEqual([]);
+  expect([desk.model.turns, desk.transcripts(), await desk.json('tasks', 'list', '--all')]).toEqual([[], [], []]);
   expect(findings.map(({ name }) => name)).toEqual(
-    expect.arrayContaining(['claude-safe', 'pty', 'backup folder', 'settings', 'hooks', 'module']),
+    expect.arrayContaining(['claude-safe', 'pty', 'backup folder', 'settings', 'keeper', 'hooks', 'module', 'tools']),
   );
   expect(findings.find(({ name }) => name === 'Claude Code').detail).toContain(CURRENT);
 
@@ -71,4 +72,24 @@ it('commits a copy of the checkpoint alone, and keeps the checkpoint when the co
   expect(readText(join(desk.project, 'staged.txt'))).toBe('mine');
   expect((await desk.safe('handoff')).stdout).toMatch(/Next action: Fix c\.ts.*a\.ts: the form/s);
   expect((await desk.safe('compact')).stderr).toContain('is not running under claude-safe');
+});
+
+it("keeps the user's notes in a copy of the checkpoint, however an editor saved it", async () => {
+  const desk = await openDesk();
+  const { append, talk } = madeUpSession({ home: desk.home, cwd: desk.project });
+  append(talk.user('hello'));
+  const path = join(desk.project, 'current-task.md');
+  const save = (task, next) =>
+    desk.json('checkpoint', '--task', task, '--next', next, '--decision', `for ${task}`, '--file');
+  await save('one', 'Edit a.ts');
+  desk.write(
+    path,
+    `\ufeff${readText(path)}- my own decision\n\n## Mine\n\nRemember the cache.\n`.replaceAll('\n', '\r\n'),
+  );
+  await save('two', 'Edit b.ts');
+  await save('three', 'Edit c.ts');
+  expect(readText(path)).toMatch(
+    /Edit c\.ts.*- for three\r\n\r\n## Notes\r\n\r\n- my own decision\r\n\r\n## Mine\r\n\r\nRemember the cache\.\r\n$/s,
+  );
+  expect(readText(path)).not.toMatch(/[ab]\.ts|for (one|two)/);
 });

@@ -108,6 +108,9 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     expect(briefIn(desk.model.turns.at(-1))).toContain(sessionId);
     expect(desk.model.turns.at(-1).all).not.toContain('a secret first request');
 
+    // Old versions may kill the proxy on /clear, just as they do for a stop.
+    if (!isRunning(desk, 'claude-safe task-proxy'))
+      expect(await desk.logged('a task proxy ended')).toMatchObject({ isStop: false });
     terminal.shell.destroy();
     await until('the run to end', () => !desk.processes().some(({ pid }) => pid === supervisor.pid));
     expect((await desk.safe('-p', 'FRESH-START')).stdout).toBe('New.');
@@ -208,4 +211,31 @@ it('tracks a command that Ctrl-B sends to the background', async () => {
   const task = await taskWhen(desk, ({ id }) => id === idIn(desk.model.turns[1]));
   expect(task).toMatchObject({ status: 'running', kept: false });
   await until('its output', async () => (await desk.safe('tasks', 'output', task.id)).stdout.includes('live-2'));
+});
+
+it('lets the agent wait for a command, and read its output by tail and by page', async () => {
+  const desk = await openDesk();
+  const { id } = await desk.json('tasks', 'run', afterFile('go', "yes '世界🙂' | head -3000; seq 5; exit 4"));
+  const pages = [];
+  const readOn = ({ last }) => {
+    const [, offset, text] = /\[Bytes \d+ to \d+ of \d+(?:; more: offset (\d+))?\]\n([世界🙂\n1-5]*)/u.exec(last);
+    pages.push(text);
+    return offset ? safeTool('task_output', { id, offset: Number(offset) }) : say('read');
+  };
+  const start = () => desk.write(join(desk.project, 'go'), '') && safeTool('task_wait', { id });
+  await desk.print(
+    'go',
+    safeTool('task_wait', { id, timeout: 0.2 }),
+    start,
+    safeTool('task_output', { id, tail: 2 }),
+    safeTool('task_output', { id, offset: 0 }),
+    readOn,
+    readOn,
+  );
+  const [, timedOut, ended, tail] = desk.model.turns.map(({ last }) => last);
+  expect(timedOut).toMatch(/\[running;.*No output/s);
+  expect(ended).toMatch(/\[failed, exit code 4;.*🙂\n1\n2\n3\n4\n5/s);
+  expect(tail).toContain('[Bytes 33006 to 33010 of 33010]\n4\n5');
+  expect(pages).toHaveLength(2);
+  expect(pages.join('').trimEnd()).toBe(`${'世界🙂\n'.repeat(3000)}1\n2\n3\n4\n5`);
 });

@@ -17,13 +17,11 @@ import {
 } from '../rig/index.ts';
 
 describe.each(VERSIONS)('as a drop-in for Claude Code %s', (version) => {
-  it('suspends on Ctrl-Z, goes on after fg, and leaves the terminal sane after a crash', async () => {
+  it('suspends on each Ctrl-Z, goes on after fg, and leaves the terminal sane after a crash', async () => {
     const desk = await openDesk({ version, script: inOrder(say('Back again.')) });
     const terminal = desk.terminal();
     await terminal.launch('stty -g >before; claude-safe');
-    terminal.keys('\x1a');
-    await terminal.see(/Stopped.*claude-safe/);
-    await terminal.launch('fg');
+    for (let times = 0; times < 3; times++) await terminal.suspendAndResume();
     await terminal.enter('still there?');
     await terminal.see('Back again.');
 
@@ -54,12 +52,11 @@ describe.each(VERSIONS)('as a drop-in for Claude Code %s', (version) => {
       ['claude-safe', '-p', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'],
       { input },
     );
-    expect(
-      stream.stdout
-        .split('\n')
-        .map((line) => JSON.parse(line))
-        .at(-1),
-    ).toMatchObject({ type: 'result', result: 'streamed' });
+    const events = stream.stdout.split('\n').map((line) => JSON.parse(line));
+    expect([events[0], events.at(-1)]).toMatchObject([
+      { type: 'system', subtype: 'init' },
+      { type: 'result', result: 'streamed' },
+    ]);
     expect(readdirSync(desk.tmp).filter((name) => name.startsWith('claude-safe-'))).toEqual([]);
   });
 

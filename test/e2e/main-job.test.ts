@@ -1,18 +1,45 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { background, bash, briefIn, FULL_CONTEXT, filesUnder, inOrder, openDesk, say, VERSIONS } from '../rig/index.ts';
+import { versionHas } from '../../src/claude/versions.ts';
+import {
+  background,
+  bash,
+  briefIn,
+  CURRENT,
+  FULL_CONTEXT,
+  filesUnder,
+  inOrder,
+  MORE_NODES,
+  MORE_VERSIONS,
+  openDesk,
+  safeTool,
+  say,
+  VERSIONS,
+} from '../rig/index.ts';
 
 const REQUEST = 'Start the "dev" server & keep it up, naïve 世界';
 
-it.each(VERSIONS)('carries Claude Code %s through an automatic compaction', async (version) => {
+/** `.ci/run` names the other Nodes and releases. */
+const PLACES = [
+  ...[...VERSIONS, ...MORE_VERSIONS].map((version) => [version, process.execPath]),
+  ...MORE_NODES.map((node) => [CURRENT, node]),
+];
+
+it.each(PLACES)('carries Claude Code %s through an automatic compaction, on %s', async (version, node) => {
   const script = inOrder(
     background('echo serving; sleep 600'),
     bash('echo last-result-$((6*7))', FULL_CONTEXT),
     say('All finished.'),
   );
-  const desk = await openDesk({ version, script });
-  const terminal = await desk.launch('--auto-backup-tasks', '--backup-dir=./results');
+  const desk = await openDesk({ version, node, script });
+  expect((await desk.json('check')).filter(({ state }) => state === 'problem')).toEqual([]);
+  const terminal = desk.terminal();
+  let shown = '';
+  terminal.display.onWriteParsed(() => {
+    shown += terminal.text();
+  });
+  await terminal.launch(['claude-safe', '--auto-backup-tasks', '--backup-dir=./results']);
   await terminal.enter(REQUEST);
   await terminal.see('All finished.');
 
@@ -26,6 +53,7 @@ it.each(VERSIONS)('carries Claude Code %s through an automatic compaction', asyn
   await terminal.see('1 background command running.');
 
   expect(await terminal.quit()).toBe(0);
+  expect(shown).not.toMatch(/did not load|hook error|Not protected|Warning|unrecognized/);
   expect(terminal.screen()).toContain(`claude-safe tasks stop ${task.id}`);
   expect(await desk.json('tasks', 'list')).toMatchObject([{ id: task.id, status: 'running', kept: true }]);
   expect(desk.processes().map(({ command }) => command)).toContain('sleep 600');
@@ -47,4 +75,19 @@ it.each(VERSIONS)('carries Claude Code %s through an automatic compaction', asyn
     .map((line) => JSON.parse(line));
   expect(header).toMatchObject({ version: 2, width: 160, height: 50 });
   expect(events.map(([, , text]) => text).join('')).toContain('finished.');
+});
+
+it.each(MORE_VERSIONS)('compacts on request, and returns the answer of -p, on %s', async (version) => {
+  // With this set, the first releases that have a module keep it from our socket, and we type instead.
+  const desk = await openDesk({ version, env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: undefined } });
+  expect(
+    await desk.print(['--no-tee', '--output-format=json', 'go'], background('sleep 600'), say('The answer.')),
+  ).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('"result":"The answer."') });
+  desk.model.script = inOrder(say('Ready.'), safeTool('compact'), say('Pausing.'), say('Resumed.'));
+  const terminal = await desk.launchWithTools();
+  await terminal.enter('get ready');
+  await terminal.see('Ready.');
+  await terminal.enter('go');
+  await terminal.see('Resumed.');
+  expect((await desk.json('status')).hooks.hasModule).toBe(versionHas(version, 'module'));
 });

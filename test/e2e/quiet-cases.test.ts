@@ -16,8 +16,6 @@ import {
 
 const CHECKPOINT = safeTool('checkpoint', { task: 'A task', nextAction: 'Edit a.ts' });
 const ownPrompts = (desk) => desk.model.turns.filter(({ all }) => all.includes('[claude-safe]'));
-const compacted = (desk) =>
-  until('the compaction to be counted', async () => (await desk.json('status')).compactionCount === 1);
 
 describe.each(VERSIONS)('on %s', (version) => {
   it("a subagent's compaction is not counted, starts no turn and is no report", async () => {
@@ -34,11 +32,15 @@ describe.each(VERSIONS)('on %s', (version) => {
     desk.model.script = (turn) => {
       if (!turn.tools.includes('Bash') || !JSON.stringify(turn.body.messages[0]).includes('the main request'))
         return helper(turn);
+      if (turn.last.includes('one more thing')) return say('That too.');
       return turn.last.includes('The report.') ? say('Heard it.') : main(turn);
     };
     const terminal = await desk.launch();
     await terminal.enter('the main request');
     await terminal.see('Heard it.');
+    // A turn of ours would have come before this one.
+    await terminal.enter('one more thing');
+    await terminal.see('That too.');
     await terminal.quit();
     expect(desk.model.turns.filter(({ isCompaction }) => isCompaction)).toHaveLength(1);
     expect(ownPrompts(desk)).toEqual([]);
@@ -53,7 +55,7 @@ it('starts no turn under --no-auto-resume, and still injects the brief', async (
   });
   const terminal = await desk.launchWithTools('--no-auto-resume');
   await terminal.enter('/safe:checkpoint');
-  await compacted(desk);
+  expect(await desk.logged('after a compaction')).toMatchObject({ phase: 'idle', isUnfinished: true });
   await terminal.enter('go on');
   await terminal.see('Asked again.');
   expect(desk.model.turns[0].all).toContain('Call the `checkpoint` tool');
@@ -86,4 +88,26 @@ it('warns when turns end and no transcript grows', async () => {
   await terminal.enter('second');
   await terminal.see('Claude Code is writing no transcript');
   expect(desk.transcripts()).toEqual([]);
+});
+
+it('starts no turn after /compact with "resume": "never", though work is unfinished', async () => {
+  const desk = await openDesk({ config: { resume: 'Never' }, script: inOrder(CHECKPOINT, say('Saved.')) });
+  const terminal = await desk.launchWithTools();
+  await terminal.enter('go');
+  await terminal.see('Saved.');
+  await terminal.enter('/compact');
+  expect(await desk.logged('after a compaction')).toMatchObject({
+    phase: 'idle',
+    isUnfinished: true,
+    isCalledOff: false,
+  });
+});
+
+it.each(VERSIONS)('opens no dialog for our reading tools in plan mode on %s', async (version) => {
+  const script = inOrder(safeTool('recall', { query: 'plan' }), safeTool('task_list'), say('Planned.'));
+  const desk = await openDesk({ version, script });
+  const terminal = await desk.launchWithTools('--permission-mode', 'plan');
+  await terminal.enter('make a plan');
+  await terminal.see('Planned.');
+  expect(desk.model.turns.at(-1).last).toContain('There are no background commands');
 });

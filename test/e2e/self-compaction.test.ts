@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import {
+  addTodo,
   bash,
   briefIn,
   CURRENT,
@@ -62,7 +64,7 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
   );
 
   it("never changes or sends the user's draft", async () => {
-    const desk = await openDesk({ version });
+    const desk = await openDesk({ version, config: { logLevel: 'debug' } });
     const terminal = await desk.launchWithTools();
     desk.model.script = inOrder(
       safeTool('compact'),
@@ -75,7 +77,9 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
       // Typing has to wait for the box. Erasing the draft is what lets it go ahead.
       terminal.keys('!');
       await terminal.see('my half-typed draft!');
-      expect(compactions(desk)).toEqual([]);
+      // Twenty tries take longer than the quiet that typing waits for.
+      expect(await desk.logged('an order waits', 20)).toMatchObject({ isBoxFree: false });
+      expect([compactions(desk), terminal.inputLine()]).toEqual([[], 'my half-typed draft!']);
       for (let left = 20; left > 0; left--) {
         terminal.keys('\x7f');
         await until(
@@ -95,16 +99,18 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
       settings: { permissions: {} },
       script: inOrder(bash('./dangerous'), say('Ran it.'), say('Resumed.')),
     });
-    desk.write(join(desk.project, 'dangerous'), '#!/bin/sh\n', 0o755);
+    desk.write(join(desk.project, 'dangerous'), '#!/bin/sh\n: >ran\n', 0o755);
     const terminal = await desk.launchWithTools();
     await terminal.enter('go');
     await terminal.see('Do you want to proceed?');
     expect((await desk.safe('compact', '--preserve', 'from the shell')).stdout).toContain('when this turn ends');
     expect((await desk.json('status')).hooks.state).toBe('firing');
-    expect(desk.model.turns).toHaveLength(1);
+    expect(await desk.logged('a compaction was requested')).toMatchObject({ phase: 'waiting' });
+    expect(existsSync(join(desk.project, 'ran'))).toBe(false);
     await pressUntil(terminal, '\r', () => !terminal.text().includes('Do you want to proceed?'));
     await terminal.see('Resumed.');
     expect(compactions(desk)[0].last).toContain('from the shell');
+
     expect(desk.model.turns.findIndex(({ isCompaction }) => isCompaction)).toBe(2);
   });
 
@@ -153,7 +159,7 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
     await terminal.see('Nothing open.');
     await terminal.enter('/compact');
     await terminal.see('Saved snapshot 1');
-    await until('the compaction to be counted', async () => (await desk.json('status')).compactionCount === 1);
+    expect(await desk.logged('after a compaction')).toMatchObject({ phase: 'idle' });
     expect(desk.model.turns.filter(isResume)).toEqual([]);
 
     await terminal.enter('/context-handoff');
@@ -173,10 +179,6 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
     await desk.run(['git', 'init', '-q', '-b', 'feature/x']);
     desk.write(join(desk.project, 'claude-audit-7'), '');
     const write = (name) => call('Write', { file_path: join(desk.project, name), content: 'x' });
-    const addTodo = ({ tools }) =>
-      tools.includes('TodoWrite')
-        ? call('TodoWrite', { todos: [{ content: 'Ship it', status: 'pending', activeForm: 'Shipping' }] })
-        : call('TaskCreate', { subject: 'Ship it', description: 'Ship it' });
     desk.env.CLAUDE_CODE_ENABLE_TODO_TOOLS = '1';
     await desk.print(
       'make two files',

@@ -10,6 +10,7 @@ import {
   filesUnder,
   inOrder,
   kill,
+  never,
   openDesk,
   readJson,
   readText,
@@ -26,7 +27,6 @@ const DESCRIPTIONS = ['../../x', 'same', 'same', '调查 数据库', 'Прове
 const reportOf = (n) => `REPORT ${n} <b>&amp; "begins"\n${`line of report ${n} é\n`.repeat(2600)}END ${n}`;
 const jobOf = (turn) => /JOB (\w+)/.exec(JSON.stringify(turn.body.messages[0]))?.[1];
 const FOUND = 'I found <b>a</b> && "b" &amp; </result>';
-const never = () => new Promise(() => {});
 
 async function manifestOf(desk) {
   const { folder } = await desk.json('status');

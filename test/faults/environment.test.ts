@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -10,14 +10,18 @@ import {
   background,
   bash,
   briefIn,
+  CURRENT,
   canMount,
   FULL_CONTEXT,
   fakeClaude,
   inOrder,
   kill,
+  OLDEST,
   openDesk,
   PRIVATE_MOUNTS,
+  pinnedClaude,
   readText,
+  refuse,
   safeTool,
   say,
   until,
@@ -47,7 +51,7 @@ it.skipIf(!canMount).each([
     bash(spoil(disk)),
     bash('seq 5000', FULL_CONTEXT),
     say('Still working.'),
-    bash(mend(disk)),
+    bash(`claude-safe status --json; ${mend(disk)}`),
     say('Mended.'),
     bash('claude-safe backup && claude-safe verify && claude-safe search 4999'),
     say('Checked.'),
@@ -58,6 +62,9 @@ it.skipIf(!canMount).each([
   expect(briefIn(await desk.model.afterCompaction())).toContain('the first request');
   await terminal.enter('mend it');
   await terminal.see('Protected again: the transcript.');
+  expect((await desk.model.turn(({ last }) => last.includes('"health"'))).last).toMatch(
+    new RegExp(`"health": "behind".*"the transcript": "${cause}`, 's'),
+  );
   expect(terminal.text().split('Not protected: the transcript')).toHaveLength(2);
   await terminal.enter('check it');
   await terminal.see('Checked.');
@@ -78,6 +85,31 @@ it('lets Claude Code run when neither the default backup folder nor the state fo
   expect(stderr.match(/Not protected: the transcript/g)).toHaveLength(1);
   expect(stderr).not.toMatch(/\n\s+at /);
 });
+
+it.skipIf(!canMount)(
+  'says at the exit that the backup is incomplete, and marks what a full state disk cost a log',
+  async () => {
+    const desk = await openDesk();
+    const disk = join(desk.root, 'disk');
+    mkdirSync(disk);
+    const start = 'claude-safe tasks run "until [ -e go ]; do sleep 0.05; done; seq 20000; : >printed; sleep 600" >id';
+    const finish = `cat /dev/zero >${disk}/filler; : >go; until [ -e printed ]; do sleep 0.05; done; seq 3000`;
+    const id = () => readText(join(desk.project, 'id')).trim();
+    desk.model.script = inOrder(
+      bash(start),
+      bash(finish),
+      () => safeTool('task_output', { id: id(), offset: 0 }),
+      say('ok'),
+    );
+    const script =
+      'mount -t tmpfs -o size=8m none "$0" && XDG_STATE_HOME=$0 exec claude-safe --backup-dir "$0/backups" -p go';
+    const { stderr } = await desk.run([...PRIVATE_MOUNTS, 'sh', '-c', script, disk]);
+    expect(desk.model.turns.at(-1).last).toMatch(
+      /\[Bytes 0 to (\d+) of \1\]\s+\[claude-safe: \1 bytes of output were dropped here/,
+    );
+    expect(stderr).toMatch(/The backup of this session is incomplete. The disk is full.*claude-safe backup/);
+  },
+);
 
 it('copies everything again when the backup folder vanishes', async () => {
   const desk = await openDesk();
@@ -136,22 +168,31 @@ describe.each(VERSIONS)('Claude Code %s', (version) => {
   });
 });
 
-it('works with no curl, and with a claude whose version cannot be read from its path', async () => {
+it('works with no curl, and learns once the version behind a shim', async () => {
   const desk = await openDesk();
   const shim = desk.write(
     join(desk.root, 'shim'),
-    `#!/bin/sh\nPATH=$PATH:/usr/bin:/bin exec ${desk.bin}/claude "$@"\n`,
+    `#!/bin/sh\necho "$1" >>calls\nPATH=$PATH:/usr/bin:/bin exec ${desk.bin}/claude "$@"\n`,
     0o755,
   );
-  for (const round of [1, 2]) {
-    desk.model.script = inOrder(background('echo kept'), bash('true', FULL_CONTEXT), say('done'));
-    expect(
-      (await desk.run(['claude-safe', '--claude-path', shim, '-p', `request ${round}`], { env: { PATH: desk.bin } }))
-        .stderr,
-    ).toBe('');
-    expect(briefIn(await desk.model.afterCompaction(round))).toContain(`request ${round}`);
-  }
-  expect(await desk.json('tasks')).toMatchObject([{ kept: true }, { kept: true }]);
+  const print = (request) =>
+    desk.run(['claude-safe', '--claude-path', shim, '-p', request], { env: { PATH: desk.bin } });
+  desk.model.script = inOrder(background('echo kept'), bash('true', FULL_CONTEXT), say('done'));
+  expect((await print('a request')).stderr).toBe('');
+  expect(briefIn(await desk.model.afterCompaction())).toContain('a request');
+  expect(await desk.json('tasks')).toMatchObject([{ kept: true }]);
+
+  const steps = inOrder(bash('true', FULL_CONTEXT));
+  desk.model.script = (turn) => (turn.isCompaction ? refuse('no summary today') : steps(turn));
+  expect((await print('another request')).stderr).toContain('Compaction failed');
+  expect(readText(join(desk.project, 'calls'))).toBe('--version\n-p\n-p\n');
+
+  // The version manager switches to a release that one of those hooks would break.
+  rmSync(join(desk.bin, 'claude'));
+  symlinkSync(pinnedClaude(OLDEST), join(desk.bin, 'claude'));
+  desk.model.script = inOrder();
+  expect((await print('a third')).stderr).toContain(`set up for ${CURRENT}, and this is ${OLDEST}`);
+  expect((await print('a fourth')).stderr).toBe('');
 });
 
 it('has a socket that only its owner can reach, and that bad messages do not harm', async () => {
@@ -172,6 +213,9 @@ it('has a socket that only its owner can reach, and that bad messages do not har
   ]) {
     await expect(postTo(dir, route, body)).rejects.toMatchObject({ code: 'REFUSED' });
   }
+  await expect(postTo(dir, '/status?v=2')).rejects.toThrow('runs under an older claude-safe');
+  // As the first release asks, with no version.
+  expect(JSON.parse(await postTo(dir, '/status'))).toMatchObject({ hasModule: false });
   expect(await postTo(dir, '/claim?pid=../1', 'x')).toBe('');
   await expect(postTo(dir, '/hook', Buffer.alloc(MESSAGE_LIMIT_BYTES + 1e6, ' '))).rejects.toThrow();
   expect((await desk.json('status')).hooks.state).toBe('silent');

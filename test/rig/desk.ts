@@ -16,7 +16,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { inOrder, startModel } from './model.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
-import { endProcesses, kill, processesWith } from './processes.ts';
+import { cameToRest, endProcesses, kill, processesWith } from './processes.ts';
 import { openTerminal } from './terminal.ts';
 import { until } from './wait.ts';
 
@@ -39,9 +39,10 @@ export async function createDesk(options = {}) {
   for (const dir of [home, project, tmp, bin]) mkdirSync(dir, { recursive: true });
   symlinkSync(pinnedClaude(version), join(bin, 'claude'));
   symlinkSync(CLAUDE_SAFE, join(bin, 'claude-safe'));
-  symlinkSync(process.execPath, join(bin, 'node'));
+  symlinkSync(options.node ?? process.execPath, join(bin, 'node'));
   const model = await startModel(script);
-  const env = { ...scratchEnvironment({ root, home, tmp, bin, url: model.url }), ...options.env };
+  const given = { ...scratchEnvironment({ root, home, tmp, bin, url: model.url }), ...options.env };
+  const env = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
   const terminals = [];
 
   const desk = {
@@ -54,6 +55,7 @@ export async function createDesk(options = {}) {
     model,
     backups: join(home, '.claude/task-backups'),
     state: join(home, '.local/state/claude-safe'),
+    plugins: join(home, '.local/share/claude-safe/plugins'),
     write(path, content, mode = 0o644) {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content), {
@@ -76,6 +78,8 @@ export async function createDesk(options = {}) {
       const before = toolConnections(home);
       const terminal = await desk.launch(...args);
       await until('our tools to connect', () => toolConnections(home) > before);
+      // The list of tools follows the connection, and nothing is logged for it.
+      await cameToRest(desk.processes);
       return terminal;
     },
     toolConnections: () => toolConnections(home),
@@ -96,10 +100,19 @@ export async function createDesk(options = {}) {
       return JSON.parse(stdout);
     },
     transcripts: () =>
-      filesUnder(join(home, '.claude/projects')).filter((file) => /\/[0-9a-f-]{36}\.jsonl$/.test(file)),
+      filesUnder(join(home, '.claude/projects')).filter((file) => /\/[0-9a-f-]{36}\.jsonl$/i.test(file)),
     /** Waits until a transcript has `text`. Claude Code writes it some time after it shows it. */
     recorded: (text) =>
       until(`${text} in a transcript`, () => desk.transcripts().some((path) => readText(path).includes(text))),
+    /** Waits for the nth line of our own log with this message. Those of debug level need that `logLevel`. */
+    logged: (message, nth = 1) =>
+      until(`"${message}" in our log`, () =>
+        filesUnder(join(desk.state, 'logs'))
+          .flatMap((file) => readText(file).split('\n'))
+          .filter((line) => line.includes(`"msg":"${message}"}`))
+          .map((line) => JSON.parse(line))
+          .at(nth - 1),
+      ),
     /** Runs one turn under -p, with the model playing `steps`. */
     print(args, ...steps) {
       model.script = inOrder(...steps);

@@ -9,6 +9,7 @@ export const FULL_CONTEXT = { tokens: 995_000 };
 export const say = (text, extra = {}) => ({ blocks: [{ type: 'text', text }], ...extra });
 export const call = (name, input, extra = {}) => ({ blocks: [{ type: 'tool_use', name, input }], ...extra });
 export const together = (...replies) => ({ blocks: replies.flatMap((reply) => reply.blocks) });
+export const never = () => new Promise(() => {});
 export const refuse = (message, status = 400) => ({ status, message });
 export const bash = (command, extra = {}) => call('Bash', { command, description: 'a command' }, extra);
 export const background = (command, description = 'a long job') =>
@@ -135,5 +136,12 @@ export function subagent(turn, description, prompt, input = {}) {
 /** The latest brief in a request, or '' if it has none. */
 export function briefIn(turn) {
   const start = turn.all.lastIndexOf('# claude-safe brief');
-  return start === -1 ? '' : turn.all.slice(start).split('</system-reminder>')[0];
+  return start === -1 ? '' : turn.all.slice(start).split('(End of the claude-safe brief.)')[0];
+}
+
+/** Adds a to-do with whichever tool this version has. Newer ones need CLAUDE_CODE_ENABLE_TODO_TOOLS. */
+export function addTodo({ tools }, text = 'Ship it') {
+  return tools.includes('TodoWrite')
+    ? call('TodoWrite', { todos: [{ content: text, status: 'pending', activeForm: text }] })
+    : call('TaskCreate', { subject: text, description: text });
 }

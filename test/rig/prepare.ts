@@ -1,7 +1,10 @@
 import { execa } from 'execa';
-import { fetchPinned, PROJECT_ROOT, VERSIONS } from './pinned.ts';
+import { fetchPinned, MORE_VERSIONS, PROJECT_ROOT, VERSIONS } from './pinned.ts';
 
 export default async function prepare(project) {
   project.provide('realHome', process.env.HOME);
-  await Promise.all([execa('node', ['build.js'], { cwd: PROJECT_ROOT }), ...VERSIONS.map(fetchPinned)]);
+  await Promise.all([
+    execa('node', ['build.js'], { cwd: PROJECT_ROOT }),
+    ...[...VERSIONS, ...MORE_VERSIONS].map(fetchPinned),
+  ]);
 }

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { until } from './wait.ts';
 
@@ -39,5 +39,16 @@ export function endProcesses(list) {
     const left = list();
     for (const { pid } of left) kill(pid);
     return left.length === 0;
+  });
+}
+
+/** Waits until none of these processes has work in hand, several looks in a row. */
+export function cameToRest(list) {
+  let looks = 0;
+  return until('the processes to come to rest', () => {
+    const pids = list().map(({ pid }) => pid);
+    const states = spawnSync('ps', ['-o', 'stat=', '-p', pids.join()], { encoding: 'utf8' }).stdout;
+    looks = /^\s*[RD]/m.test(states) ? 0 : looks + 1;
+    return looks === 3;
   });
 }

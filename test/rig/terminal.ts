@@ -69,6 +69,29 @@ export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
     },
     /** Resolves to the exit code of the command that `start` ran. */
     exited: async () => Number((await terminal.see(/exited=(\d+)/))[1]),
+    /** Empties the input box, into which Esc or a rewind puts the last prompt. */
+    clearInput: () => pressUntil(terminal, '\x15', () => /^(Try ".*)?$/.test(inputLine())),
+    /** Waits until no turn is running. */
+    idle: () =>
+      waitFor(
+        'the turn to end',
+        () => !/esc to interrupt|… ?\(\d+s|Compacting/.test(screen().split('\n').slice(-12).join('\n')),
+      ),
+    /** Takes back the latest prompt and all that followed it. */
+    async rewind() {
+      await terminal.enter('/rewind');
+      await terminal.see('(current)');
+      await pressUntil(terminal, '\x1b[A', () => !/❯ +\(current\)/.test(terminal.text()));
+      await pressUntil(terminal, '\r', () => terminal.text().includes('Restore conversation'));
+      await pressUntil(terminal, '\r', () => !terminal.text().includes('Restore conversation'));
+      await waitFor('the prompt to come back', () => /^[^T]/.test(inputLine()));
+      await terminal.clearInput();
+    },
+    async suspendAndResume() {
+      shell.write('\x1a');
+      await terminal.see(/Stopped.*claude.*exited=\d+\s+shell\$$/s);
+      await terminal.launch('fg');
+    },
     async quit() {
       await terminal.enter('/exit');
       const [seen] = await terminal.see(/exited=\d|Exit and stop tasks/);

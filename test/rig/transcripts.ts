@@ -7,6 +7,8 @@ import { sessionFolder } from '../../src/store/session-folder.ts';
 
 export const toLine = (record) => `${JSON.stringify(record)}\n`;
 
+export const withFields = (line, fields) => toLine({ ...JSON.parse(line), ...fields });
+
 /** Each method returns the next line of one chain of records. */
 export function conversation(shared = {}) {
   let parentUuid = null;
@@ -36,7 +38,7 @@ export function conversation(shared = {}) {
         message: { role: 'user', content: [{ type: 'tool_result', tool_use_id: id, content }] },
         toolUseResult,
       }),
-    boundary: () => next({ type: 'system', subtype: 'compact_boundary', parentUuid: null }),
+    boundary: (extra) => next({ type: 'system', subtype: 'compact_boundary', parentUuid: null, ...extra }),
   };
 }
 

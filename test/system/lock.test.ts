@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, it } from 'vitest';
@@ -27,4 +27,14 @@ it("is free at once after its holder's death, and names a holder that lives", as
     0,
   );
   expect(readdirSync(dir)).toEqual([]);
+});
+
+it('waits for a holder in another container for as long as it touches its ticket', async () => {
+  const dir = join(scratchDir(), 'lock');
+  mkdirSync(dir);
+  const ticket = join(dir, '7+start+boot+12345000001');
+  writeFileSync(ticket, '');
+  await expect(withLock(dir, async () => {}, 0)).rejects.toThrow('Process 7 holds');
+  utimesSync(ticket, 0, 0);
+  expect(await withLock(dir, async () => 'held', 0)).toBe('held');
 });

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { sessionFolder } from '../../src/store/session-folder.ts';
 import { readIndex } from '../../src/store/transcript-index.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
-import { healthOf, isHeldBy } from '../../src/transcripts/health.ts';
+import { healthOf, isHeldBy, needsRestore } from '../../src/transcripts/health.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
@@ -177,4 +177,29 @@ it('does not undo a rollback in order to repair it, and then holds the last copy
   await restore({ repair: true });
   expect(readText(path)).toBe(text);
   expect(await isHeldBy(path, (await readIndex(folder)).generations)).toBe(false);
+});
+
+it.each([
+  ['CRLF and a BOM', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+  ['less spacing and no last newline', (text) => text.replace(',  "x"', ',"x"').trimEnd()],
+  ['more spacing', (text) => text.replaceAll('":', '": ')],
+])('takes a transcript saved with %s for undamaged', async (_, edit) => {
+  const { path, text, folder, save } = await savedSession();
+  const health = async () => healthOf(folder, await readIndex(folder), path);
+  writeFileSync(path, edit(text));
+  expect(await health()).toBe('behind');
+  expect((await save()).damage).toBe(undefined);
+  expect(needsRestore(await health())).toBe(false);
+});
+
+it('marks no compaction twice when it repairs, and touches nothing when there is nothing to do', async () => {
+  const { path, talk, append, restore, folder, save } = await savedSession();
+  append(talk.user('half \ud83d'), talk.boundary(), talk.user('a summary'));
+  await save();
+  const reasons = async () => (await readIndex(folder)).snapshots.map(({ reason }) => reason);
+  expect((await restore({ repair: true })).changed).toBe(true);
+  expect(await reasons()).toEqual(['manual', 'pre-compact', 'manual', 'pre-restore']);
+  const { mtimeMs } = statSync(path);
+  expect(await restore({ repair: true })).toMatchObject({ changed: false, repairs: [] });
+  expect([(await reasons()).length, statSync(path).mtimeMs]).toEqual([4, mtimeMs]);
 });

@@ -3,15 +3,15 @@ import { joinFiles, meaningOf } from './join.ts';
 import { isMessage, parseRecord } from './records.ts';
 
 /**
- * How many messages of the `earlier` files are missing from the `present` one, or differ there. `isOneOpenReply`
+ * How many messages of the `earlier` files are missing from the `present` ones, or differ there. `isOneOpenReply`
  * says that they are the rows of one unfinished reply, which Claude Code itself removes when a stream fails.
  */
 export async function findLoss(
   earlier: string[],
-  present: string,
+  present: string[],
 ): Promise<{ messages: number; isOneOpenReply: boolean }> {
   const kept = new Set<string>();
-  for await (const line of joinFiles([present])) kept.add(meaningOf(line));
+  for (const path of present) for await (const line of joinFiles([path])) kept.add(meaningOf(line));
   let messages = 0;
   let isFollowed = false;
   const replies = new Set<string | undefined>();

@@ -1,5 +1,5 @@
 import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { hasCode } from '../errors.ts';
 import { writeAll } from './ranges.ts';
 
@@ -36,11 +36,12 @@ export function isTemporaryName(name: string): boolean {
 
 export async function makePrivateDir(path: string): Promise<void> {
   const firstCreated = await mkdir(path, { recursive: true, mode: PRIVATE_DIR });
-  if (firstCreated) await syncDir(dirname(firstCreated));
+  for (let dir = resolve(path); firstCreated && dir.startsWith(resolve(firstCreated)); dir = dirname(dir))
+    await syncDir(dirname(dir));
 }
 
 /** A new or renamed file survives a power cut only once its folder is synced too. */
-async function syncDir(path: string): Promise<void> {
+export async function syncDir(path: string): Promise<void> {
   const dir = await open(path, 'r');
   try {
     await dir.sync();

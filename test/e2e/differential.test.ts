@@ -1,0 +1,134 @@
+// Plays what users do on plain Claude Code and under us. The model must not be able to tell, but for what we mark.
+
+import { basename } from 'node:path';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { background, bash, inOrder, never, openDesk, readText, say, until } from '../rig/index.ts';
+
+/** `npm run test:differential` plays 200. */
+const SEEDS = Number(process.env.SEEDS ?? 3);
+const FIRST_SEED = Number(process.env.SEED ?? 1);
+const STEPS = 9;
+
+/** Each is played only where `can` allows. `prompts` counts those since the context began. */
+const ACTIONS = {
+  prompt: { play: (user, n) => user.ask(n, [bash(`echo out-${n}; exit ${n % 2}`)]) },
+  background: { play: (user, n) => user.ask(n, [background(`sleep ${600 + n}`)]) },
+  escape: {
+    async play({ desk, terminal, state }, n) {
+      const interruptions = () => desk.transcripts().map(readText).join().split('interrupted by user').length;
+      const [before, seen] = [interruptions(), desk.model.turns.length];
+      desk.model.script = inOrder(bash(`echo out-${n}`), never);
+      await terminal.enter(`request ${n}`);
+      await until('the request that hangs', () => desk.model.turns.length === seen + 2);
+      terminal.keys('\x1b');
+      await until('the interruption', () => interruptions() > before);
+      await terminal.idle();
+      state.prompts++;
+    },
+  },
+  rewind: {
+    can: ({ prompts }) => prompts > 1,
+    async play({ terminal, state }) {
+      await terminal.rewind();
+      state.prompts--;
+    },
+  },
+  compact: {
+    can: ({ prompts }) => prompts > 0,
+    async play({ desk, terminal, state }) {
+      const count = () => desk.transcripts().map(readText).join().split('<command-name>/compact').length;
+      const before = count();
+      await terminal.enter('/compact');
+      await until('the compaction', () => count() > before);
+      await terminal.idle();
+      state.prompts = 0;
+    },
+  },
+  clear: {
+    can: ({ prompts }) => prompts > 0,
+    async play({ desk, terminal, state }) {
+      const before = desk.transcripts().length;
+      await terminal.enter('/clear');
+      await until('the new session', () => desk.transcripts().length > before);
+      state.prompts = 0;
+    },
+  },
+  suspend: { play: ({ terminal }) => terminal.suspendAndResume() },
+  resize: { play: async ({ terminal }, n) => terminal.resize(100 + 7 * n, 40 + n) },
+  resume: {
+    can: ({ prompts }) => prompts > 0,
+    async play(user) {
+      user.exits.push(await user.terminal.quit());
+      await user.launch('--continue');
+    },
+  },
+};
+
+async function play(program, names) {
+  const desk = await openDesk();
+  const user = {
+    desk,
+    terminal: desk.terminal(),
+    state: { prompts: 0 },
+    exits: [],
+    async launch(...args) {
+      const before = desk.toolConnections();
+      await user.terminal.launch([program, ...args]);
+      await until('our tools', () => program === 'claude' || desk.toolConnections() > before);
+    },
+    async ask(n, steps) {
+      desk.model.script = inOrder(...steps, say(`Reply ${n}.`));
+      await user.terminal.enter(`request ${n}`);
+      await desk.recorded(`Reply ${n}.`);
+      await user.terminal.see(`Reply ${n}.`);
+      await user.terminal.idle();
+      user.state.prompts++;
+    },
+  };
+  await user.launch();
+  for (const [n, name] of ['prompt', ...names, 'prompt'].entries()) {
+    await (ACTIONS[name].can?.(user.state) === false ? ACTIONS.prompt : ACTIONS[name]).play(user, n);
+  }
+  user.exits.push(await user.terminal.quit());
+  return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk)) };
+}
+
+const OUR_ADDITIONS = [
+  /(<system-reminder>\n)?\w+ hook additional context: # claude-safe brief.*?\(End of the claude-safe brief\.\)(\n<\/system-reminder>)?/gs,
+  /^- safe:[\w-]+: .*$/gm,
+  // Claude Code's own line about our hook, in what /compact printed.
+  /\S*PreCompact \["\$CLAUDE_PLUGIN_ROOT"\/hook backup\] completed successfully[^<\n]*/g,
+];
+
+/** A request's tools and lines, without what we add and what differs between any two runs. */
+function comparable({ body, tools, system }, desk) {
+  const texts = (content) =>
+    typeof content === 'string'
+      ? [content]
+      : content.flatMap(
+          (block) => block.text ?? (block.content ? texts(block.content) : JSON.stringify([block.name, block.input])),
+        );
+  const lines = [system, ...body.messages.flatMap(({ content }) => texts(content))]
+    .map((text) => OUR_ADDITIONS.reduce((rest, addition) => rest.replace(addition, ''), text))
+    .join('\n')
+    .replaceAll(basename(desk.root), 'DESK')
+    .replace(/[0-9a-f]{8}-[0-9a-f-]{27}|toolu_\w+|\bb[a-z0-9]{8}\b|cc[h_]\w*=\S+/g, 'ID')
+    .split(/\n|(?=<\/local-command)/)
+    .filter((line) => line.trim());
+  return { tools: tools.filter((name) => !name.startsWith('mcp__plugin_safe_')).sort(), lines };
+}
+
+const sequences = Array.from({ length: SEEDS }, (_, index) => {
+  const seed = FIRST_SEED + index;
+  return [seed, fc.sample(fc.noBias(fc.constantFrom(...Object.keys(ACTIONS))), { seed, numRuns: STEPS }).join(' ')];
+});
+
+it.each(sequences)('is plain Claude Code to the model, with seed %i: %s', async (_, names) => {
+  const [plain, ours] = await Promise.all(['claude', 'claude-safe'].map((program) => play(program, names.split(' '))));
+  expect(ours.exits).toEqual(plain.exits);
+  expect(plain.requests.length).toBeGreaterThan(3);
+  for (const [index, request] of plain.requests.entries())
+    expect(ours.requests[index], `request ${index}`).toEqual(request);
+  expect(ours.requests).toHaveLength(plain.requests.length);
+});
