@@ -5,10 +5,11 @@ import { lineageOf } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
-import { expandHome } from '../system/fs/paths.ts';
+import { expandHome, projectRoot } from '../system/fs/paths.ts';
 import { withTimeout } from '../system/time.ts';
 import { inProject } from '../tasks/lookup.ts';
-import { listTasks, type Task } from '../tasks/registry.ts';
+import { recentTasks } from '../tasks/recent.ts';
+import type { Task } from '../tasks/registry.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { type GitState, readGitState } from './git.ts';
 
@@ -56,7 +57,7 @@ function asTheyStand(tasks: Task[], { commands }: Digest): Task[] {
 export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
   const isHere = inProject(cwd);
   const rank = (task: Task): number => (task.status === 'running' ? 0 : task.reported ? 2 : 1);
-  return listTasks()
+  return recentTasks(projectRoot(cwd), sessionId)
     .filter((task) => task.sessionId === sessionId || (isHere(task) && rank(task) < 2))
     .reverse()
     .sort((a, b) => rank(a) - rank(b));

@@ -6,6 +6,8 @@ import { explain, ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { DAY_MS } from '../system/time.ts';
+import { MANY_TASKS } from '../tasks/recent.ts';
+import { listTaskKeys } from '../tasks/registry.ts';
 import { expire, inactiveSince, pruneSessions } from './prune.ts';
 
 /** With so many sessions a round takes long enough to delay the end of a short run, so it is done once a day. */
@@ -19,7 +21,7 @@ export async function cleanUpUnasked({ settings, log, messages }: Run): Promise<
     if (((await ifExists(stat(stamp)))?.mtimeMs ?? 0) > Date.now() - DAY_MS) return;
     const cutoff = Date.now() - settings.cleanupAfterDays * DAY_MS;
     const sessions = await listSavedSessions(settings.backupDir);
-    if (sessions.length > MANY_SESSIONS) await writeDurably(stamp, '');
+    if (sessions.length > MANY_SESSIONS || listTaskKeys().length > MANY_TASKS) await writeDurably(stamp, '');
     const old = settings.autoCleanup ? inactiveSince(sessions, cutoff) : [];
     const { removals } = await pruneSessions(old, { isDryRun: false, takesLastCopy: false });
     removals.push(...(await expire(sessions, cutoff, { isDryRun: false, takesUnreported: false })));

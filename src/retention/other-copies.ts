@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { promptHistoryFile } from '../claude/paths.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import { stateDir } from '../system/fs/paths.ts';
 import { listTasks, taskLogDir, taskRecordPath } from '../tasks/registry.ts';
 
 /** Where a session's text can be besides its transcript and our copies of that. */
@@ -16,5 +17,5 @@ export function otherCopiesOfText(sessionId: string, folders: SessionFolder[]): 
   const tasks = listTasks()
     .filter((task) => task.sessionId === sessionId)
     .flatMap(({ key }) => [taskRecordPath(key), taskLogDir(key)]);
-  return [...inFolders, ...tasks, promptHistoryFile()].filter((path) => existsSync(path));
+  return [...inFolders, ...tasks, stateDir('cache'), promptHistoryFile()].filter((path) => existsSync(path));
 }

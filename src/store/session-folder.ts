@@ -24,12 +24,12 @@ export function sessionFolder(backupDir: string, sessionId: string): SessionFold
     sessionId,
     backupDir,
     path,
-    manifest: join(path, 'manifest.json'),
-    handoff: join(path, 'current-task.md'),
-    checkpoint: join(path, 'current-task.json'),
-    checkpoints: join(path, 'checkpoints'),
-    transcript: join(path, 'transcript'),
-    terminal: join(path, 'terminal'),
+    manifest: `${path}/manifest.json`,
+    handoff: `${path}/current-task.md`,
+    checkpoint: `${path}/current-task.json`,
+    checkpoints: `${path}/checkpoints`,
+    transcript: `${path}/transcript`,
+    terminal: `${path}/terminal`,
   };
 }
 

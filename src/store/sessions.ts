@@ -16,8 +16,12 @@ export type SavedSession = { folder: SessionFolder; manifest?: Manifest; problem
 
 /** Every session folder in `backupDir` and in each backup dir used before, the most recently active first. */
 export async function listSavedSessions(backupDir: string): Promise<SavedSession[]> {
-  const perDir = await Promise.all((await searchedDirs(backupDir)).map(listFolders));
-  return describeFolders(perDir.flat());
+  return describeFolders(await listSessionFolders(backupDir));
+}
+
+/** The same, unread, and with folders that may turn out to be no session's. */
+export async function listSessionFolders(backupDir: string): Promise<SessionFolder[]> {
+  return (await Promise.all([...new Set(await searchedDirs(backupDir))].map(listFolders))).flat();
 }
 
 /** One session's folders, the most recently active first. There are several if it ran with several backup dirs. */
@@ -60,7 +64,7 @@ async function listFolders(backupDir: string): Promise<SessionFolder[]> {
     .map((id) => sessionFolder(backupDir, id));
 }
 
-async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]> {
+export async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]> {
   const distinct = [...new Map(folders.map((folder) => [folder.path, folder])).values()];
   const sessions: SavedSession[] = [];
   for (let start = 0; start < distinct.length; start += OPEN_AT_ONCE) {

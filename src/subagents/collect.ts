@@ -10,7 +10,7 @@ import { compareText } from '../system/text/plain.ts';
 import type { AgentInfo, AgentList } from './agent-list.ts';
 import { composeReport, type Report } from './report.ts';
 
-/** Reads the subagents' own transcripts. What they say of nested subagents goes into `roster`. */
+/** Reads the subagents' own transcripts. What they say of nested subagents goes into `agentList`. */
 export async function readAgents(
   side: HistoryFiles['side'],
   agentList: AgentList,

@@ -6,6 +6,7 @@ import { parseTaskNotices } from '../claude/transcript/task-notices.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { ifExistsSync, SafeError } from '../system/errors.ts';
+import { projectRoot } from '../system/fs/paths.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { count } from '../system/text/format.ts';
@@ -15,7 +16,8 @@ import { ExpectedCommands } from './expected-commands.ts';
 import { findTask } from './lookup.ts';
 import { endPrintRuns } from './print-exit.ts';
 import { ProxyWatch } from './proxy-watch.ts';
-import { createTask, listTasks, readTask, type Task } from './registry.ts';
+import { recentTasks } from './recent.ts';
+import { createTask, keyStartOf, readTask, type Task } from './registry.ts';
 import { registerTask } from './start.ts';
 import { stopTask } from './stop.ts';
 import { type TrackedCommand, trackCommand } from './tracked.ts';
@@ -132,7 +134,7 @@ export class BackgroundCommands {
     await Promise.all(this.pending);
     for (const { stopCopying } of this.tracked.values()) stopCopying();
     await Promise.all([...this.tracked.values()].map((tracked) => tracked.endWithClaude()));
-    const running = listTasks().filter(
+    const running = recentTasks(projectRoot(session.cwd)).filter(
       ({ status, sessionId }) => status === 'running' && this.sessionIds.has(sessionId),
     );
     if (running.length > 0) this.run.messages.tellAtExit(describeSurvivors(running));
@@ -215,7 +217,7 @@ export class BackgroundCommands {
   }
 
   private keyOf(taskId: string): string {
-    return `${taskId.replace(/\W/g, '_')}.${this.run.id}`;
+    return `${keyStartOf(taskId)}.${this.run.id}`;
   }
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../system/errors.ts';
 import { projectRoot } from '../system/fs/paths.ts';
-import { listTasks, readTask, type Task } from './registry.ts';
+import { keyStartOf, listTaskKeys, listTasks, readTask, readTasks, type Task } from './registry.ts';
 
 const IDS_SHOWN = 20;
 const WAIT_POLL_MS = 100;
@@ -15,7 +15,9 @@ export function inProject(dir: string): (task: Task) => boolean {
 
 /** An id works from anywhere. Should two tasks share one, this project's latest wins. */
 export function findTask(id: string, dir: string): Task | undefined {
-  const matches = listTasks().filter((task) => task.id === id);
+  const matches = readTasks(listTaskKeys().filter((key) => key.startsWith(keyStartOf(id)))).filter(
+    (task) => task.id === id,
+  );
   return matches.findLast(inProject(dir)) ?? matches.at(-1);
 }
 

@@ -88,11 +88,20 @@ function readRecord(path: string): Task | undefined {
 
 /** Every task, oldest first. A record that cannot be read hides no other. */
 export function listTasks(onUnreadable?: (problem: string) => void): Task[] {
+  return readTasks(listTaskKeys(), onUnreadable);
+}
+
+export function listTaskKeys(): string[] {
+  const files = ifExistsSync(() => readdirSync(stateDir('tasks'))) ?? [];
+  return files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
+}
+
+export function readTasks(keys: string[], onUnreadable?: (problem: string) => void): Task[] {
   const tasks: Task[] = [];
   const dir = stateDir('tasks');
-  for (const file of ifExistsSync(() => readdirSync(dir)) ?? []) {
+  for (const key of keys) {
     try {
-      const task = file.endsWith('.json') ? readRecord(`${dir}/${file}`) : undefined;
+      const task = readRecord(`${dir}/${key}.json`);
       if (task) tasks.push(task);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;
@@ -108,4 +117,8 @@ export async function removeTaskRecord(key: string): Promise<void> {
 
 export function taskRecordPath(key: string): string {
   return stateDir('tasks', `${key}.json`);
+}
+
+export function keyStartOf(taskId: string): string {
+  return taskId.replace(/\W/g, '_');
 }

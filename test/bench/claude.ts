@@ -1,29 +1,92 @@
 // Plain against wrapped, on real Claude Code.
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readJson } from '../rig/desk.ts';
 import { bash, inOrder, say } from '../rig/model.ts';
-import { CURRENT, VERSIONS } from '../rig/pinned.ts';
+import { CURRENT, OLDEST, VERSIONS } from '../rig/pinned.ts';
 import { until } from '../rig/wait.ts';
 import { inPty, inTurn, row, timed, usageOf, withDesk } from './measure.ts';
+import { largeSession } from './storage.ts';
 
 const PROGRAMS = ['claude', 'claude-safe'];
 const IDLE_MS = 30_000;
 
+async function timeToPrompt(desk, argv) {
+  const start = performance.now();
+  const run = inPty(desk, argv);
+  await run.see('❯');
+  const ms = performance.now() - start;
+  await sleep(500);
+  await run.end();
+  return ms;
+}
+
+async function comparePrompts(desk, measure, { rounds = 41, args = [], target }) {
+  const [plain, wrapped] = await inTurn(
+    rounds,
+    ...PROGRAMS.map((program) => () => timeToPrompt(desk, [program, ...args])),
+  );
+  row(measure, [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', target && ['≤', target]);
+}
+
+/** A session that Claude Code wrote in a terminal, as `--continue` wants it. */
+async function converse(desk) {
+  const terminal = await desk.launch();
+  await terminal.enter('hello');
+  await desk.recorded('Nothing more.');
+  await terminal.quit();
+}
+
 export async function prompt() {
-  for (const version of VERSIONS) {
-    await withDesk({ version }, async (desk) => {
-      const timeToPrompt = (program) => async () => {
-        const start = performance.now();
-        const run = inPty(desk, [program]);
-        await run.see('❯');
-        const ms = performance.now() - start;
-        await sleep(500);
-        await run.end();
-        return ms;
-      };
-      const [plain, wrapped] = await inTurn(version === CURRENT ? 41 : 7, ...PROGRAMS.map(timeToPrompt));
-      row(`Time to the prompt, ${version}`, [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', ['≤', 1.3]);
+  await withDesk({}, (desk) => comparePrompts(desk, 'Time to the prompt', { target: 1.2 }));
+  await withDesk({ config: { resume: 'never' } }, (desk) =>
+    comparePrompts(desk, 'The same with a settings file', { target: 1.2 }),
+  );
+  await withDesk({}, async (desk) => {
+    await converse(desk);
+    await comparePrompts(desk, 'The same with `--continue`', { args: ['--continue'], target: 1.2 });
+  });
+  await withDesk({ version: OLDEST }, (desk) => comparePrompts(desk, `Time to the prompt, ${OLDEST}`, { rounds: 7 }));
+}
+
+export function resume() {
+  return withDesk({}, async (desk) => {
+    const { talk, append } = largeSession(desk, 300);
+    append(talk.boundary(), talk.user('a summary', { isCompactSummary: true }), talk.user('go on'), talk.reply('done'));
+    await desk.json('backup');
+    await desk.run(['sync']);
+    await comparePrompts(desk, '`--continue` on 300 MB already backed up', {
+      rounds: 9,
+      args: ['--continue'],
+      target: 1.5,
     });
-  }
+  });
+}
+
+export function print() {
+  return withDesk({}, (empty) =>
+    withDesk({}, async (full) => {
+      const { id } = await full.json('tasks', 'run', 'true');
+      await full.safe('tasks', 'wait', id);
+      const record = readJson(join(full.state, 'tasks', `${id}.json`));
+      for (let n = 0; n < 10_000; n++)
+        full.write(join(full.state, 'tasks', `b${n}.json`), {
+          ...record,
+          key: `b${n}`,
+          id: `b${n}`,
+          sessionId: `s${n % 500}`,
+          reported: true,
+        });
+      const [none, many] = await inTurn(
+        21,
+        ...[empty, full].map((desk) => () => timed(() => desk.safe('-p', 'say something'))),
+      );
+      row('A `-p` run with 10,000 ended tasks, against none', [many, 'ms against', none, 'ms'], many / none, '×', [
+        '≤',
+        1.1,
+      ]);
+    }),
+  );
 }
 
 export async function turn() {
@@ -46,7 +109,7 @@ export async function turn() {
         [wrapped, 'ms against', plain, 'ms'],
         wrapped / plain,
         '×',
-        version === CURRENT ? ['≤', 1.3] : [],
+        version === CURRENT ? ['≤', 1.2] : [],
       );
     });
   }

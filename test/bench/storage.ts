@@ -10,7 +10,7 @@ import { inPty, inTurn, median, row, timed, usageOf, withDesk } from './measure.
 import { echoingChild, echoTimes } from './relay.ts';
 
 /** Tool calls with 20 kB results, and a 13 MB line in every 75 MB. */
-function largeSession(desk, megabytes) {
+export function largeSession(desk, megabytes) {
   const session = madeUpSession({ home: desk.home, cwd: desk.project });
   const { talk, append, path } = session;
   const text = (bytes) => randomBytes((bytes * 3) / 4).toString('base64');
@@ -85,7 +85,7 @@ export function large() {
       ['median', median(times), 'ms, worst', slowest[0], 'ms'],
       slowest[Math.floor(times.length / 100)],
       ' ms',
-      ['≤', 16],
+      ['≤', 5],
     );
     await run.end();
     const small = largeSession(desk, 1);
@@ -122,5 +122,26 @@ export function tasks() {
     const after = usageOf(record.watcher.pid);
     row('Idle keeper, CPU', ['over 10 s'], after.cpuMs - before.cpuMs, ' ms', ['≤', 0]);
     row('Idle keeper, memory', ['resident'], after.rss, ' MB', ['≤', 50]);
+  });
+}
+
+export function sessions() {
+  return withDesk({}, async (desk) => {
+    for (let n = 0; n < 2000; n++) {
+      const { talk, append } = madeUpSession({ home: desk.home, cwd: desk.project });
+      append(talk.user(`request number ${n}`), talk.reply('done'));
+    }
+    await desk.json('backup', '--all');
+    const [bare, list] = await inTurn(
+      15,
+      ...[
+        ['node', '-e', ''],
+        ['claude-safe', 'sessions'],
+      ].map((argv) => () => timed(() => desk.run(argv))),
+    );
+    row('`sessions` with 2,000 sessions, against bare Node', [list, 'ms against', bare, 'ms'], list / bare, '×', [
+      '≤',
+      5,
+    ]);
   });
 }

@@ -234,3 +234,34 @@ it('can be recovered and synced by the recipes in docs/storage.md', async ({ ski
   await desk.run(['sh', '-ec', recipe('Syncing').replace('host:', './')]);
   expect(await desk.json('verify', `./claude-backups/${id}`)).toMatchObject([{ ok: true, files: 1 }]);
 });
+
+it('lists many sessions and tasks as they are now, though it remembers them', async () => {
+  const desk = await openDesk();
+  const sessions = Array.from({ length: 60 }, (_, n) => addSession(desk, `request ${n}`));
+  await desk.json('backup', '--all');
+  const healths = async () =>
+    Object.fromEntries(
+      (await desk.json('sessions')).map(({ sessionId, health, snapshots }) => [sessionId, `${health} ${snapshots}`]),
+    );
+  const before = await healths();
+  rmSync(sessions[0].path);
+  sessions[1].append(sessions[1].talk.user('more'));
+  await desk.json('backup', sessions[2].id);
+  expect(await healths()).toEqual({
+    ...before,
+    [sessions[0].id]: 'missing 1',
+    [sessions[1].id]: 'behind 1',
+    [sessions[2].id]: 'ok 2',
+  });
+
+  const { id } = await desk.json('tasks', 'run', 'exit 3');
+  await desk.safe('tasks', 'wait', id);
+  const record = readJson(join(desk.state, 'tasks', `${id}.json`));
+  for (let n = 0; n < 300; n++)
+    desk.write(join(desk.state, 'tasks', `b${n}.json`), { ...record, key: `b${n}`, id: `b${n}`, reported: true });
+  await desk.safe(fakeClaude(desk, ''));
+  expect(existsSync(join(desk.state, 'cache/ended-tasks.json'))).toBe(true);
+  const running = await desk.json('tasks', 'run', 'sleep 600');
+  await desk.print('go on', say('ok'));
+  expect(briefIn(desk.model.turns[0]).match(/(?<=^- )\w+/gm)).toEqual([running.id, id]);
+});

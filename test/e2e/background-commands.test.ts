@@ -39,7 +39,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     const [job, server] = desk.model.turns.slice(1).map(idIn);
     await desk.recorded('Both started.');
     await desk.killBoth();
-    await until('the stand-ins to end', () => !isRunning(desk, 'claude-safe task-proxy'));
+    await until('the proxies to end', () => !isRunning(desk, 'claude-safe task-proxy'));
     desk.write(join(desk.project, 'go'), '');
     expect((await desk.safe('tasks', 'wait', job)).exitCode).toBe(7);
 
@@ -88,7 +88,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
   });
 
   it('survive /clear and a closed terminal, and a new session is told of them', async () => {
-    // By content, because old versions may take a turn of their own for the stand-in that /clear kills.
+    // By content, because old versions may take a turn of their own for the proxy that /clear kills.
     const start = inOrder(background('sleep 604'), say('Started.'));
     const script = (turn) => {
       if (turn.last.includes('and now?')) return say('Cleared.');

@@ -51,3 +51,15 @@ async function describe(dir: string, sessionId: string): Promise<(TranscriptFile
   const stats = file ?? (await ifReadable(stat(join(dir, sessionId))));
   return stats ? [{ sessionId, path, modifiedAt: stats.mtimeMs, exists: file !== undefined }] : [];
 }
+
+/** Every transcript by its session's id, from one look at each project. */
+export async function transcriptPaths(): Promise<Map<string, string[]>> {
+  const paths = new Map<string, string[]>();
+  for (const dir of await listProjectDirs()) {
+    for (const name of (await ifReadable(readdir(dir))) ?? []) {
+      const id = name.slice(0, -'.jsonl'.length);
+      if (name.endsWith('.jsonl')) paths.set(id, [...(paths.get(id) ?? []), `${dir}/${name}`]);
+    }
+  }
+  return paths;
+}

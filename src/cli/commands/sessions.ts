@@ -1,9 +1,8 @@
-import { liveRuns } from '../../store/runs.ts';
-import { listSavedSessions } from '../../store/sessions.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
 import { formatAge, formatBytes } from '../../system/text/format.ts';
 import { needsRestore } from '../../transcripts/health.ts';
-import { type SessionSummary, summarise } from '../../transcripts/summary.ts';
+import { summariseAll } from '../../transcripts/summaries.ts';
+import type { SessionSummary } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
 import { paintHealth } from '../paint-health.ts';
 import { table } from '../table.ts';
@@ -13,13 +12,7 @@ export const command = defineCommand({
   examples: [['$0 sessions --all', 'Every project, not only this folder']],
   options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
   async run({ all }, { settings, cwd }) {
-    const live = new Map((await liveRuns()).map((run) => [run.sessionId, run]));
-    const summaries: SessionSummary[] = [];
-    for (const session of await listSavedSessions((await settings()).backupDir)) {
-      if (all || (session.manifest?.cwd ?? cwd) === cwd)
-        summaries.push(await summarise(session, live.get(session.folder.sessionId)));
-    }
-    return summaries;
+    return (await summariseAll((await settings()).backupDir)).filter((session) => all || (session.cwd ?? cwd) === cwd);
   },
   show(sessions, style) {
     if (sessions.length === 0)
