@@ -4,7 +4,7 @@ const ROWS = [
   ['launch'],
   ['supervisor', 'mcp'],
   ['retention'],
-  ['compaction', 'handoff'],
+  ['compaction', 'handoff', 'keep-going'],
   ['transcripts', 'subagents', 'tasks'],
   ['feature'],
   ['protocol'],

@@ -1,10 +1,10 @@
 import { describeInvocation } from '../claude/cli/arguments.ts';
 import { launch } from '../launch/launch.ts';
 import { passThrough } from '../launch/pass-through.ts';
+import { splitArguments } from '../settings/flags.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
 import { exitLike } from '../system/process/exit.ts';
-import { splitArguments } from './arguments.ts';
 import { COMMANDS } from './commands/index.ts';
 import { reportFailure } from './output.ts';
 

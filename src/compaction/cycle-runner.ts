@@ -11,6 +11,13 @@ const PATIENCE_MS = 15 * 60_000;
 /** How soon a hook must show that Claude Code took the order. */
 const CONFIRMATION_MS = 30_000;
 
+const PROMPTS = {
+  reset: 'Carry on with the task, from the brief.',
+  'failed-reset': 'The compaction failed. Carry on with the task without it.',
+  error: 'The last request failed with a passing error. Carry on with the task.',
+  'command-ended': 'A background command has ended.',
+};
+
 export type CycleRunnerOptions = {
   driver(): Driver | undefined;
   tellAgent(text: string): void;
@@ -84,8 +91,7 @@ export class CycleRunner {
 
 /** Fixed text, so nothing that an agent wrote is ever typed. The details travel as hook context. */
 function submissionFor(order: Order): Submission {
-  if (order.action !== 'resume') return { command: order.action };
-  return {
-    prompt: `${OWN_PROMPT_MARK} ${order.afterFailure ? 'The compaction failed. Carry on with the task without it.' : 'Carry on with the task, from the brief.'}`,
-  };
+  return order.action === 'resume'
+    ? { prompt: `${OWN_PROMPT_MARK} ${PROMPTS[order.after]}` }
+    : { command: order.action };
 }

@@ -1,5 +1,5 @@
 // The cycle of asking for a reset, carrying it out and resuming, as a pure state machine.
-import type { ResetRequest } from '../feature/events.ts';
+import type { ResetRequest, WakeReason } from '../feature/events.ts';
 
 type Phase =
   | { name: 'idle' }
@@ -38,9 +38,11 @@ export type Input =
         | 'session-changed';
     }
   | { kind: 'decided'; resumes: boolean }
+  | { kind: 'wake'; reason: WakeReason; delayMs: number }
   | { kind: 'failed'; error: string };
 
-export type Order = { action: 'compact' | 'clear' } | { action: 'resume'; afterFailure: boolean };
+export type Order =
+  { action: 'compact' | 'clear' } | { action: 'resume'; after: 'reset' | 'failed-reset' | WakeReason };
 
 export type Effect =
   | { kind: 'order'; order: Order; delayMs: number }
@@ -80,8 +82,8 @@ export function advance(before: Cycle, input: Input, now: number): Step {
   const go = (next: Phase, ...effects: Effect[]): Step => ({ cycle: { ...cycle, phase: next }, effects });
   const stay = go(phase);
   const withdraw: Effect = { kind: 'withdraw' };
-  const resume = (afterFailure: boolean): Step =>
-    go({ name: 'resuming' }, { kind: 'order', order: { action: 'resume', afterFailure }, delayMs: 0 });
+  const resume = (after: 'reset' | 'failed-reset' | WakeReason, delayMs = 0): Step =>
+    go({ name: 'resuming' }, { kind: 'order', order: { action: 'resume', after }, delayMs });
 
   switch (input.kind) {
     case 'request':
@@ -113,23 +115,25 @@ export function advance(before: Cycle, input: Input, now: number): Step {
       // Any other compaction is automatic: it goes on by itself, or the session was idle.
       if (phase.name !== 'resetting' || phase.request?.clear) return stay;
       if (!phase.request) return go({ name: 'deciding' });
-      return phase.request.resume ? resume(false) : go(IDLE, withdraw);
+      return phase.request.resume ? resume('reset') : go(IDLE, withdraw);
     case 'decided':
       if (phase.name !== 'deciding') return stay;
-      return input.resumes ? resume(false) : go(IDLE);
+      return input.resumes ? resume('reset') : go(IDLE);
     case 'cleared':
       return phase.name === 'resetting' && phase.request?.clear && phase.request.resume
-        ? resume(false)
+        ? resume('reset')
         : go(IDLE, withdraw);
     case 'failed': {
       if (phase.name === 'resuming')
         return go(IDLE, withdraw, { kind: 'tell-user', text: `Could not start the next turn: ${input.error}` });
       if (phase.name !== 'resetting') return stay;
-      const step = phase.request?.resume ? resume(true) : go(IDLE, withdraw);
+      const step = phase.request?.resume ? resume('failed-reset') : go(IDLE, withdraw);
       return { ...step, cycle: { ...step.cycle, failuresInARow: cycle.failuresInARow + 1 } };
     }
     case 'turn-start':
       return phase.name === 'resuming' || phase.name === 'deciding' ? go(IDLE, withdraw) : stay;
+    case 'wake':
+      return phase.name === 'idle' && !cycle.isCalledOff ? resume(input.reason, input.delayMs) : stay;
     case 'work':
       return stay;
   }

@@ -51,8 +51,10 @@ export class CompactionOnRequest {
     });
     keyboard?.onKey((key) => {
       const hasSent = this.box.press(key);
+      const { name } = this.runner.state.phase;
       if (key === 'escape' || key === 'interrupt') this.runner.feed({ kind: 'user-cancel' });
       else if (hasSent) this.runner.feed({ kind: 'user-sent' });
+      if (name !== this.runner.state.phase.name) run.log.info({ phase: name }, 'an order was withdrawn');
     });
     messages.show = (line) => module.show(line);
     Object.assign(run.answers, {
@@ -83,6 +85,8 @@ export class CompactionOnRequest {
         const { phase } = this.runner.state;
         run.log.info({ phase: phase.name, isUnfinished, isCalledOff }, 'after a compaction');
       },
+      wake: ({ reason, at, delayMs }) => at > this.lastActedAt && this.runner.feed({ kind: 'wake', reason, delayMs }),
+      compactionFailed: ({ error }) => this.isCompacting && this.fail(error),
       left: ({ isLast }) => isLast && this.runner.feed({ kind: 'session-changed' }),
     });
   }
@@ -126,6 +130,8 @@ export class CompactionOnRequest {
         runner.feed({ kind: event.request === undefined ? 'turn-start' : 'user-prompt' });
         return;
       case 'turn-end':
+        // Each try at a summary fails under an agent's id, and the module may yet rescue it.
+        if (event.agentId && (!this.isCompacting || this.run.moduleReportsTools)) return;
         if (event.error && this.isCompacting) this.fail(event.error);
         this.isCompacting = false;
         runner.feed({ kind: 'turn-end' });
@@ -162,9 +168,8 @@ export class CompactionOnRequest {
       // A refused permission ends the turn with no hook, and with no key that we could tell from an approval.
       if (entry.kind === 'interruption' && at > this.lastActedAt) runner.feed({ kind: 'interrupted' });
       // Old versions fire no hook when an error ends the turn.
-      if (entry.kind === 'reply' && entry.isApiError && this.isCompacting && at >= this.compactingSince)
-        this.fail(entry.text);
-      if (entry.kind === 'reply' && entry.isApiError) runner.feed({ kind: 'turn-end' });
+      if (entry.kind === 'api-error' && this.isCompacting && at >= this.compactingSince) this.fail(entry.text);
+      if (entry.kind === 'api-error') runner.feed({ kind: 'turn-end' });
       if (entry.kind !== 'summary' || at < this.compactingSince) continue;
       if (entry.error) this.fail(entry.error, { tookErrorAsSummary: true });
       else runner.feed({ kind: 'compacted' });
@@ -192,8 +197,8 @@ export class CompactionOnRequest {
     const snapshot = (await readIndex(folder)).snapshots.findLast(({ reason }) => reason === 'pre-compact');
     const restore = `claude-safe restore ${id}`;
     const advice = tookErrorAsSummary
-      ? `Claude Code took the error for the summary. To go back, exit and run: ${restore}${snapshot ? ` --snapshot ${snapshot.id}` : ''}${/image/i.test(error) ? ' --repair' : ''}`
-      : `The history is intact. If it keeps failing, exit and run: ${restore} --repair`;
+      ? `Claude Code took the error for the summary. To go back, exit and run: ${restore}${snapshot ? ` --snapshot ${snapshot.id}` : ''}${/image/i.test(error) ? ' --repair' : /too long/i.test(error) ? ' --from-brief' : ''}`
+      : `The history is intact. If it keeps failing, exit and run: ${restore} ${/image/i.test(error) ? '--repair' : '--from-brief'}`;
     this.run.messages.tell(`Compaction failed (${error}). ${advice}`, { alsoAtExit: true });
   }
 }

@@ -23,8 +23,8 @@ export class CheckpointReminders {
       entered: () => {
         this.reminders = new Reminders(run.settings);
       },
-      subagents: ({ areRunning }) => {
-        this.hasSubagents = areRunning;
+      subagents: ({ running }) => {
+        this.hasSubagents = running.length > 0;
       },
       answer: (hook) => this.answer(hook),
     });

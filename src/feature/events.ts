@@ -1,11 +1,15 @@
 import type { HookEvent } from '../claude/hooks/events.ts';
 import type { Step } from '../claude/transcript/steps.ts';
+import type { ActivityState } from '../protocol/messages.ts';
+import type { JournalEntry } from '../store/journal.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import type { Messages } from './messages.ts';
 import type { Session } from './run.ts';
 
 /** What a feature can add to a hook's answer. The brief goes first, whoever adds first. */
 export type Reply = { brief?: string; context: string[]; notices: string[]; instructions?: string; refusal?: string };
+
+export type WakeReason = 'error' | 'command-ended';
 
 export type ResetRequest = { preserve?: string; resume: boolean; clear: boolean };
 
@@ -25,7 +29,19 @@ export type Events = {
   step: { step: Step; session: Session; isNew: boolean };
   /** The snapshot before a compaction was taken, or has failed. */
   snapshot: { snapshot: Snapshot | undefined; session: Session };
-  subagents: { areRunning: boolean };
+  /** The ids of those that are running. */
+  subagents: { running: string[] };
+  /** How many background commands Claude Code is yet to tell the agent about. */
+  commands: { awaited: number };
+  activity: { state: ActivityState };
+  /** Something to keep in the session's journal. */
+  happened: Omit<JournalEntry, 'at'>;
+  /** A wish to start a turn, which gives way to whatever the user has done since `at`. */
+  wake: { reason: WakeReason; at: string; delayMs: number };
+  /** For the user's `run-needs-you` hook. */
+  needsUser: { reason: 'dialog' | 'finished' | 'error' | 'gave-up'; message: string; session: Session };
+  /** The module has given up on a compaction. */
+  compactionFailed: { error: string };
   turn: { isRunning: boolean };
   /** As only the module can know it: the user's Stop hooks have ended too. */
   moduleTurn: { isRunning: boolean };

@@ -8,6 +8,7 @@ export class Messages {
   show: (line: string) => boolean = () => false;
   /** What is not protected at this moment, and why. */
   readonly faults = new Map<string, string>();
+  private readonly pending = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
   private readonly forUser: string[] = [];
   private readonly forAgent: string[] = [];
@@ -41,6 +42,16 @@ export class Messages {
       this.fault(what, error);
       return undefined;
     }
+  }
+
+  /** As `guard`, without holding up the caller. The run does not end before `work` has. */
+  later(what: string, work: () => Promise<unknown>): void {
+    const done: Promise<unknown> = this.guard(what, work).then(() => this.pending.delete(done));
+    this.pending.add(done);
+  }
+
+  async settle(): Promise<void> {
+    while (this.pending.size > 0) await Promise.all(this.pending);
   }
 
   fault(what: string, error: unknown): void {

@@ -6,6 +6,7 @@ import type { RunFiles } from '../store/run-dir.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import type { Logger } from '../system/log.ts';
+import type { Exit } from '../system/process/exit.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
 import type { Child } from '../terminal/child.ts';
 import type { EventBus } from './events.ts';
@@ -18,6 +19,8 @@ export type RunFacts = {
   settings: Settings;
   /** Whether `--backup-dir` was given. Without it, a resumed session stays in the folder that it has. */
   hasChosenBackupDir: boolean;
+  /** Our own flags, as they were given. */
+  ownArguments: string[];
   program: string;
   version: string | undefined;
   invocation: Invocation;
@@ -26,13 +29,22 @@ export type RunFacts = {
   forkOf: string | undefined;
   hooksOffBy: string | undefined;
   moduleReportsTools: boolean;
+  /** Set if this process takes the place of one that died. */
+  restart?: { cause: string; notes: string[] };
 };
 
 /** The process that a supervisor protects, which need not be its child. */
 export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {
   /** Undefined if it ended before it could be identified. */
   identity: Promise<ProcessIdentity | undefined>;
-  ended: Promise<unknown>;
+  /** Undefined where we are not its parent. */
+  ended: Promise<Exit | undefined>;
+  /** The last signal that we passed on or sent. */
+  sentSignal?(): NodeJS.Signals | undefined;
+  /** Ends it cleanly. */
+  quit(): void;
+  /** Set for a run that outlives its terminal. */
+  presence?: { readonly isUnseen: boolean; onChange(listener: () => void): void };
 };
 
 /** All that a feature is given. */

@@ -7,6 +7,7 @@ import { updateManifest } from '../store/manifest.ts';
 import { folderFor } from '../store/sessions.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
+import { explain } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { count, formatBytes } from '../system/text/format.ts';
 import { head } from '../system/text/plain.ts';
@@ -17,7 +18,7 @@ import { inheritCheckpoint, readCheckpoint } from './checkpoint.ts';
 import { isFinished } from './checkpoint-input.ts';
 import { BriefDelivery } from './delivery.ts';
 import { findMarkers, noteworthyTasks, type Observations, observe } from './observe.ts';
-import { callUserHook } from './user-hook-payload.ts';
+import { callForUser, callUserHook } from './user-hook-payload.ts';
 import { findUserHook } from './user-hooks.ts';
 
 /** Leaves room for a short message to travel with the brief. */
@@ -57,8 +58,8 @@ export class Briefs {
       entered: ({ previous }) => {
         this.previous = previous;
       },
-      subagents: ({ areRunning }) => {
-        this.hasSubagents = areRunning;
+      subagents: ({ running }) => {
+        this.hasSubagents = running.length > 0;
       },
       turn: ({ isRunning }) => {
         this.isTurnRunning = isRunning;
@@ -74,6 +75,10 @@ export class Briefs {
           this.compaction = { trigger: event.trigger, startedAt: new Date().toISOString() };
         if (event.kind === 'subagent-stop' && !event.agentType) this.compaction.summary = event.lastMessage;
       },
+      needsUser: (call) =>
+        callForUser(call, run.settings).catch((error: unknown) =>
+          run.messages.tell(explain(error), { alsoAtExit: true }),
+        ),
       answer: (hook) => this.answer(hook),
       step: ({ step, isNew, session }) => isNew && this.onStep(step, session),
     });
@@ -180,13 +185,15 @@ export class Briefs {
   }
 
   private async afterResume(session: Session): Promise<string> {
-    const { forkOf, messages, settings } = this.run;
+    const { forkOf, messages, settings, restart } = this.run;
     if (forkOf && !this.previous)
       await messages.guard(PROTECTS, async () => {
         const original = await folderFor(settings.backupDir, forkOf);
         await inheritCheckpoint(session.folder, await readCheckpoint(original, await digestOfSession(original)));
       });
-    return (await this.build(session, 'on resuming this session', {})).brief;
+    const notes =
+      restart && !this.previous ? [`Claude Code ${restart.cause}, and was started again.`, ...restart.notes] : [];
+    return (await this.build(session, 'on resuming this session', { notes })).brief;
   }
 
   private async freshStart({ cwd }: Session, pointer: string | undefined): Promise<string | undefined> {

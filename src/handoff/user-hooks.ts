@@ -8,7 +8,7 @@ import { abbreviateHome, packageFile } from '../system/fs/paths.ts';
 import { runProgram } from '../system/process/run-program.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 
-export type UserHookName = 'pre-context-compact' | 'post-context-compact' | 'post-context-clear';
+export type UserHookName = 'pre-context-compact' | 'post-context-compact' | 'post-context-clear' | 'run-needs-you';
 
 const EXTENSIONS = ['ts', 'mts', 'cts', 'js', 'mjs', 'cjs'];
 

@@ -1,25 +1,20 @@
 import type { Invocation } from '../claude/cli/arguments.ts';
 import { namesCommand, versionOf } from '../claude/cli/capabilities.ts';
 import { withoutOurPrefix } from '../claude/cli/environment.ts';
-import type { SocketListener } from '../protocol/socket-listener.ts';
-import { listenOn } from '../protocol/socket-listener.ts';
+import { toArguments } from '../settings/flags.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { ensureBackupDir } from '../store/backup-dir.ts';
-import { createRunDir, RunFiles, removeRunDir } from '../store/run-dir.ts';
+import { createRunDir, endRun, RunFiles, removeRunDir } from '../store/run-dir.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
-import { identify } from '../system/process/identity.ts';
 import { warn } from '../system/text/stdio.ts';
-import { withTimeout } from '../system/time.ts';
-import { forwardSignals } from '../terminal/child.ts';
 import { passThrough } from './pass-through.ts';
 import type { Prepared } from './prepare.ts';
 import { prepare } from './prepare.ts';
 import { nextProgram, notingProgram, triedPrograms } from './recursion-guard.ts';
-import { startChild } from './start-child.ts';
-
-const LOAD_DELAY_MS = 400;
+import { runToTheEnd } from './run.ts';
+import { stageFor, wantsPty } from './stage.ts';
 
 /**
  * Runs one protected session. Whatever this file imports at the top delays Claude Code's start, so the supervisor,
@@ -39,44 +34,43 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
       return passThrough(args, flags);
     // Only a folder that the user chose can stop the launch. Of a fault in the default one, the supervisor tells.
     if (invocation.persistsSession && settings.backupDir !== defaultBackupDir()) ensureBackupDir(settings.backupDir);
+    const request = {
+      args,
+      invocation,
+      settings,
+      program,
+      version,
+      hasChosenBackupDir: flags.backupDir !== undefined,
+      ownArguments: toArguments(flags),
+    };
+    const isInTerminal = wantsPty({ args, env: process.env }, invocation);
+    const running =
+      invocation.opens.kind === 'new' || invocation.forks
+        ? undefined
+        : await (await import('./before-resume.ts')).runToJoin(invocation, settings, isInTerminal);
+    if (running) return (await import('./attach.ts')).joinRun(running);
+    if (settings.keepGoing && isInTerminal) return (await import('./attach.ts')).startLasting(request);
     files = new RunFiles(createRunDir());
-    prepared = await prepare(
-      { args, invocation, settings, program, version, hasChosenBackupDir: flags.backupDir !== undefined },
-      files,
-    );
+    prepared = await prepare(request, files);
   } catch (error) {
     if (files) removeRunDir(files.dir);
     // A folder that cannot be used is for the user to put right. Any other fault of ours must not keep them from work.
-    if (hasCode(error, 'UNUSABLE_BACKUP_DIR')) throw error;
+    if (hasCode(error, 'UNUSABLE_BACKUP_DIR', 'LIVE_SESSION')) throw error;
     warn(`Nothing is protected in this run. ${explain(error)}`);
     return passThrough(args, flags);
   }
 
   try {
-    return await run(prepared, files);
+    for (const notice of prepared.notices) warn(notice);
+    const { exit, lines } = await runToTheEnd(
+      args,
+      prepared,
+      files,
+      stageFor(prepared.start, prepared.facts, files.dir),
+    );
+    for (const line of lines) warn(line);
+    return exit;
   } finally {
-    removeRunDir(files.dir);
+    await endRun(files.dir);
   }
-}
-
-async function run({ start, facts, plugin, notices }: Prepared, files: RunFiles): Promise<Exit> {
-  const { child, recording, host } = await startChild(start, facts, files.dir);
-  forwardSignals(child.signal);
-  const ended = child.exited.finally(() => host?.detach());
-  const identity = child.pid.then((pid) => (pid ? identify(pid) : undefined));
-  let listener: SocketListener | undefined;
-  try {
-    listener = await listenOn(files.dir);
-    // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
-    await withTimeout(LOAD_DELAY_MS, Promise.race([listener.called, ended]));
-    const { supervise } = await import('../supervisor/supervise.ts');
-
-    const claude = { keyboard: child.keyboard, endEarly: child.endEarly, identity, ended };
-    for (const line of await supervise({ facts, claude, files, listener, plugin, recording, notices })) warn(line);
-  } catch (error) {
-    listener?.close();
-    await ended;
-    warn(`This run was not fully protected. ${explain(error)}`);
-  }
-  return ended;
 }

@@ -3,6 +3,7 @@ import { addOwnArguments } from '../claude/cli/arguments.ts';
 import { expectsModule } from '../claude/cli/capabilities.ts';
 import { canHoldPrefix, environmentFor } from '../claude/cli/environment.ts';
 import { readPolicy } from '../claude/cli/policy.ts';
+import { retryVariables } from '../claude/cli/retries.ts';
 import type { PluginOptions } from '../claude/hooks/config.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import { installPlugin } from '../claude/hooks/plugin.ts';
@@ -10,15 +11,24 @@ import type { RunFacts } from '../feature/run.ts';
 import { RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
 import { isUnusableFolder } from '../system/errors.ts';
 import { dataDir } from '../system/fs/paths.ts';
-import { warn } from '../system/text/stdio.ts';
 import type { Program } from '../terminal/child.ts';
 import { notingProgram } from './recursion-guard.ts';
 
-export type LaunchRequest = Pick<RunFacts, 'invocation' | 'settings' | 'program' | 'version' | 'hasChosenBackupDir'> & {
+export type LaunchRequest = Pick<
+  RunFacts,
+  'invocation' | 'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'ownArguments'
+> & {
   args: string[];
 };
 
-export type Prepared = { start: Program; facts: RunFacts; plugin: InstalledPlugin; notices: string[] };
+/** `command` gives what to run for any arguments of the user's. */
+export type Prepared = {
+  start: Program;
+  command(args: string[], sessionId: string): Program;
+  facts: RunFacts;
+  plugin: InstalledPlugin;
+  notices: string[];
+};
 
 /** All that has to be settled before Claude Code starts. */
 export async function prepare({ args, ...request }: LaunchRequest, files: RunFiles): Promise<Prepared> {
@@ -30,7 +40,6 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
       ? await (await import('./before-resume.ts')).beforeResume(invocation, settings, cwd)
       : undefined;
   const notices = resumed?.notices ?? [];
-  for (const notice of notices) warn(notice);
   // Naming a new session lets us know it even where no hook runs. Claude Code refuses a name for any other.
   const isNew = opens.kind === 'new' || (forks && opens.kind !== 'chosen');
   const newSessionId = isNew && !chosenId && !invocation.hasUnknownFlag ? randomUUID() : undefined;
@@ -46,13 +55,19 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
     moduleReportsTools,
     startsSilently: invocation.outputFormat === 'stream-json',
   });
-  const env = environmentFor(process.env, { prefix: plugin.prefix, sessionId, mcpConfigs });
+  const retries = settings.keepGoing ? await retryVariables(version, process.env, settings.keepGoingHours) : {};
+  const command = (given: string[], id: string | undefined, named?: string): Program => ({
+    file: program,
+    args: addOwnArguments(given, { pluginDir: withoutPlugin ? undefined : plugin.dir, newSessionId: named }),
+    env: notingProgram(program, {
+      ...environmentFor(process.env, { prefix: plugin.prefix, sessionId: id, mcpConfigs }),
+      ...retries,
+      [RUN_DIR_VARIABLE]: files.dir,
+    }),
+  });
   return {
-    start: {
-      file: program,
-      args: addOwnArguments(args, { pluginDir: withoutPlugin ? undefined : plugin.dir, newSessionId }),
-      env: notingProgram(program, { ...env, [RUN_DIR_VARIABLE]: files.dir }),
-    },
+    start: command(args, sessionId, newSessionId),
+    command,
     facts: {
       ...request,
       cwd,

@@ -16,11 +16,16 @@ export const compactInput = z.strictObject({
   clear: z.optional(z.boolean().check(z.describe('Drop the conversation with no summary'))),
 });
 
+const activityState = z.enum(['working', 'idle', 'needs-you', 'stalled']);
+
 const liveStatus = z.object({
   hooksOffBy: z.optional(z.string()),
   heard: z.record(z.string(), z.number()),
   lastHeardAt: z.optional(z.string()),
   hasModule: z.boolean(),
+  activity: z.optional(activityState),
+  /** It goes on with no terminal attached. */
+  isUnseen: z.optional(z.boolean()),
   /** What is not protected at this moment, and why. */
   faults: z.optional(z.record(z.string(), z.string())),
 });
@@ -44,11 +49,17 @@ export const MESSAGES = {
   /** The reply says what will happen. */
   compact: { request: compactInput, reply: TEXT },
   status: { request: NOTHING, reply: liveStatus },
+  quit: { request: NOTHING, reply: NOTHING },
   /** The reply says whether the module runs in the process that this supervisor protects. */
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
   /** A tool call, in the form of the hook that it stands for. */
   'module/event': { request: TEXT, reply: z.object({ context: z.optional(z.string()) }) },
   'module/turn': { request: z.object({ isRunning: z.boolean() }), reply: NOTHING },
+  /** How a try at a summary went, unless the first succeeded. The reply says what to try next, if anything. */
+  'module/summary': {
+    request: z.object({ tried: z.enum(['whole', 'text']), error: z.optional(z.string()), isFull: z.boolean() }),
+    reply: z.object({ next: z.optional(z.enum(['text', 'brief'])), summary: z.optional(z.string()) }),
+  },
   /** Held open until there is an order. */
   'module/order': { request: NOTHING, reply: z.object({ order: z.optional(moduleOrder) }) },
   'module/outcome': { request: moduleOutcome, reply: NOTHING },
@@ -58,6 +69,7 @@ export type MessageName = keyof typeof MESSAGES;
 export type RequestOf<Name extends MessageName> = z.infer<(typeof MESSAGES)[Name]['request']>;
 export type ReplyTo<Name extends MessageName> = z.infer<(typeof MESSAGES)[Name]['reply']>;
 export type CompactInput = RequestOf<'compact'>;
+export type ActivityState = z.infer<typeof activityState>;
 export type LiveStatus = ReplyTo<'status'>;
 export type ModuleOrder = z.infer<typeof moduleOrder>;
 

@@ -14,8 +14,8 @@ export type SocketListener = {
   close(): void;
 };
 
-export async function listenOn(runDir: string): Promise<SocketListener> {
-  const path = socketPath(runDir);
+export async function listenOn(runDir: string, name?: 'view'): Promise<SocketListener> {
+  const path = socketPath(runDir, name);
   const waiting: Socket[] = [];
   const hold = (connection: Socket): void => void waiting.push(connection);
   let serve = hold;

@@ -10,6 +10,7 @@ import { isRecordingName } from '../terminal/recording.ts';
 
 const FIXED_NAMES = [
   '.gitignore',
+  'journal.jsonl',
   'current-task.md',
   'current-task.json',
   'transcript/digest.json',

@@ -28,6 +28,16 @@ export const settingsSchema = z.strictObject({
   teeMaxMegabytes: about(number(0.01, 100_000), "The cap on one run's recording."),
   autoResume: about(flag(), 'Allow claude-safe to start a turn after a compaction or a clear.'),
   resume: about(oneOf(['unfinished', 'always', 'never']), 'When to start a turn after your own /compact.'),
+  compactionRescue: about(
+    flag(),
+    'When a summary is refused as invalid, try the text alone, and then go on from the brief.',
+  ),
+  keepGoing: about(flag(), 'Wait out overloads and limits, restart after a crash, and outlive the terminal.'),
+  keepGoingHours: about(number(0, 1000), 'With keepGoing, give up after waiting this long.'),
+  unseenIdleMinutes: about(
+    number(0, 100_000),
+    'With keepGoing, end a run that has no terminal once it has been idle this long.',
+  ),
   markers: about(z.array(z.string('a glob'), 'a list of globs'), 'Globs of files that every brief lists.'),
   remindAtContextPercent: about(
     number(0, 100),

@@ -1,8 +1,10 @@
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { SafeError } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
+import { stateDir } from '../system/fs/paths.ts';
 
 const PREFIX = 'claude-safe-';
 /** macOS allows 104 bytes for a socket's path. */
@@ -25,8 +27,9 @@ export function runIdOf(dir: string): string {
   return basename(dir).slice(PREFIX.length);
 }
 
-export function socketPath(dir: string): string {
-  return join(dir, 'socket');
+/** `socket` is the supervisor's, and `view` is where a terminal joins. */
+export function socketPath(dir: string, name: 'socket' | 'view' = 'socket'): string {
+  return join(dir, name);
 }
 
 /** The files through which a supervisor tells the shell prefix and the agent's tools about its run. */
@@ -63,4 +66,10 @@ export class RunFiles {
     if (!stats.isDirectory() || stats.uid !== process.getuid?.())
       throw new SafeError('RUN_DIR_TAKEN', `${this.dir} now belongs to someone else.`, { hint: 'Exit and resume.' });
   }
+}
+
+/** Removes a run's folder and its record. A record that cannot be removed names dead processes, and does no harm. */
+export async function endRun(dir: string, runId = runIdOf(dir)): Promise<void> {
+  removeRunDir(dir);
+  await Promise.allSettled([rm(stateDir('runs', `${runId}.json`))]);
 }

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { ifExists, ifReadable } from '../system/errors.ts';
+import { ifReadable } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { FORMAT_VERSION, processIdentitySchema, writeStored } from './format.ts';
-import { removeRunDir } from './run-dir.ts';
+import { endRun } from './run-dir.ts';
 
 const runSchema = z.object({
   runId: z.string().check(z.regex(/^[\w-]+$/)),
@@ -15,6 +15,8 @@ const runSchema = z.object({
   cwd: z.string(),
   startedAt: z.string(),
   sessionId: z.optional(z.string()),
+  /** It outlives its terminal, and another can join it. */
+  isJoinable: z.optional(z.boolean()),
   supervisor: processIdentitySchema,
   claude: z.optional(processIdentitySchema),
 });
@@ -31,10 +33,6 @@ export function isRecorded(runId: string): boolean {
   return existsSync(stateDir('runs', `${runId}.json`));
 }
 
-export async function forgetRun(runId: string): Promise<void> {
-  await ifExists(rm(stateDir('runs', `${runId}.json`)));
-}
-
 /** The runs whose supervisor or Claude Code still lives. */
 export async function liveRuns(sessionId?: string): Promise<RunRecord[]> {
   return (await readRuns()).filter((run) => (!sessionId || run.sessionId === sessionId) && isLive(run));
@@ -44,8 +42,7 @@ export async function liveRuns(sessionId?: string): Promise<RunRecord[]> {
 export async function forgetDeadRuns(): Promise<void> {
   for (const run of await readRuns()) {
     if (isLive(run) || run.formatVersion > FORMAT_VERSION) continue;
-    removeRunDir(run.dir);
-    await forgetRun(run.runId);
+    await endRun(run.dir, run.runId);
   }
 }
 

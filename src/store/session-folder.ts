@@ -10,6 +10,7 @@ export type SessionFolder = {
   backupDir: string;
   path: string;
   manifest: string;
+  journal: string;
   handoff: string;
   checkpoint: string;
   checkpoints: string;
@@ -25,6 +26,7 @@ export function sessionFolder(backupDir: string, sessionId: string): SessionFold
     backupDir,
     path,
     manifest: `${path}/manifest.json`,
+    journal: `${path}/journal.jsonl`,
     handoff: `${path}/current-task.md`,
     checkpoint: `${path}/current-task.json`,
     checkpoints: `${path}/checkpoints`,

@@ -35,8 +35,8 @@ export class SubagentReports {
     });
   }
 
-  private get hasRunningAgents(): boolean {
-    return this.agentList.all().some(({ status }) => status === 'running');
+  private get running(): string[] {
+    return this.agentList.all().flatMap(({ status, agentId }) => (status === 'running' && agentId) || []);
   }
 
   private get isEnabled(): boolean {
@@ -83,7 +83,7 @@ export class SubagentReports {
 
   private async leave(session: Session, isLast: boolean): Promise<void> {
     await this.save(session, 'all', { isOver: isLast });
-    if (!isLast && this.hasRunningAgents && this.isEnabled) this.unfinished.push(session);
+    if (!isLast && this.running.length > 0 && this.isEnabled) this.unfinished.push(session);
     if (!isLast) return;
     for (const { folder, transcript } of this.unfinished) {
       await transcript.copy();
@@ -96,7 +96,7 @@ export class SubagentReports {
     const agent = this.agentList.add(fact, at);
     const id = agent?.agentId ?? agent?.toolUseId;
     if (id) this.changed.add(id);
-    if (agent) void this.run.events.emit('subagents', { areRunning: this.hasRunningAgents });
+    if (agent) void this.run.events.emit('subagents', { running: this.running });
     return agent !== undefined;
   }
 

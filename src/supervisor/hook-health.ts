@@ -1,5 +1,6 @@
 import { rememberModule, rememberVersion } from '../claude/cli/capabilities.ts';
 import type { Run } from '../feature/run.ts';
+import type { ActivityState } from '../protocol/messages.ts';
 
 export const WITHOUT_HOOKS =
   'The transcript and the reports are still saved. There is no brief, and background commands end with Claude Code.';
@@ -14,12 +15,15 @@ export function watchHookHealth(run: Run): void {
   let hasModule = false;
   let sessionId: string | undefined;
   let version = run.version;
+  let activity: ActivityState = 'idle';
 
   answers.status = () => ({
     hooksOffBy: run.hooksOffBy,
     heard,
     lastHeardAt,
     hasModule,
+    activity,
+    isUnseen: run.claude.presence?.isUnseen,
     faults: Object.fromEntries(messages.faults),
   });
   answers['module/hello'] = (hello) => {
@@ -32,6 +36,9 @@ export function watchHookHealth(run: Run): void {
   answers['module/turn'] = (turn) => events.emit('moduleTurn', turn).then(() => ({}));
 
   events.on(PROTECTS, {
+    activity({ state }) {
+      activity = state;
+    },
     entered({ session }) {
       sessionId = session.id;
     },
@@ -46,7 +53,11 @@ export function watchHookHealth(run: Run): void {
     },
     async step({ step, isNew }) {
       if (!isNew) return;
-      if (!lastHeardAt && !run.hooksOffBy && step.entries.some(({ kind }) => kind === 'reply')) {
+      if (
+        !lastHeardAt &&
+        !run.hooksOffBy &&
+        step.entries.some(({ kind }) => kind === 'reply' || kind === 'api-error')
+      ) {
         run.hooksOffBy = 'a setting or a policy';
         const cause =
           version === run.version

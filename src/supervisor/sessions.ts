@@ -66,6 +66,7 @@ export class Sessions {
       cwd,
       startedAt,
       sessionId: current.id,
+      isJoinable: claude.presence && true,
       supervisor: identifySelf(),
       claude: await claude.identity,
     });

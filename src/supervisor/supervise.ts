@@ -2,15 +2,17 @@ import { setFlagsFromString } from 'node:v8';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import { CompactionOnRequest } from '../compaction/feature.ts';
 import { CheckpointReminders } from '../compaction/reminders-feature.ts';
+import { rescueCompactions } from '../compaction/rescue.ts';
 import { EventBus } from '../feature/events.ts';
 import { Messages } from '../feature/messages.ts';
 import type { ClaudeProcess, Run, RunFacts } from '../feature/run.ts';
 import { Briefs } from '../handoff/feature.ts';
+import type { Ending } from '../keep-going/ending.ts';
+import { followRun } from '../keep-going/feature.ts';
 import { serve } from '../protocol/server.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { cleanUpUnasked } from '../retention/automatic.ts';
 import { type RunFiles, runIdOf } from '../store/run-dir.ts';
-import { forgetRun } from '../store/runs.ts';
 import { SubagentReports } from '../subagents/feature.ts';
 import { openLog } from '../system/log.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
@@ -19,7 +21,7 @@ import { protectTranscripts } from '../transcripts/feature.ts';
 import { discoverSessions } from './discovery.ts';
 import { WITHOUT_HOOKS, watchHookHealth } from './hook-health.ts';
 import { Hooks } from './hooks.ts';
-import { LIVE_SESSIONS, Sessions } from './sessions.ts';
+import { Sessions } from './sessions.ts';
 import { keepUp } from './upkeep.ts';
 
 /** Clean-up waits until Claude Code has started up. */
@@ -32,14 +34,15 @@ export type Assignment = {
   claude: ClaudeProcess;
   files: RunFiles;
   listener: SocketListener;
+  viewListener?: SocketListener;
   plugin?: InstalledPlugin;
   recording?: Recording;
   /** Lines printed before the launch, which Claude Code's screen may have covered. */
   notices?: string[];
 };
 
-/** Protects one Claude Code process until it has ended. Resolves to the lines that are still to be shown. */
-export async function supervise(assignment: Assignment): Promise<string[]> {
+/** Protects one Claude Code process until it has ended. `lines` are still to be shown. */
+export async function supervise(assignment: Assignment): Promise<{ lines: string[]; ending: Ending }> {
   const { claude, listener, plugin, recording } = assignment;
   const run = startRun(assignment);
   const { messages, log } = run;
@@ -47,7 +50,7 @@ export async function supervise(assignment: Assignment): Promise<string[]> {
 
   const sessions = new Sessions(run, recording);
   const discovery = discoverSessions(run, sessions);
-  const stopUpkeep = keepUp(run, { listener, plugin, sessions });
+  const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
   new Hooks(run, sessions);
   watchHookHealth(run);
   protectTranscripts(run);
@@ -55,7 +58,9 @@ export async function supervise(assignment: Assignment): Promise<string[]> {
   new BackgroundCommands(run);
   new Briefs(run);
   new CompactionOnRequest(run);
+  rescueCompactions(run);
   new CheckpointReminders(run);
+  const ending = followRun(run);
   if (run.sessionId) void sessions.follow({ sessionId: run.sessionId }, true);
   serve(listener, run.answers, log);
 
@@ -73,9 +78,9 @@ export async function supervise(assignment: Assignment): Promise<string[]> {
   await stopUpkeep();
   await recording?.close();
   await cleanUp();
-  await messages.guard(LIVE_SESSIONS, () => forgetRun(run.id));
+  await messages.settle();
   stopCatching();
-  return messages.takeForExit();
+  return { lines: messages.takeForExit(), ending: await ending() };
 }
 
 function startRun({ facts, claude, files, notices = [] }: Assignment): Run {

@@ -4,9 +4,9 @@ import { describeInvocation } from '../claude/cli/arguments.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { listenOn } from '../protocol/socket-listener.ts';
 import { loadSettings } from '../settings/load.ts';
-import { RunFiles, removeRunDir } from '../store/run-dir.ts';
+import { endRun, RunFiles } from '../store/run-dir.ts';
 import { logFault } from '../system/log-fault.ts';
-import { identify, isAlive } from '../system/process/identity.ts';
+import { identify, isAlive, sendSignal } from '../system/process/identity.ts';
 import { waitUntil } from '../system/time.ts';
 import { supervise } from './supervise.ts';
 
@@ -30,6 +30,7 @@ async function superviseAlone(): Promise<void> {
     cwd: process.cwd(),
     settings: await loadSettings({}),
     hasChosenBackupDir: false,
+    ownArguments: [],
     program: '',
     version: undefined,
     invocation: describeInvocation([]),
@@ -38,8 +39,17 @@ async function superviseAlone(): Promise<void> {
     hooksOffBy: undefined,
     moduleReportsTools: false,
   };
-  const ended = waitUntil(() => !isAlive(identity), Number.POSITIVE_INFINITY, POLL_MS);
-  await supervise({ facts, files, listener, claude: { identity: Promise.resolve(identity), ended } });
+  const ended = waitUntil(() => !isAlive(identity), Number.POSITIVE_INFINITY, POLL_MS).then(() => undefined);
+  await supervise({
+    facts,
+    files,
+    listener,
+    claude: {
+      identity: Promise.resolve(identity),
+      ended,
+      quit: () => void (isAlive(identity) && sendSignal(identity.pid, 'SIGTERM')),
+    },
+  });
   listener.close();
-  removeRunDir(dir);
+  await endRun(dir);
 }

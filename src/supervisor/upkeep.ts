@@ -16,13 +16,13 @@ const POLL_MS = 2000;
 /** Lets a removal finish: putting a file back under it would make it fail. */
 const SETTLE_MS = 25;
 
-export type Upkept = { listener: SocketListener; plugin: InstalledPlugin | undefined; sessions: Sessions };
+export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | undefined; sessions: Sessions };
 
 /**
  * A long run outlives its files: temporary folders are swept, people delete our folders, an upgrade removes Node.
  * This puts back what it can, and says once what it cannot. Returns the function that stops it.
  */
-export function keepUp(run: Run, { listener, plugin, sessions }: Upkept): () => Promise<void> {
+export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () => Promise<void> {
   const { messages, files } = run;
   const inTurn = pLimit(1);
   const programs = [process.execPath, packageFile('dist/task-proxy.cjs')];
@@ -36,7 +36,7 @@ export function keepUp(run: Run, { listener, plugin, sessions }: Upkept): () => 
     await messages.guard('our hooks and tools', async () => {
       plugin?.repair();
       files.repair();
-      await listener.repair();
+      for (const listener of listeners) await listener.repair();
     });
     await messages.guard(LIVE_SESSIONS, repairState);
     const gone = programs.find((path) => !existsSync(path));

@@ -1,7 +1,8 @@
 import { setInterval as every } from 'node:timers/promises';
 import pTimeout from 'p-timeout';
 
-export const DAY_MS = 86_400_000;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 
 /** Resolves to `undefined` if `work` takes longer than `ms`. The work itself goes on. */
 export function withTimeout<T>(ms: number, work: Promise<T>): Promise<T | undefined> {

@@ -44,7 +44,6 @@ export class BackgroundCommands {
   private readonly tracked = new Map<string, TrackedCommand & { stopCopying(): void }>();
   /** The records as they were once a keeper had taken over, in case the registry is deleted. */
   private readonly kept: Task[] = [];
-  private readonly pending = new Set<Promise<unknown>>();
 
   constructor(private readonly run: Run) {
     this.expected = new ExpectedCommands(run.files);
@@ -53,6 +52,7 @@ export class BackgroundCommands {
       !run.invocation.print || run.invocation.streamsInput,
       (key, isStop) => {
         run.log.info({ key, isStop }, 'a task proxy ended');
+        this.publishCount();
         if (isStop) this.later(() => this.stop(key, { onlyIfRunning: true }));
       },
     );
@@ -131,7 +131,7 @@ export class BackgroundCommands {
   private async leave(session: Session, isLast: boolean): Promise<void> {
     this.sessionIds.add(session.id);
     if (!isLast) return;
-    await Promise.all(this.pending);
+    await this.run.messages.settle();
     for (const { stopCopying } of this.tracked.values()) stopCopying();
     await Promise.all([...this.tracked.values()].map((tracked) => tracked.endWithClaude()));
     const running = recentTasks(projectRoot(session.cwd)).filter(
@@ -167,6 +167,7 @@ export class BackgroundCommands {
     const tracked = trackCommand(task, maxLogBytes);
     const stopCopying = repeat(COPY_OUTPUT_MS, () => messages.guard(PROTECTS, () => this.copyUnlessKept(taskId)));
     this.tracked.set(taskId, { ...tracked, stopCopying });
+    this.publishCount();
     if (!call.inBackground || !settings.keepTasks) return;
     this.expected.confirm(toolUseId, taskId, `${key} ${maxLogBytes}`);
     // Claude Code may exit right after this hook, and the keeper must be out of its reach by then.
@@ -187,17 +188,25 @@ export class BackgroundCommands {
       );
   }
 
+  private publishCount(): void {
+    void this.run.events.emit('commands', {
+      awaited: new Set([...this.proxies.keys, ...[...this.tracked.keys()].map((id) => this.keyOf(id))]).size,
+    });
+  }
+
   private async copyUnlessKept(taskId: string): Promise<void> {
     const tracked = this.tracked.get(taskId);
     if (await tracked?.copyOutput()) return;
     tracked?.stopCopying();
     this.tracked.delete(taskId);
+    this.publishCount();
   }
 
   private async endTracked(taskId: string, exitCode: number | null, reported: boolean): Promise<void> {
     const tracked = this.tracked.get(taskId);
     this.tracked.delete(taskId);
     tracked?.stopCopying();
+    this.publishCount();
     await tracked?.end(exitCode, reported);
   }
 
@@ -210,10 +219,8 @@ export class BackgroundCommands {
       this.run.messages.tell(`Task ${task.id} was stopped, but these processes survive: ${survivors.join(', ')}.`);
   }
 
-  /** Does `work` without holding up a hook. The run does not end before it has. */
   private later(work: () => Promise<void>): void {
-    const done: Promise<unknown> = this.run.messages.guard(PROTECTS, work).then(() => this.pending.delete(done));
-    this.pending.add(done);
+    this.run.messages.later(PROTECTS, work);
   }
 
   private keyOf(taskId: string): string {

@@ -67,8 +67,8 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
   const stop = repeat(POLL_MS, () => messages.guard(PROTECTS, endIfDone));
   void claude.ended.then(stop);
   events.on(PROTECTS, {
-    subagents({ areRunning }) {
-      hasSubagents = areRunning;
+    subagents(agents) {
+      hasSubagents = agents.running.length > 0;
     },
     moduleTurn({ isRunning }) {
       isTurnRunning = isRunning;

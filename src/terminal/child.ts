@@ -1,7 +1,7 @@
 import type { Keyboard } from '../claude/screen/keys.ts';
 import type { Exit } from '../system/process/exit.ts';
 
-export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv };
+export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv; cwd?: string };
 
 /** Where a copy of the child's output goes. It must not block. */
 export type OutputTap = { output(bytes: Buffer): void; resize(size: Size): void };

@@ -17,6 +17,8 @@ export type DirectOptions = {
   tap?: OutputTap;
   /** Whether a release prints its answer when interrupted changes from one to the next, so we have to watch. */
   mayEndEarly?: boolean;
+  /** Takes the output in place of our stdout. */
+  keepIn?: Buffer[];
 };
 
 /**
@@ -24,17 +26,17 @@ export type DirectOptions = {
  * Not execa, which takes 40 ms to load and would kill the child when we are signalled.
  */
 export async function startDirectly(
-  { file, args, env }: Program,
-  { tap, mayEndEarly }: DirectOptions = {},
+  { file, args, env, cwd }: Program,
+  { tap, mayEndEarly, keepIn }: DirectOptions = {},
 ): Promise<Child> {
   const named = namedDescriptors({ args, env });
   const further = Array.from({ length: Math.max(2, ...named) - 2 }, (_, index) =>
     named.includes(index + 3) ? index + 3 : 'ignore',
   );
-  const stdout = tap || mayEndEarly ? 'pipe' : 'inherit';
-  const child = spawn(file, args, { env, stdio: ['inherit', stdout, 'inherit', ...further] });
+  const stdout = tap || mayEndEarly || keepIn ? 'pipe' : 'inherit';
+  const child = spawn(file, args, { env, cwd, stdio: ['inherit', stdout, 'inherit', ...further] });
   const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
-  const output = child.stdout && relay(child.stdout, tap);
+  const output = child.stdout && relay(child.stdout, { tap, keepIn });
   const ended = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve(toExit(code, signal))));
   await once(child, 'spawn');
   let earlyEnd: EarlyEnd | undefined;
@@ -62,7 +64,7 @@ export async function startDirectly(
 
 function relay(
   output: Readable,
-  tap: OutputTap | undefined,
+  { tap, keepIn }: DirectOptions,
 ): { hold(): void; drain(earlyEnd?: EarlyEnd): Promise<void> } {
   let chunks = 0;
   let hasPrinted = false;
@@ -71,7 +73,7 @@ function relay(
   const print = (bytes: Buffer): boolean => {
     hasPrinted = true;
     tap?.output(bytes);
-    return process.stdout.write(bytes);
+    return keepIn ? keepIn.push(bytes) > 0 : process.stdout.write(bytes);
   };
   output.on('data', (bytes: Buffer) => {
     chunks++;

@@ -1,4 +1,4 @@
-import { fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SafeError } from '../system/errors.ts';
@@ -19,7 +19,7 @@ export type Job = {
   exitOf(leaderExit: Exit): Exit;
 };
 
-export function prepareJob({ file, args, env }: Program, scratchDir: string): Job {
+export function prepareJob({ file, args, env, cwd }: Program, scratchDir: string): Job {
   const [bash] = findPrograms('bash', `/bin:${env.PATH}`);
   if (!bash) throw new SafeError('NO_BASH', 'There is no bash on PATH.', { hint: 'Install bash.' });
   const path = join(scratchDir, 'job');
@@ -35,7 +35,7 @@ export function prepareJob({ file, args, env }: Program, scratchDir: string): Jo
   const script = readFileSync(packageFile('config/session-leader.bash'), 'utf8').replace(/^ *#.*\n/gm, '');
   const options = ['--norc', '--noediting', '-p', '-i', '+H', '+o', 'history', '-c', script, 'claude-safe'];
   return {
-    leader: { file: bash, args: [...options, path, ...restoring, file, ...args], env },
+    leader: { file: bash, args: [...options, path, ...restoring, file, ...args], env, cwd },
     async pid(leaderExited) {
       const gaveUp = leaderExited.then(() => true);
       do {
@@ -51,6 +51,7 @@ export function prepareJob({ file, args, env }: Program, scratchDir: string): Jo
     },
     exitOf(exit) {
       const hasCommented = !/^@.*\n@ended$/m.test(read());
+      closeSync(notes);
       const signal = 'code' in exit && hasCommented ? signalNamed(exit.code - 128) : undefined;
       return signal ? { signal } : exit;
     },

@@ -69,6 +69,7 @@ function sequenceKey(parameters: string, final: string): Key | undefined {
   // Answers to queries, and changes of focus.
   if (/^[?>=]/.test(parameters) || 'IORcnty'.includes(final)) return undefined;
   const [first, second, third] = parameters.split(';');
+  if (final === 'Z') return 'back-tab';
   if (final === 'u') return modifiedKey(first, second);
   if (final === '~' && first === '27') return modifiedKey(third, second);
   return final === '~' && first === '200' ? 'paste' : 'other';
@@ -85,6 +86,7 @@ function modifiedKey(codeField = '', modifierField = '1'): Key | undefined {
   const held = (Math.max(modifier, 1) - 1) & ~LOCKS;
   const code = Number.parseInt(codeField, 10);
   if (code === 13) return held === 0 ? 'enter' : 'newline';
+  if (code === 9 && held === SHIFT) return 'back-tab';
   if (code === 99 && held === CONTROL) return 'interrupt';
   // Keys with no character of their own are numbered from the private use area on.
   return (held & ~SHIFT) === 0 && code < 0xe000 ? plainKey(String.fromCharCode(code)) : 'other';

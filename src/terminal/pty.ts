@@ -27,13 +27,13 @@ export type Pty = {
 };
 
 /** `onOutput` gets one character for each byte. */
-export function openPty({ file, args, env }: Program, size: Size, onOutput: (latin1: string) => void): Pty {
+export function openPty({ file, args, env, cwd }: Program, size: Size, onOutput: (latin1: string) => void): Pty {
   // Loaded here, so that an addon that is missing or broken costs the pty and nothing else.
   const nodePty: typeof import('node-pty') = createRequire(packageFile('package.json'))('node-pty');
   // Spawning as UTF-8 sets IUTF8; reading as Latin-1 then keeps every byte.
   const pty = nodePty.spawn(file, args, {
     env: { ...env },
-    cwd: logicalCwd(env),
+    cwd: cwd ?? logicalCwd(env),
     cols: size.columns,
     rows: size.rows,
   }) as UnixPty;

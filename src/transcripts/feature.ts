@@ -31,7 +31,8 @@ export function protectTranscripts({ events, messages, invocation }: Run): void 
         await session.transcript.settle();
         await events.emit('snapshot', { snapshot: await session.transcript.snapshot('pre-compact'), session });
       }
-      if (event.kind === 'turn-end' && ++turns === TURNS_WITHOUT_TRANSCRIPT) await checkGrowth(session);
+      if (event.kind === 'turn-end' && !event.agentId && ++turns === TURNS_WITHOUT_TRANSCRIPT)
+        await checkGrowth(session);
     },
   });
 }

@@ -4,6 +4,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { projectsDir, sideDirOf } from '../claude/paths.ts';
 import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
+import { withCompaction } from '../claude/transcript/made-up-summary.ts';
 import { type Fault, repairLines } from '../claude/transcript/repair.ts';
 import { readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
@@ -28,6 +29,8 @@ export type RestoreOptions = {
   snapshotId?: string;
   to?: string;
   repair?: boolean;
+  /** Ends the history with a compaction that has this for its summary. */
+  summary?: string;
   /** The session's folders in backup dirs that it used before, oldest first. */
   earlierFolders?: SessionFolder[];
   /** A copy of the session's folder that is not ours, such as one on a stick. It is only read. */
@@ -115,6 +118,17 @@ async function sourceOf(
   options: RestoreOptions,
   isInPlace: boolean,
 ): Promise<Source> {
+  const { summary } = options;
+  const history = await historyOf(folder, home, options, isInPlace);
+  return summary === undefined ? history : () => withCompaction(history(), summary);
+}
+
+async function historyOf(
+  folder: SessionFolder,
+  home: string,
+  options: RestoreOptions,
+  isInPlace: boolean,
+): Promise<Source> {
   const { from, snapshotId, repair, earlierFolders = [] } = options;
   if (snapshotId !== undefined) {
     const index = await readIndex(from ?? folder);
@@ -122,7 +136,7 @@ async function sourceOf(
   }
   const index = await readIndex(folder);
   // Asked to restore a file that lacks nothing, the user can only mean to undo a rollback.
-  const undoesRollback = !repair && (await healthOf(folder, index, home)) === 'ok';
+  const undoesRollback = !repair && options.summary === undefined && (await healthOf(folder, index, home)) === 'ok';
   return fullestHistory(folder, undoesRollback ? withoutUnusedRollbacks(index) : index.generations, [
     ...(from ? [from] : []),
     ...earlierFolders,

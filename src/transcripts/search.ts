@@ -89,6 +89,7 @@ function readable(entry: Entry): [source: string, text: string] | undefined {
     case 'request':
       return ['user', entry.text];
     case 'reply':
+    case 'api-error':
       return ['assistant', entry.text];
     case 'tool-call':
       return [`${entry.tool} call`, stringsIn(entry.input).join('\n')];

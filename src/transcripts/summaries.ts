@@ -13,7 +13,7 @@ const MANY_SESSIONS = 50;
 /** By the folder's path. */
 type Cached = Record<string, { stamp: string; summary: SessionSummary }>;
 
-const cache = cacheFile<Cached>('sessions', 1);
+const cache = cacheFile<Cached>('sessions', 2);
 
 /** A summary of every session, the most recently active first. Only those that have changed are read again. */
 export async function summariseAll(backupDir: string): Promise<SessionSummary[]> {

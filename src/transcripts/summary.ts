@@ -17,6 +17,8 @@ export type SessionSummary = {
   activeAt: string | null;
   savedAt: string | null;
   live: boolean;
+  /** It goes on with no terminal attached. */
+  unseen: boolean;
   health: Health | 'unreadable';
   /** Why the backup is unreadable. */
   problem: string | null;
@@ -34,6 +36,7 @@ export async function summarise(
   run: RunRecord | undefined,
 ): Promise<SessionSummary> {
   const { sessionId } = folder;
+  const status = run && (await statusOf(run));
   const summary: SessionSummary = {
     sessionId,
     title: '',
@@ -42,6 +45,7 @@ export async function summarise(
     activeAt: manifest?.activeAt ?? null,
     savedAt: null,
     live: run !== undefined,
+    unseen: status?.isUnseen ?? false,
     health: 'unreadable',
     problem: problem ? explain(problem) : null,
     bytes: totalBytes(await listFiles(folder.path)),
@@ -60,7 +64,7 @@ export async function summarise(
       title,
       savedAt: index.savedAt ?? null,
       // The index of a live session is written only every few seconds; its copy is not behind.
-      health: health === 'behind' && run && (await isBeingSaved(run)) ? 'ok' : health,
+      health: health === 'behind' && status && !status.faults?.[TRANSCRIPT] ? 'ok' : health,
       snapshots: index.snapshots.length,
       failedCompaction: failedSummary ?? null,
     };
@@ -68,9 +72,4 @@ export async function summarise(
     if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
     return { ...summary, problem: explain(error) };
   }
-}
-
-async function isBeingSaved(run: RunRecord): Promise<boolean> {
-  const status = await statusOf(run);
-  return status !== undefined && status.faults?.[TRANSCRIPT] === undefined;
 }

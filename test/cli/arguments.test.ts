@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { describeInvocation } from '../../src/claude/cli/arguments.ts';
-import { splitArguments } from '../../src/cli/arguments.ts';
 import { COMMANDS } from '../../src/cli/commands/index.ts';
+import { splitArguments } from '../../src/settings/flags.ts';
 
 const ID = '11111111-2222-4333-8444-555555555555';
 

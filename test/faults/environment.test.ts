@@ -169,7 +169,7 @@ describe.each(VERSIONS)('Claude Code %s', (version) => {
 });
 
 it('works with no curl, and learns once the version behind a shim', async () => {
-  const desk = await openDesk();
+  const desk = await openDesk({ config: { compactionRescue: false } });
   const shim = desk.write(
     join(desk.root, 'shim'),
     `#!/bin/sh\necho "$1" >>calls\nPATH=$PATH:/usr/bin:/bin exec ${desk.bin}/claude "$@"\n`,

@@ -14,6 +14,8 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+import { readJournal } from '../../src/store/journal.ts';
+import { sessionFolder } from '../../src/store/session-folder.ts';
 import { inOrder, startModel } from './model.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
 import { cameToRest, endProcesses, kill, processesWith } from './processes.ts';
@@ -113,6 +115,14 @@ export async function createDesk(options = {}) {
           .map((line) => JSON.parse(line))
           .at(nth - 1),
       ),
+    journal: (sessionId) => readJournal(sessionFolder(desk.backups, sessionId)),
+    /** Kills Claude Code alone, and resolves to its run. */
+    async crash(signal = 'SIGKILL') {
+      const run = await desk.liveRun(({ claude }) => desk.processes().some(({ pid }) => pid === claude?.pid));
+      kill(run.claude.pid, signal);
+      await until('it to die', () => !desk.processes().some(({ pid }) => pid === run.claude.pid));
+      return run;
+    },
     /** Runs one turn under -p, with the model playing `steps`. */
     print(args, ...steps) {
       model.script = inOrder(...steps);

@@ -6,11 +6,14 @@ import { until } from './wait.ts';
 /** A reply that reports this many input tokens makes Claude Code compact by itself. */
 export const FULL_CONTEXT = { tokens: 995_000 };
 
+const ERROR_TYPES = { 429: 'rate_limit_error', 500: 'api_error', 529: 'overloaded_error' };
+
 export const say = (text, extra = {}) => ({ blocks: [{ type: 'text', text }], ...extra });
 export const call = (name, input, extra = {}) => ({ blocks: [{ type: 'tool_use', name, input }], ...extra });
 export const together = (...replies) => ({ blocks: replies.flatMap((reply) => reply.blocks) });
 export const never = () => new Promise(() => {});
 export const refuse = (message, status = 400) => ({ status, message });
+export const OVERLOADED = refuse('Overloaded', 529);
 export const bash = (command, extra = {}) => call('Bash', { command, description: 'a command' }, extra);
 export const background = (command, description = 'a long job') =>
   call('Bash', { command, description, run_in_background: true });
@@ -61,7 +64,10 @@ async function answer(model, request, response) {
   const fallback = say(turn.isCompaction ? '<summary>Some work was done.</summary>' : 'Nothing more.');
   const reply = (await model.script(turn)) ?? fallback;
   if (!reply.status) return send(response, turn, reply);
-  sendJson(response, reply.status, { type: 'error', error: { type: 'invalid_request_error', message: reply.message } });
+  sendJson(response, reply.status, {
+    type: 'error',
+    error: { type: ERROR_TYPES[reply.status] ?? 'invalid_request_error', message: reply.message },
+  });
 }
 
 const textOf = (content) =>

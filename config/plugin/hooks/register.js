@@ -9,6 +9,7 @@ const ROUTINE_MS = 1000;
 const ROUTINE_TOOLS = ['Bash', 'Read'];
 /** The supervisor needs ids and paths, not a file's content. */
 const LONGEST_TEXT = 20_000;
+const SUMMARISED_RESULT = 1000;
 
 /** False in a teammate's or a background session's process, which inherits the socket but is not the run. */
 let isOurRun = false;
@@ -97,6 +98,15 @@ async function report($, name, call, more) {
   return post($, 'event', { hook_event_name: name, session_id: await $.session.id(), ...tool, ...more });
 }
 
+/** A message with no image, and with its calls and results as short text. */
+function textAlone({ role, text, toolUses, toolResults = [] }) {
+  const cut = (whole, limit) =>
+    whole.length <= limit ? whole : `${whole.slice(0, limit / 2)} […] ${whole.slice(-limit / 2)}`.toWellFormed();
+  const calls = toolUses.map(({ tool, input }) => cut(`[${tool} ${JSON.stringify(input)}]`, SUMMARISED_RESULT));
+  const results = toolResults.map((result) => cut(`[Result: ${result.text}]`, SUMMARISED_RESULT));
+  return { role, text: [cut(text, LONGEST_TEXT), ...calls, ...results].filter(Boolean).join('\n'), toolUses: [] };
+}
+
 async function noteTurn($, isRunning) {
   isTurnRunning = isRunning;
   if (isOurRun && !isInteractive) await post($, 'turn', { isRunning });
@@ -124,7 +134,28 @@ export const register = (on) => {
     return next(event);
   });
 
-  // #region tool events
+  // #region newer events
+  on('session.compact', async ($, event, next) => {
+    if (!isOurRun || event.agentId || event.trigger === 'precompute') return next(event);
+    let messages = event.messages;
+    for (const tried of ['whole', 'text']) {
+      try {
+        const compacted = await next(tried === 'whole' ? event : { ...event, messages });
+        if (tried === 'text') await post($, 'summary', { tried, isFull: false });
+        return compacted;
+      } catch (error) {
+        // Whatever we returned after Esc would replace the history.
+        if (next.signal.aborted) throw error;
+        const { tokens, compactsAt } = await measureContext($);
+        const isFull = tokens >= compactsAt || /too long/i.test(error?.message);
+        const advice = await post($, 'summary', { tried, error: String(error?.message ?? error), isFull });
+        if (next.signal.aborted || !advice?.next) throw error;
+        if (advice.next === 'brief') return { messages: [{ role: 'user', text: advice.summary, toolUses: [] }] };
+        messages = messages.map(textAlone).filter(({ text }) => text);
+      }
+    }
+  });
+
   // Not the classic.* events, which an organisation's policy keeps from every user's module. And not every tool, since
   // listening to one changes how some, such as WebFetch, run.
   on('tool.run', { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop'] }, async ($, call, next) => {

@@ -66,6 +66,7 @@ export type Invocation = {
   /** Which session it opens. `chosen` is one that only Claude Code can resolve, such as by its picker. */
   opens: { kind: 'new' } | { kind: 'resume'; id: string } | { kind: 'continue' } | { kind: 'chosen' };
   forks: boolean;
+  makesWorktree: boolean;
   /** The id that `--session-id` gives a new or forked session. */
   chosenId: string | undefined;
   /** The flag that turns every hook off, if one is there. */
@@ -96,6 +97,7 @@ export function describeInvocation(args: string[]): Invocation {
     isVerbose: has('--verbose'),
     streamsInput: flags.get('--input-format')?.at(-1) === 'stream-json',
     opens: readOpens(flags),
+    makesWorktree: has('-w', '--worktree'),
     forks: has('--fork-session'),
     chosenId: flags.get('--session-id')?.findLast((id) => isUuid(id)),
     hooksOffBy: ['--bare', '--safe-mode'].find((name) => has(name)),

@@ -12,17 +12,28 @@ const noteSchema = z.object({
   pid: z.int().check(z.positive()),
   sessionId: z.string().check(z.refine(isSessionId)),
   procStart: maybe(z.string()),
+  status: maybe(z.string()),
 });
 
 /** Newer versions note which session each process has open, with or without hooks. */
 export async function sessionOpenIn(pid: number): Promise<string | undefined> {
+  return (await noteOf(pid))?.sessionId;
+}
+
+/** Undefined where the version does not say. */
+export async function showsDialog(pid: number): Promise<boolean | undefined> {
+  const status = (await noteOf(pid))?.status;
+  return status === undefined ? undefined : status === 'waiting';
+}
+
+async function noteOf(pid: number): Promise<z.infer<typeof noteSchema> | undefined> {
   const text = await ifExists(readFile(join(claudeConfigDir(), 'sessions', `${pid}.json`), 'utf8'));
   const note = noteSchema.safeParse(parseJson(text ?? '')).data;
   const startTime = note && identify(note.pid)?.startTime;
   if (!startTime) return undefined;
   // A note outlives a crash. Only on Linux is its start time in the same form as ours.
   const isStale = /^\d+$/.test(startTime) && note.procStart !== undefined && note.procStart !== startTime;
-  return isStale ? undefined : note.sessionId;
+  return isStale ? undefined : note;
 }
 
 /** The pid of a Claude Code that has this session open, whether or not it runs under us. */

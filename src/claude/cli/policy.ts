@@ -49,7 +49,7 @@ function managedFiles(): string[] {
   }
 }
 
-async function readSettings(path: string): Promise<Record<string, unknown>> {
+export async function readSettings(path: string): Promise<Record<string, unknown>> {
   try {
     const settings = await readJsonFile(path);
     return isObject(settings) ? settings : {};

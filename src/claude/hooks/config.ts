@@ -20,7 +20,8 @@ export function hookConfig({ version, moduleReportsTools, startsSilently }: Plug
   });
   const allowOwnTools = run('allow', `^${OWN_TOOL_PREFIX}.*`);
   const toolHooks = moduleReportsTools
-    ? { PreToolUse: [allowOwnTools] }
+    ? // Only a hook says which permission mode these two have led to.
+      { PreToolUse: [allowOwnTools], PostToolUse: [run('', 'EnterPlanMode|ExitPlanMode')] }
     : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()] };
   const hooks = {
     SessionStart: [run('backup', startsSilently ? 'compact|clear' : undefined)],

@@ -11,8 +11,10 @@ export type Trigger = 'manual' | 'auto';
 export type TurnEnd = {
   kind: 'turn-end';
   error: string | undefined;
+  isInvalidRequest: boolean;
   lastMessage: string | undefined;
   waitsFor: string[];
+  scheduledJobs: number;
 };
 
 type Happening =
@@ -40,6 +42,7 @@ export type HookEvent = Happening & {
   transcriptPath: string | undefined;
   cwd: string | undefined;
   agentId: string | undefined;
+  permissionMode: string | undefined;
   /** Added by our module, which can ask. */
   context: { tokens: number; compactsAt: number } | undefined;
 };
@@ -52,6 +55,7 @@ const payloadSchema = z.object({
   transcript_path: text,
   cwd: text,
   agent_id: text,
+  permission_mode: text,
   agent_type: text,
   agent_transcript_path: text,
   last_assistant_message: text,
@@ -77,7 +81,16 @@ export function parseHookEvent(json: unknown): HookEvent | undefined {
   const happening = payload && readHappening(payload);
   if (!happening) return undefined;
   const { hook_event_name: name, session_id: sessionId, transcript_path, cwd, agent_id: agentId, context } = payload;
-  return { ...happening, name, sessionId, transcriptPath: transcript_path || undefined, cwd, agentId, context };
+  return {
+    ...happening,
+    name,
+    sessionId,
+    transcriptPath: transcript_path || undefined,
+    cwd,
+    agentId,
+    context,
+    permissionMode: payload.permission_mode,
+  };
 }
 
 function readHappening(payload: Payload): Happening | undefined {
@@ -93,7 +106,14 @@ function readHappening(payload: Payload): Happening | undefined {
     case 'StopFailure': {
       const { last_assistant_message: lastMessage, background_tasks: tasks = [], session_crons: jobs = [] } = payload;
       const error = payload.hook_event_name === 'Stop' ? undefined : (lastMessage ?? payload.error ?? 'unknown error');
-      return { kind: 'turn-end', error, lastMessage, waitsFor: [...tasks, ...jobs].map(({ id }) => id ?? '') };
+      return {
+        kind: 'turn-end',
+        error,
+        isInvalidRequest: payload.error === 'invalid_request',
+        lastMessage,
+        scheduledJobs: jobs.length,
+        waitsFor: [...tasks, ...jobs].map(({ id }) => id ?? ''),
+      };
     }
     case 'PermissionRequest':
       return { kind: 'dialog', tool };

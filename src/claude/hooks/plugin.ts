@@ -11,7 +11,7 @@ import { hookConfig } from './config.ts';
 const SCRIPTS = ['prefix', 'hook', 'send', 'tools'];
 const MODULE = 'hooks/register.js';
 /** Cut out and not switched off, since Claude Code reads the events from the module's source. */
-const TOOL_EVENTS = /^ *\/\/ #region tool events$.*?#endregion$/ms;
+const NEWER_EVENTS = /^ *\/\/ #region newer events$.*?#endregion$/ms;
 const HANDOFF_SKILL = 'skills/context-handoff/SKILL.md';
 const STATIC_FILES = ['.claude-plugin/plugin.json', '.mcp.json', HANDOFF_SKILL, 'skills/project-continue/SKILL.md'];
 
@@ -66,7 +66,7 @@ function renderFiles(options: PluginOptions): Map<string, string> {
   return new Map([
     // First, since without the prefix no command runs.
     ...SCRIPTS.map((name) => [name, fill(read(name), values)] as const),
-    [MODULE, options.moduleReportsTools ? read(MODULE) : read(MODULE).replace(TOOL_EVENTS, '')],
+    [MODULE, options.moduleReportsTools ? read(MODULE) : read(MODULE).replace(NEWER_EVENTS, '')],
     ...STATIC_FILES.map((name) => [name, read(name)] as const),
     ['skills/checkpoint/SKILL.md', alias],
     ['hooks/hooks.json', JSON.stringify(hookConfig(options), null, 2)],

@@ -1,5 +1,6 @@
 /** As much about a key as decides what it does to an input box. The text itself is never kept. */
-export type Key = 'text' | 'paste' | 'enter' | 'newline' | 'backspace' | 'escape' | 'interrupt' | 'click' | 'other';
+export type Key =
+  'text' | 'paste' | 'enter' | 'newline' | 'backspace' | 'escape' | 'interrupt' | 'click' | 'back-tab' | 'other';
 
 /** The user's side of a pty, for code that watches keys or types. */
 export type Keyboard = {

@@ -1,3 +1,5 @@
+import type { ApiError } from './api-errors.ts';
+import { readApiError } from './api-errors.ts';
 import type { Block } from './records.ts';
 import { blocksIn, blocksOf, isBoundary, type TranscriptRecord, textOf } from './records.ts';
 import { readToolCall, readToolResult, type ToolFact } from './tool-facts.ts';
@@ -12,9 +14,10 @@ export type Entry =
   | { kind: 'interruption' }
   | { kind: 'thinking'; text: string }
   | { kind: 'image'; mediaType: string; base64: string }
-  | { kind: 'reply'; text: string; isApiError: boolean }
+  | { kind: 'reply'; text: string }
   /** One reply spans several records, which repeat its usage; `Step.replyId` tells them apart. */
   | { kind: 'usage'; tokens: Tokens; contextTokens: number }
+  | ApiError
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
   | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
   | { kind: 'task-notice'; text: string }
@@ -101,7 +104,8 @@ export function readPrompt(text: string): Entry[] {
 
 function readAssistant(record: TranscriptRecord): Entry[] {
   const entries = blocksOf(record).flatMap(({ type, text, thinking, id = '', name = '', input }): Entry[] => {
-    if (type === 'text' && text) return [{ kind: 'reply', text, isApiError: record.isApiErrorMessage ?? false }];
+    if (type === 'text' && text)
+      return [record.isApiErrorMessage ? readApiError(text, record) : { kind: 'reply', text }];
     if (thinking) return [{ kind: 'thinking', text: thinking }];
     if (type !== 'tool_use') return [];
     return [{ kind: 'tool-call', toolUseId: id, tool: name, input }, ...readToolCall(id, name, input)];

@@ -39,11 +39,14 @@ const recordSchema = z.object({
   isMeta: flag,
   isCompactSummary: flag,
   isApiErrorMessage: flag,
+  error: text,
+  quotaLimits: maybe(z.object({ resetsAt: maybe(z.number()) })),
   origin: maybe(z.object({ kind: z.string() })),
   message: maybe(
     z.object({
       id: text,
       content: maybe(contentSchema),
+      model: text,
       stop_reason: text,
       usage: maybe(
         z.object({

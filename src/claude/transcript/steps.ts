@@ -14,6 +14,7 @@ export type Step = {
   follows: string[] | null;
   /** The API message that it is a block of. */
   replyId: string | undefined;
+  model: string | undefined;
   at: string | undefined;
   cwd: string | undefined;
   /** Of the Claude Code that wrote it. */
@@ -37,6 +38,7 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     id: record.parentUuid === undefined ? undefined : record.uuid,
     follows: predecessorsOf(record),
     replyId: record.type === 'assistant' ? record.message?.id : undefined,
+    model: record.isApiErrorMessage || record.message?.model === '<synthetic>' ? undefined : record.message?.model,
     at: record.timestamp,
     cwd: record.cwd,
     version: record.version,

@@ -44,7 +44,8 @@ export class WorkReader {
       if (entry.kind === 'usage') work.tokens = entry.contextTokens;
       else if (entry.kind === 'interruption') work.ending = 'killed';
       else if (entry.kind === 'tool-result') work.steps.push(quote(shorten(entry.text, RESULT_LIMIT)));
-      else if (entry.kind === 'reply') this.addReply(record, entry.text, entry.isApiError);
+      else if (entry.kind === 'reply' || entry.kind === 'api-error')
+        this.addReply(record, entry.text, entry.kind === 'api-error');
       else if (entry.kind === 'tool-call') {
         work.steps.push(
           `**${oneLine(entry.tool)}** ${shorten(oneLine(JSON.stringify(entry.input ?? {})), CALL_LIMIT)}`,

@@ -20,6 +20,7 @@ export const COMMANDS: Record<string, Listing> = {
   checkpoint: { summary: 'Save the working state', load: () => import('./checkpoint.ts') },
   handoff: { summary: "Print a session's brief", load: () => import('./handoff.ts') },
   compact: { summary: 'Ask a live session to compact or clear', load: () => import('./compact.ts') },
+  quit: { summary: 'End a live session cleanly', load: () => import('./quit.ts') },
   check: { summary: 'Diagnose the set-up', load: () => import('./check.ts') },
   alias: { summary: 'Print the alias line for your shell', load: () => import('./alias.ts') },
 };

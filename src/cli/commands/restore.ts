@@ -1,6 +1,8 @@
 import { resolve } from 'node:path';
+import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
 import { joinFiles } from '../../claude/transcript/join.ts';
 import { type Fault, findFaults, measureReach } from '../../claude/transcript/repair.ts';
+import { briefOf } from '../../handoff/saved-brief.ts';
 import { findSession, sessionToRestore } from '../../launch/find-session.ts';
 import { findSavedSession, folderFor } from '../../store/sessions.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
@@ -29,11 +31,16 @@ export const command = defineCommand({
         requiresArg: true,
         describe: "Write to this file, and leave Claude Code's alone",
       })
-      .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' }),
-  async run({ session, snapshot, to, repair }, context) {
+      .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' })
+      .option('from-brief', {
+        type: 'boolean',
+        describe: 'For a session too long to compact: go on from the brief alone',
+      }),
+  async run({ session, snapshot, to, repair, fromBrief }, context) {
     // A snapshot's id comes from `snapshots`, so there the session is the same as that command's.
     const wanted =
-      session ?? (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair }) : undefined);
+      session ??
+      (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair || fromBrief }) : undefined);
     const { id, folder: found, saved } = await findSession(wanted, context);
     const { backupDir } = await context.settings();
     const isOurs =
@@ -49,6 +56,9 @@ export const command = defineCommand({
       snapshotId: snapshot,
       to: to && resolve(expandHome(to)),
       repair,
+      summary: fromBrief
+        ? await briefOf(found, { settings: await context.settings(), cwd: context.cwd, limit: CONTEXT_LIMIT })
+        : undefined,
       earlierFolders,
       from,
     });

@@ -23,7 +23,11 @@ export const command = defineCommand({
         { title: 'SESSION', cell: ({ sessionId }) => sessionId.slice(0, 8) },
         { title: 'TITLE', cell: ({ title, problem }) => problem ?? title, shrinks: true },
         { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true, keepsEnd: true },
-        { title: 'ACTIVE', cell: ({ live, activeAt }) => (live ? 'live' : activeAt ? formatAge(activeAt) : '') },
+        {
+          title: 'ACTIVE',
+          cell: ({ live, unseen, activeAt }) =>
+            unseen ? 'unseen' : live ? 'live' : activeAt ? formatAge(activeAt) : '',
+        },
         { title: 'SIZE', cell: ({ bytes }) => formatBytes(bytes), alignRight: true },
         {
           title: 'HEALTH',

@@ -38,7 +38,7 @@ export const command = defineCommand({
     const rows: [string, string | null][] = [
       [
         'Session',
-        `${status.sessionId} (${status.live ? 'live' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
+        `${status.sessionId} (${status.unseen ? 'live, unseen; --continue joins it' : status.live ? 'live' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
       ],
       ['Title', shorten(oneLine(status.title), 100)],
       ['Project', oneLine(abbreviateHome(status.cwd ?? ''))],

@@ -7,8 +7,9 @@ const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: 
   ['--claude-path', { key: 'claudePath', example: '~/.local/bin/claude' }],
 ]);
 
-const SWITCHES = new Map<string, 'enabled' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee'>([
+const SWITCHES = new Map<string, 'enabled' | 'keepGoing' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee'>([
   ['auto-backup-tasks', 'enabled'],
+  ['keep-going', 'keepGoing'],
   ['keep-tasks', 'keepTasks'],
   ['wait-for-tasks', 'waitForTasks'],
   ['auto-resume', 'autoResume'],
@@ -41,4 +42,12 @@ export function splitArguments(args: string[]): { flags: Partial<Settings>; rest
     }
   }
   return { flags, rest };
+}
+
+/** The flags that would give these settings again. */
+export function toArguments(flags: Partial<Settings>): string[] {
+  return [
+    ...[...VALUE_FLAGS].flatMap(([name, { key }]) => (flags[key] ? `${name}=${flags[key]}` : [])),
+    ...[...SWITCHES].flatMap(([name, key]) => (flags[key] === undefined ? [] : `--${flags[key] ? '' : 'no-'}${name}`)),
+  ];
 }

@@ -1,0 +1,94 @@
+import type { HookEvent } from '../claude/hooks/events.ts';
+import type { ApiError } from '../claude/transcript/api-errors.ts';
+import type { Step } from '../claude/transcript/steps.ts';
+import type { Run } from '../feature/run.ts';
+import type { ActivityState } from '../protocol/messages.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
+
+/** Follows what the main conversation is doing, from hooks, keys and the transcript. Emits `activity`. */
+export class Activity {
+  state: ActivityState = 'idle';
+  /** When the state last changed, or the model last replied. */
+  since = Date.now();
+  error: ApiError | undefined;
+  /** The calls that have no result yet, in words, by their ids. */
+  readonly openCalls = new Map<string, string>();
+  subagents: string[] = [];
+  /** Whether the model has replied in this process. */
+  hasProgress = false;
+  private commands = 0;
+  private scheduled = 0;
+  private isResetting = false;
+  /** The transcript lags, so a line from before this time says nothing of the present. */
+  private knownAt = '';
+
+  constructor(private readonly run: Run) {
+    run.claude.keyboard?.onKey((key) => {
+      if (key === 'escape' || key === 'interrupt') this.become('idle');
+      else if (this.state === 'needs-you' && (key === 'enter' || key === 'text' || key === 'click'))
+        this.become('working');
+    });
+    run.events.on('the state of the run', {
+      hook: ({ event }) => this.onHook(event),
+      step: ({ step, isNew }) => isNew && this.onStep(step),
+      subagents: ({ running }) => {
+        this.subagents = running;
+      },
+      commands: ({ awaited }) => {
+        this.commands = awaited;
+      },
+      reset: ({ request }) => {
+        this.isResetting = request?.resume === true;
+      },
+    });
+  }
+
+  /** Whether a death at this moment would cut work short. */
+  get isUnderWay(): boolean {
+    return this.state === 'working' || this.state === 'needs-you' || this.isResetting || this.subagents.length > 0;
+  }
+
+  /** Whether something may yet start a turn by itself. */
+  get isAwaiting(): boolean {
+    return this.subagents.length + this.commands + this.scheduled > 0 || this.isResetting;
+  }
+
+  private onHook(event: HookEvent): void {
+    if (event.kind === 'dialog') this.become('needs-you');
+    if (event.agentId) return;
+    if (event.kind === 'prompt' || event.kind === 'tool-end') this.become('working');
+    if (event.kind === 'session-start' && event.source !== 'compact') this.become('idle');
+    if (event.kind !== 'turn-end') return;
+    this.scheduled = event.scheduledJobs;
+    this.become(event.error ? 'stalled' : 'idle');
+  }
+
+  private onStep({ entries, at = '' }: Step): void {
+    for (const entry of entries) {
+      const isNews = at >= this.knownAt;
+      if (entry.kind === 'tool-call')
+        this.openCalls.set(
+          entry.toolUseId,
+          `${entry.tool} ${shorten(oneLine(JSON.stringify(entry.input ?? {})), 300)}`,
+        );
+      if (entry.kind === 'tool-result') this.openCalls.delete(entry.toolUseId);
+      if (entry.kind === 'request' || entry.kind === 'boundary') this.openCalls.clear();
+      if (entry.kind === 'reply' || entry.kind === 'tool-call')
+        [this.hasProgress, this.error, this.since] = [true, undefined, Date.now()];
+      if (entry.kind === 'api-error') this.error = entry;
+      if (isNews && entry.kind === 'api-error') this.become('stalled', at);
+      if (isNews && entry.kind === 'interruption') this.become('idle', at);
+      // Old versions fire no hook for a turn that a notice starts, and the module reports only some tools.
+      if (isNews && (entry.kind === 'tool-result' || (entry.kind === 'tool-call' && this.state !== 'needs-you')))
+        this.become('working', at);
+    }
+  }
+
+  private become(state: ActivityState, at = new Date().toISOString()): void {
+    this.knownAt = at;
+    if (state === this.state) return;
+    this.state = state;
+    this.since = Date.now();
+    void this.run.events.emit('activity', { state });
+  }
+}

@@ -1,0 +1,98 @@
+import { existsSync } from 'node:fs';
+import type { Resumption } from '../claude/cli/resume-arguments.ts';
+import { NARROWEST_MODE } from '../claude/cli/resume-arguments.ts';
+import type { ApiError } from '../claude/transcript/api-errors.ts';
+import type { Run, Session } from '../feature/run.ts';
+import type { EndReason } from '../store/journal.ts';
+import type { Exit } from '../system/process/exit.ts';
+import { exitCodeOf } from '../system/process/exit.ts';
+import type { Activity } from './activity.ts';
+
+/** How a Claude Code process ended, and all that is needed to open its session again. */
+export type Ending = {
+  reason: EndReason;
+  /** In words, such as "killed by SIGKILL". */
+  cause: string;
+  /** Undefined if nothing was said in it. */
+  session: Session | undefined;
+  /** Where its session began, which under -w is the worktree. */
+  cwd: string;
+  resumption: Omit<Resumption, 'sessionId'>;
+  wasPrompted: boolean;
+  isErrorAtStart: boolean;
+  wasUnderWay: boolean;
+  hasProgress: boolean;
+  /** The error that its last turn ended on. */
+  error: ApiError | undefined;
+  /** What the agent should know when it goes on. */
+  notes: string[];
+};
+
+/** Claude Code turns these two signals into exit codes. */
+const HANDLED_SIGNALS: Record<number, NodeJS.Signals> = { 129: 'SIGHUP', 143: 'SIGTERM' };
+
+/** Gathers an `Ending` as the run goes. Returns the function that gives it, once Claude Code has ended. */
+export function watchEnding(run: Run, activity: Activity): (session: Session | undefined) => Promise<Ending> {
+  const resumption: Ending['resumption'] = {};
+  let firstModel: string | undefined;
+  let hasBegun = false;
+  let saidGoodbye = false;
+
+  run.claude.keyboard?.onKey((key) => {
+    // Shift-Tab changes the mode, and only the next hook says to what.
+    if (key === 'back-tab') resumption.permissionMode = NARROWEST_MODE;
+  });
+  run.events.on('restarting', {
+    hook({ event }) {
+      if (event.agentId) return;
+      resumption.permissionMode = event.permissionMode ?? resumption.permissionMode;
+      if (event.kind === 'prompt') resumption.firstPrompt ??= event.request;
+      hasBegun ||= event.kind === 'prompt';
+      saidGoodbye = event.kind === 'session-end' && !event.isClear;
+    },
+    step({ step: { model }, isNew }) {
+      if (!isNew || !model) return;
+      firstModel ??= model;
+      resumption.model = model === firstModel ? undefined : model;
+    },
+  });
+
+  function classify(exit: Exit | undefined): Pick<Ending, 'reason' | 'cause'> {
+    if (!exit) return { reason: saidGoodbye ? 'exit' : 'crash', cause: 'ended' };
+    const sentSignal = run.claude.sentSignal?.();
+    const signal = 'signal' in exit ? exit.signal : HANDLED_SIGNALS[exit.code];
+    const cause = signal ? `was killed by ${signal}` : `exited with code ${exitCodeOf(exit)}`;
+    if (sentSignal || signal === 'SIGINT' || signal === 'SIGPIPE')
+      return { reason: sentSignal === 'SIGHUP' ? 'hang-up' : 'exit', cause };
+    // An exit code that follows an API error is Claude Code's own verdict on it.
+    const isAbnormal = exitCodeOf(exit) !== 0 && hasBegun && !saidGoodbye && !activity.error;
+    return { reason: signal || isAbnormal ? 'crash' : 'exit', cause };
+  }
+
+  return async (current) => {
+    const digest = await current?.transcript.digest();
+    const calls = [...activity.openCalls.values()];
+    const { subagents } = activity;
+    const exit = await run.claude.ended;
+    return {
+      ...classify(exit),
+      session: current?.transcript.exists && digest?.requests.length ? current : undefined,
+      cwd: digest?.cwd && existsSync(digest.cwd) && run.invocation.makesWorktree ? digest.cwd : run.cwd,
+      resumption,
+      wasPrompted: hasBegun,
+      isErrorAtStart:
+        exit !== undefined && 'code' in exit && exit.code !== 0 && !HANDLED_SIGNALS[exit.code] && !hasBegun,
+      wasUnderWay: activity.isUnderWay,
+      hasProgress: activity.hasProgress,
+      error: activity.error,
+      notes: [
+        ...calls.map((call) => `This call was cut off. Its outcome is unknown, and it may still be running: ${call}`),
+        ...(subagents.length > 0
+          ? [
+              `These subagents stopped, and were not started again: ${subagents.join(', ')}. Their partial reports are listed below.`,
+            ]
+          : []),
+      ],
+    };
+  };
+}

@@ -1,0 +1,44 @@
+import type { Events } from '../feature/events.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { addToJournal } from '../store/journal.ts';
+import { Activity } from './activity.ts';
+import type { Ending } from './ending.ts';
+import { watchEnding } from './ending.ts';
+import { watchUnattended } from './unattended.ts';
+
+/** Keeps the journal, and with --keep-going looks after the run. Returns the function that says how it ended. */
+export function followRun(run: Run): () => Promise<Ending> {
+  const { events, answers, settings, restart, invocation } = run;
+  const activity = new Activity(run);
+  const endingOf = watchEnding(run, activity);
+  let current: Session | undefined;
+  let ending: Promise<Ending> | undefined;
+  const end = (): Promise<Ending> => (ending ??= endingOf(current));
+  const note = async (entry: Events['happened']): Promise<unknown> =>
+    current && invocation.persistsSession && addToJournal(current.folder, entry);
+  let isClearing = false;
+
+  if (settings.keepGoing) watchUnattended(run, activity);
+  answers.quit = () => {
+    run.claude.quit();
+    return {};
+  };
+  events.on('the journal', {
+    happened: note,
+    hook({ event }) {
+      if (event.kind === 'session-end') isClearing = event.isClear;
+    },
+    entered({ session, previous }) {
+      current = session;
+      return note(
+        restart && !previous ? { kind: 'restart', detail: `Claude Code ${restart.cause}.` } : { kind: 'start' },
+      );
+    },
+    async left({ isLast }) {
+      if (!isLast) return note({ kind: 'end', reason: isClearing ? 'cleared' : 'exit' });
+      const { reason, cause } = await end();
+      return note({ kind: 'end', reason, detail: `Claude Code ${cause}.` });
+    },
+  });
+  return end;
+}

@@ -1,0 +1,109 @@
+import { showsDialog } from '../claude/cli/open-sessions.ts';
+import type { ApiError } from '../claude/transcript/api-errors.ts';
+import { versionHas } from '../claude/versions.ts';
+import type { Events } from '../feature/events.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { count, formatDuration } from '../system/text/format.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
+import { HOUR_MS, repeat } from '../system/time.ts';
+import type { Activity } from './activity.ts';
+import { Backoff } from './backoff.ts';
+
+const PROTECTS = 'keeping the run going';
+const POLL_MS = 1000;
+/** A turn can be followed at once by another, and a dialog be answered by the user's own hook. */
+const SETTLE_MS = 3000;
+/** Claude Code's own retries leave no trace, so a reply that takes this long is taken for a wait. */
+const LONG_REPLY_MS = 5 * 60_000;
+
+/** With --keep-going: retries what Claude Code will not, calls the user when nobody sees it, and ends a run left idle. */
+export function watchUnattended(run: Run, activity: Activity): void {
+  const { events, settings, messages, claude, invocation, version } = run;
+  const backoff = new Backoff(settings.keepGoingHours);
+  const limitMs = settings.keepGoingHours * HOUR_MS;
+  let session: Session | undefined;
+  /** Until when a retry of ours is pending. */
+  let retryUntil = 0;
+  let seenUntil = Date.now();
+  /** The `activity.since` of the last spell that each thing was said of. */
+  const said = new Map<string, number>();
+
+  function isNews(what: string): boolean {
+    const isSaid = said.get(what) === activity.since;
+    said.set(what, activity.since);
+    return !isSaid;
+  }
+
+  async function callUser(reason: Events['needsUser']['reason'], message: string): Promise<void> {
+    if (session) await events.emit('needsUser', { reason, message, session });
+  }
+
+  async function giveUp(message: string): Promise<void> {
+    messages.tell(message, { alsoAtExit: true });
+    await events.emit('happened', { kind: 'gave-up', detail: message });
+    await callUser('gave-up', message);
+  }
+
+  async function onError(error: ApiError, at: string): Promise<void> {
+    const text = shorten(oneLine(error.text), 200);
+    if (!error.isPassing) return callUser('error', `The turn stopped on an error that waiting cannot cure: ${text}`);
+    if (versionHas(version, 'retryWatchdog')) return giveUp(`Claude Code has stopped retrying: ${text}`);
+    // Under -p the process ends, and the launcher starts the next.
+    if (invocation.print) return;
+    const delayMs = backoff.next(error);
+    if (delayMs === undefined)
+      return giveUp(`Gave up after ${count(settings.keepGoingHours, 'hour')} of waiting: ${text}`);
+    retryUntil = Date.now() + delayMs + SETTLE_MS;
+    await events.emit('wake', { reason: 'error', at, delayMs });
+    await events.emit('happened', {
+      kind: 'wait',
+      detail: `Trying again in ${formatDuration(delayMs)}, after: ${text}`,
+    });
+  }
+
+  async function look(): Promise<void> {
+    const { state, since, openCalls, isAwaiting } = activity;
+    const now = Date.now();
+    const isWaitingForModel = state === 'working' && openCalls.size === 0;
+    if (isWaitingForModel && now - since > LONG_REPLY_MS && isNews('wait'))
+      await events.emit('happened', {
+        kind: 'wait',
+        detail: `No reply since ${new Date(since).toISOString()}; Claude Code is still trying.`,
+      });
+    if (isWaitingForModel && now - since > Math.max(limitMs, SETTLE_MS) && isNews('gave-up')) {
+      await giveUp(`Gave up after ${count(settings.keepGoingHours, 'hour')} of waiting for the model.`);
+      claude.quit();
+    }
+    if (!claude.presence?.isUnseen) seenUntil = now;
+    if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || state === 'working') return;
+    if (state === 'needs-you') {
+      const pid = (await claude.identity)?.pid;
+      if (pid && (await showsDialog(pid)) !== false && isNews('dialog'))
+        await callUser('dialog', 'It is waiting at a dialog.');
+      return;
+    }
+    const idleMs = now - Math.max(since, seenUntil);
+    // A server never ends, and must not hold the run for ever.
+    if (isAwaiting && idleMs < limitMs) return;
+    if (state === 'idle' && since > seenUntil && activity.hasProgress && isNews('finished'))
+      await callUser('finished', 'It has finished its turn.');
+    if (idleMs >= settings.unseenIdleMinutes * 60_000 && isNews('quit')) claude.quit();
+  }
+
+  const stop = repeat(POLL_MS, () => messages.guard(PROTECTS, look));
+  void claude.ended.then(stop);
+  claude.presence?.onChange(
+    () => void events.emit('happened', { kind: claude.presence?.isUnseen ? 'unseen' : 'joined' }),
+  );
+  events.on(PROTECTS, {
+    entered(entry) {
+      session = entry.session;
+    },
+    step({ step: { entries, at = '' }, isNew }) {
+      for (const entry of isNew ? entries : []) {
+        if (entry.kind === 'reply' || entry.kind === 'tool-call') backoff.noteProgress();
+        if (entry.kind === 'api-error') messages.later(PROTECTS, () => onError(entry, at));
+      }
+    },
+  });
+}

@@ -1,0 +1,92 @@
+import { isatty } from 'node:tty';
+import type { Invocation } from '../claude/cli/arguments.ts';
+import type { RunFacts } from '../feature/run.ts';
+import type { SocketListener } from '../protocol/socket-listener.ts';
+import { runIdOf } from '../store/run-dir.ts';
+import { explain } from '../system/errors.ts';
+import { flushStdout, warn } from '../system/text/stdio.ts';
+import type { Child, Program } from '../terminal/child.ts';
+import { namedDescriptors, startDirectly } from '../terminal/direct.ts';
+import { PtyHost } from '../terminal/host.ts';
+import type { Recording } from '../terminal/recording.ts';
+import { createRecording } from '../terminal/recording.ts';
+import type { View } from '../terminal/view.ts';
+import { OwnTerminal } from '../terminal/view.ts';
+import type { JoiningViews } from './joining-views.ts';
+
+/** Where Claude Code runs, once or several times. */
+export type Stage = {
+  start(program: Program): Promise<Child>;
+  recording: Recording | undefined;
+  /** Gives the terminal back. */
+  close(): Promise<void>;
+  /** Set for a run that outlives its terminal. */
+  views?: JoiningViews;
+  viewListener?: SocketListener;
+};
+
+/** Whether Claude Code would have had a terminal all round. */
+export function wantsPty(program: Pick<Program, 'args' | 'env'>, { print }: Invocation): boolean {
+  return !print && [0, 1, 2].every((descriptor) => isatty(descriptor)) && namedDescriptors(program).length === 0;
+}
+
+/** A pty on this terminal if it is wanted and can be had, and else our own stdio. */
+export function stageFor(program: Program, facts: RunFacts, runDir: string): Stage {
+  if (!wantsPty(program, facts.invocation)) return directStage(facts, runDir);
+  const inPty = ptyStage(new OwnTerminal(), facts, runDir);
+  const stage: Stage = {
+    ...inPty,
+    start: (next) =>
+      inPty.start(next).catch((error: unknown) => {
+        warn(`There is no pty, so the output is not recorded. ${explain(error).split('\n')[0]}`);
+        return Object.assign(stage, directStage(facts, runDir)).start(next);
+      }),
+  };
+  return stage;
+}
+
+export function ptyStage(view: View, facts: RunFacts, runDir: string): Stage {
+  const recording = record('cast', facts, runDir);
+  const host = new PtyHost(runDir, view.size(), recording);
+  let isAttached = false;
+  return {
+    recording,
+    async start(program) {
+      const child = host.start(program);
+      // Only now, since Claude Code is waiting to be spawned.
+      if (!isAttached) host.attach(view);
+      isAttached = true;
+      return child;
+    },
+    close: () => host.detach(),
+  };
+}
+
+export function directStage(facts: RunFacts, runDir: string): Stage {
+  const { invocation, settings } = facts;
+  const isOneAnswer = invocation.print && !invocation.streamsInput;
+  // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
+  const recording = isatty(1) && !invocation.print ? undefined : record('log', facts, runDir);
+  const mayEndEarly = isOneAnswer && settings.keepTasks && !settings.waitForTasks;
+  // Only the last try's output is the answer.
+  const kept: Buffer[] | undefined =
+    isOneAnswer && settings.keepGoing && invocation.outputFormat !== 'stream-json' ? [] : undefined;
+  return {
+    recording,
+    start(program) {
+      kept?.splice(0);
+      return startDirectly(program, { tap: recording, mayEndEarly, keepIn: kept });
+    },
+    async close() {
+      if (kept?.length) process.stdout.write(Buffer.concat(kept.splice(0)));
+      await flushStdout();
+    },
+  };
+}
+
+function record(format: 'cast' | 'log', { settings, invocation }: RunFacts, runDir: string): Recording | undefined {
+  const maxBytes = settings.teeMaxMegabytes * 1e6;
+  return settings.tee && invocation.persistsSession
+    ? createRecording({ format, runId: runIdOf(runDir), maxBytes })
+    : undefined;
+}
