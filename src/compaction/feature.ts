@@ -3,6 +3,7 @@ import { OWN_TOOL_PREFIX } from '../claude/own-tools.ts';
 import { InputBox } from '../claude/screen/input-box.ts';
 import type { Driver } from '../claude/screen/typing.ts';
 import { createTypingDriver } from '../claude/screen/typing.ts';
+import { isTooLong } from '../claude/transcript/api-errors.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Run, Session } from '../feature/run.ts';
 import type { CompactInput } from '../protocol/messages.ts';
@@ -197,7 +198,7 @@ export class CompactionOnRequest {
     const snapshot = (await readIndex(folder)).snapshots.findLast(({ reason }) => reason === 'pre-compact');
     const restore = `claude-safe restore ${id}`;
     const advice = tookErrorAsSummary
-      ? `Claude Code took the error for the summary. To go back, exit and run: ${restore}${snapshot ? ` --snapshot ${snapshot.id}` : ''}${/image/i.test(error) ? ' --repair' : /too long/i.test(error) ? ' --from-brief' : ''}`
+      ? `Claude Code took the error for the summary. To go back, exit and run: ${restore}${snapshot ? ` --snapshot ${snapshot.id}` : ''}${/image/i.test(error) ? ' --repair' : isTooLong(error) ? ' --from-brief' : ''}`
       : `The history is intact. If it keeps failing, exit and run: ${restore} ${/image/i.test(error) ? '--repair' : '--from-brief'}`;
     this.run.messages.tell(`Compaction failed (${error}). ${advice}`, { alsoAtExit: true });
   }

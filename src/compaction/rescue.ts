@@ -1,3 +1,5 @@
+import type { TurnEnd } from '../claude/hooks/events.ts';
+import { isTooLong } from '../claude/transcript/api-errors.ts';
 import type { Events } from '../feature/events.ts';
 import type { Run } from '../feature/run.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
@@ -14,8 +16,8 @@ const NO_SUMMARY =
  * the text alone, and then, if the context is full, no summary at all.
  */
 export function rescueCompactions({ events, answers, messages, settings }: Run): void {
-  /** Whether the latest try was refused as invalid. Undefined until a hook has said. */
-  let wasInvalid: boolean | undefined;
+  /** How the latest try was refused, once a hook has said. The module learns only that it failed. */
+  let refusal: TurnEnd | undefined;
   let before: Events['snapshot'] | undefined;
   let rescuedAt: string | undefined;
   let firstError = '';
@@ -33,18 +35,16 @@ export function rescueCompactions({ events, answers, messages, settings }: Run):
   answers['module/summary'] = async ({ tried, error, isFull }) => {
     if (error === undefined)
       return report('it was made from the text alone, without images or long results').then(() => ({}));
-    if (tried === 'whole') firstError = shorten(oneLine(error), 200);
-    const mayRescue =
-      settings.compactionRescue &&
-      !rescuedAt &&
-      (await waitUntil(() => wasInvalid !== undefined, VERDICT_MS)) &&
-      wasInvalid;
-    wasInvalid = undefined;
+    await waitUntil(() => refusal !== undefined, VERDICT_MS);
+    const cause = refusal?.error ?? error;
+    if (tried === 'whole') firstError = shorten(oneLine(cause), 200);
+    const mayRescue = settings.compactionRescue && !rescuedAt && refusal?.isInvalidRequest;
+    refusal = undefined;
     if (mayRescue && tried === 'whole') return { next: 'text' };
     // Dropping the history is only safe once a snapshot has it.
-    if (mayRescue && isFull && before?.snapshot)
+    if (mayRescue && (isFull || isTooLong(cause)) && before?.snapshot)
       return report('the session goes on from the brief').then(() => ({ next: 'brief', summary: NO_SUMMARY }));
-    await events.emit('compactionFailed', { error });
+    await events.emit('compactionFailed', { error: cause });
     return {};
   };
 
@@ -53,8 +53,8 @@ export function rescueCompactions({ events, answers, messages, settings }: Run):
       before = taken;
     },
     hook({ event }) {
-      if (event.kind === 'pre-compact') wasInvalid = undefined;
-      if (event.kind === 'turn-end' && event.error) wasInvalid = event.isInvalidRequest;
+      if (event.kind === 'pre-compact') refusal = undefined;
+      if (event.kind === 'turn-end' && event.error) refusal = event;
     },
     step({ step: { at = '', entries } }) {
       const isProgress = entries.some(({ kind }) => kind === 'reply' || kind === 'tool-call');

@@ -15,6 +15,8 @@ export type Ending = {
   cause: string;
   /** Undefined if nothing was said in it. */
   session: Session | undefined;
+  /** Old versions write a session down only with its first reply, so there may be nothing to resume. */
+  unwrittenRequest: string | undefined;
   /** Where its session began, which under -w is the worktree. */
   cwd: string;
   resumption: Omit<Resumption, 'sessionId'>;
@@ -36,6 +38,8 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
   const resumption: Ending['resumption'] = {};
   let firstModel: string | undefined;
   let hasBegun = false;
+  let promptedIn: string | undefined;
+  let latestRequest: string | undefined;
   let saidGoodbye = false;
 
   run.claude.keyboard?.onKey((key) => {
@@ -47,6 +51,9 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
       if (event.agentId) return;
       resumption.permissionMode = event.permissionMode ?? resumption.permissionMode;
       if (event.kind === 'prompt') resumption.firstPrompt ??= event.request;
+      if (event.kind === 'prompt') latestRequest = event.request;
+      if (event.kind === 'session-start' && event.source !== 'compact') latestRequest = undefined;
+      if (event.kind === 'prompt') promptedIn ??= event.cwd;
       hasBegun ||= event.kind === 'prompt';
       saidGoodbye = event.kind === 'session-end' && !event.isClear;
     },
@@ -74,10 +81,13 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
     const calls = [...activity.openCalls.values()];
     const { subagents } = activity;
     const exit = await run.claude.ended;
+    const isWritten = Boolean(current?.transcript.exists && digest?.requests.length);
+    const home = digest?.cwd ?? promptedIn;
     return {
       ...classify(exit),
-      session: current?.transcript.exists && digest?.requests.length ? current : undefined,
-      cwd: digest?.cwd && existsSync(digest.cwd) && run.invocation.makesWorktree ? digest.cwd : run.cwd,
+      session: isWritten || latestRequest ? current : undefined,
+      unwrittenRequest: isWritten ? undefined : latestRequest,
+      cwd: home && existsSync(home) && run.invocation.makesWorktree ? home : run.cwd,
       resumption,
       wasPrompted: hasBegun,
       isErrorAtStart:

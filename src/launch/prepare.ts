@@ -24,7 +24,7 @@ export type LaunchRequest = Pick<
 /** `command` gives what to run for any arguments of the user's. */
 export type Prepared = {
   start: Program;
-  command(args: string[], sessionId: string): Program;
+  command(args: string[], sessionId: string, newSessionId?: string): Program;
   facts: RunFacts;
   plugin: InstalledPlugin;
   notices: string[];

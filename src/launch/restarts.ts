@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeInvocation } from '../claude/cli/arguments.ts';
 import { resumeArguments } from '../claude/cli/resume-arguments.ts';
@@ -88,7 +89,7 @@ export class Restarts {
   }
 
   private async restart(
-    { cause, cwd }: Ending,
+    { cause, cwd, unwrittenRequest }: Ending,
     session: Session,
     delayMs: number,
     stopping: AbortSignal,
@@ -100,15 +101,21 @@ export class Restarts {
     const prompt = goesOn
       ? `${OWN_PROMPT_MARK} Claude Code ${cause}, and was started again. Carry on with the task.`
       : undefined;
-    const args = resumeArguments(this.args, { ...this.resumption, sessionId: session.id, prompt });
+    const newId = unwrittenRequest ? randomUUID() : undefined;
+    const sessionId = newId ?? session.id;
+    const args = resumeArguments(this.args, {
+      ...this.resumption,
+      sessionId: newId ? undefined : sessionId,
+      prompt: unwrittenRequest ?? prompt,
+    });
     const invocation = { ...describeInvocation(args), makesWorktree: facts.invocation.makesWorktree };
-    const { notices } = await beforeResume(invocation, facts.settings, cwd);
+    const notices = newId ? [] : (await beforeResume(invocation, facts.settings, cwd)).notices;
     return {
-      start: { ...command(args, session.id), cwd: cwd === facts.cwd ? undefined : cwd },
+      start: { ...command(args, sessionId, newId), cwd: cwd === facts.cwd ? undefined : cwd },
       facts: {
         ...facts,
         invocation,
-        sessionId: session.id,
+        sessionId,
         forkOf: undefined,
         startedAt: new Date().toISOString(),
         restart: { cause, notes: this.owed.notes },
@@ -126,7 +133,9 @@ export class Restarts {
     return { lines };
   }
 
-  private async advice({ cause, cwd }: Ending, { id, folder }: Session): Promise<string[]> {
+  private async advice({ cause, cwd, unwrittenRequest }: Ending, { id, folder }: Session): Promise<string[]> {
+    if (unwrittenRequest)
+      return [`Claude Code ${cause} before it had written the conversation down, so there is none to resume.`];
     const { facts } = this.prepared;
     const snapshot = (await readIndex(folder)).snapshots.at(-1);
     const reports = (await readManifest(folder))?.tasks.length ?? 0;

@@ -114,9 +114,10 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
 
   it('prints one result under -p, through a crash and an overload', async () => {
     const desk = await openDesk({ version, env });
+    // The oldest version has not yet written the request down.
     const crash = () =>
       desk
-        .recorded('my request')
+        .recorded(version === OLDEST ? 'queue-operation' : '"role":"user"')
         .then(() => desk.crash())
         .then(never);
     const { stdout, exitCode } = await desk.print(
@@ -125,7 +126,9 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
       OVERLOADED,
       say('The answer.'),
     );
+
     expect([JSON.parse(stdout).result, exitCode]).toEqual(['The answer.', 0]);
+    expect(desk.model.turns.at(-1).all).toContain('my request');
   });
 
   it('outlives its terminal, and is joined with its screen, modes and draft', async () => {
@@ -162,7 +165,8 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
     expect((await desk.liveRun()).claude).toEqual(claude);
     expect(await desk.json('quit')).toMatchObject({ ended: true });
     await third.exited();
-    await until('nothing to be left', () => desk.processes().every(({ command }) => command.includes('--norc')));
+    // The oldest version leaves its own check for updates behind.
+    await until('nothing to be left', () => desk.processes().every(({ command }) => /--norc|^npm view/.test(command)));
   });
 });
 
@@ -221,7 +225,7 @@ it('gives up after five restarts with no progress, and ends as Claude Code did',
   const called = phone(desk);
   desk.model.script = () =>
     desk
-      .recorded('my request')
+      .recorded('"role":"user"')
       .then(() => desk.crash())
       .then(never);
   expect(await desk.safe('--keep-going', '-p', 'my request')).toMatchObject({
@@ -246,6 +250,7 @@ it('does not retry after Esc, on a version that needs us to', async () => {
   await until('the wait', async () => (await kindsIn(desk, sessionId)).includes('wait'));
   terminal.keys('\x1b');
   await desk.logged('an order was withdrawn');
-  await terminal.enter('my next');
+  await pressUntil(terminal, 'x', () => terminal.inputLine().startsWith('x'));
+  await terminal.enter(' my next');
   expect((await desk.model.turn(({ last }) => last.includes('my next'))).all).not.toContain('[claude-safe]');
 });

@@ -33,7 +33,9 @@ it('summarises the text alone when the whole is refused, and says how to go back
   await terminal.see('Went on.');
   expect(desk.model.turns.at(-1).all).toContain('It saw needle-2');
   await terminal.quit();
-  expect(terminal.text()).toMatch(/made from the text alone.* claude-safe restore \S+ --snapshot 1/);
+  expect(terminal.text()).toMatch(
+    /Image was too large.*made from the text alone.* claude-safe restore \S+ --snapshot \d/,
+  );
   expect(terminal.text()).not.toContain('Compaction failed');
 });
 
@@ -82,7 +84,8 @@ it('leaves the history alone after Esc', async () => {
 it.each(VERSIONS)('prints the one command that gets out where it cannot rescue, on %s', async (version) => {
   const desk = await openDesk({ version, config: { compactionRescue: false } });
   await desk.print('my request', bash('echo needle-$((1+1))'), say('ok'));
-  desk.model.script = ({ all }) => (all.includes('needle-2') ? TOO_LONG : say('Went on.'));
+  desk.model.script = ({ all, isCompaction }) =>
+    isCompaction || all.includes('needle-2') ? TOO_LONG : say('Went on.');
   const [, advice] = /run: claude-safe (.*--from-brief)/.exec((await desk.safe('-p', '-c', '/compact')).stderr);
   await desk.json(...advice.split(' '));
   expect((await desk.run(['claude', '-p', '-c', 'go on'])).stdout).toBe('Went on.');

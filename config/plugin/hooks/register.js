@@ -147,7 +147,7 @@ export const register = (on) => {
         // Whatever we returned after Esc would replace the history.
         if (next.signal.aborted) throw error;
         const { tokens, compactsAt } = await measureContext($);
-        const isFull = tokens >= compactsAt || /too long/i.test(error?.message);
+        const isFull = tokens >= compactsAt;
         const advice = await post($, 'summary', { tried, error: String(error?.message ?? error), isFull });
         if (next.signal.aborted || !advice?.next) throw error;
         if (advice.next === 'brief') return { messages: [{ role: 'user', text: advice.summary, toolUses: [] }] };

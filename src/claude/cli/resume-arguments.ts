@@ -7,7 +7,8 @@ const FOR_THE_FIRST_START = new Set(
 );
 
 export type Resumption = {
-  sessionId: string;
+  /** Without one, the session starts afresh. */
+  sessionId: string | undefined;
   /** The first prompt, by which it is told from the value of a flag that we do not know. */
   firstPrompt?: string;
   /** Set where the session has moved away from what the arguments say. */
@@ -52,8 +53,7 @@ export function resumeArguments(
     ...kept,
     ...flag('--model', model),
     ...flag('--permission-mode', permissionMode),
-    '--resume',
-    sessionId,
+    ...flag('--resume', sessionId),
     ...flag('--', prompt),
   ];
 }

@@ -109,7 +109,10 @@ function readHappening(payload: Payload): Happening | undefined {
       return {
         kind: 'turn-end',
         error,
-        isInvalidRequest: payload.error === 'invalid_request',
+        // Only the refusals that Claude Code knows by their words get the name.
+        isInvalidRequest:
+          payload.error === 'invalid_request' ||
+          (payload.error === 'unknown' && /^API Error: (400|413)\b/.test(error ?? '')),
         lastMessage,
         scheduledJobs: jobs.length,
         waitsFor: [...tasks, ...jobs].map(({ id }) => id ?? ''),

@@ -15,3 +15,7 @@ export function readApiError(text: string, { error = 'unknown', quotaLimits }: T
       : KINDS_THAT_PASS.includes(error);
   return { kind: 'api-error', text, isPassing, resetsAt: quotaLimits?.resetsAt && quotaLimits.resetsAt * 1000 };
 }
+
+export function isTooLong(error: string): boolean {
+  return /too long|context limit/i.test(error);
+}
