@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Driver, Submission } from '../claude/screen/typing.ts';
-import { OWN_PROMPT_MARK } from '../claude/transcript/entries.ts';
+import { OWN_PROMPT_MARK } from '../claude/transcript/user-words.ts';
 import type { ResetRequest } from '../feature/events.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
 import { advance, type Cycle, type Effect, type Input, newCycle, type Order, refusalOf } from './cycle.ts';
@@ -41,9 +41,9 @@ export class CycleRunner {
     return this.cycle;
   }
 
-  /** The agent's request, while it is being carried out. */
+  /** The agent's request, until it has been carried out. An automatic compaction may come first. */
   get request(): ResetRequest | undefined {
-    return this.cycle.phase.name === 'resetting' ? this.cycle.phase.request : undefined;
+    return 'request' in this.cycle.phase ? this.cycle.phase.request : undefined;
   }
 
   ask(request: ResetRequest): void {

@@ -1,13 +1,15 @@
 import { dirname, relative } from 'node:path';
-import type { Digest, UserRequest } from '../claude/transcript/digest.ts';
+import type { Digest, Quote } from '../claude/transcript/digest.ts';
+import { wholeLength } from '../system/text/cut.ts';
 import { count, formatAge } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { describeStatus } from '../tasks/lookup.ts';
 import type { Task } from '../tasks/registry.ts';
-import { fitSections, type Section } from './budget.ts';
+import { fitSections, listSection, type Section } from './budget.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import { describeDecisions, describeFiles } from './checkpoint-text.ts';
 import type { Observations } from './observe.ts';
+import { quoteWithin, saidSection } from './said.ts';
 
 /** Every brief starts so, which is how we see in the transcript that one arrived. */
 export const BRIEF_MARK = 'claude-safe brief';
@@ -18,7 +20,10 @@ const END = `\n\n(End of the ${BRIEF_MARK}.)`;
 /** Work that goes on this long after a checkpoint makes it stale, even with no edit or request. */
 const STALE_AFTER_MS = 30 * 60_000;
 
-const LATEST_REQUESTS = 5;
+const NOTES_SHARE = 1500;
+const REPLY_SHARE = 500;
+/** Room for the mark of a cut. */
+const CUT_MARK = 80;
 
 const CALLED_OFF = {
   interruption: 'The user interrupted the work on their latest request, and had not asked for it to go on.',
@@ -33,46 +38,57 @@ export type BriefOptions = {
   notes?: string[];
   /** What the user's own hook returned. */
   hookText?: string;
+  /** What the agent asked to keep through this reset. */
+  preserve?: string;
 };
 
 /** States facts and gives no orders: Claude Code may distrust injected text that commands. */
-export function renderBrief(seen: Observations, { occasion, limit, notes = [], hookText }: BriefOptions): string {
+export function renderBrief(
+  seen: Observations,
+  { occasion, limit, notes = [], hookText, preserve }: BriefOptions,
+): string {
   const { folder, checkpoint, digest, git, cwd } = seen;
   const inHandoff = 'see current-task.md in the backup folder';
-  const [latest, ...earlier] = digest.requests.slice(-LATEST_REQUESTS).toReversed();
-  const first = digest.requests.length > 1 ? digest.requests[0] : undefined;
   const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}\nThe recall tool searches the whole history, including what compaction dropped.`;
-  const sections: Section[] = [
+  const sections = [
     section(0, '## Checkpoint', checkpoint ? describeEssentials(checkpoint, digest) : [], inHandoff),
-    section(
+    listSection(
       1,
-      '## Notes',
-      bullets([
-        ...(digest.calledOffBy ? [CALLED_OFF[digest.calledOffBy]] : []),
-        ...notes,
-        ...seen.gaps.map((gap) => `Could not be read. ${gap}`),
-      ]),
-      'claude-safe status',
+      {
+        title: "## Kept at the agent's request",
+        items: preserve ? [preserve] : [],
+        rest: 'recall finds the call of compact',
+      },
+      Number.POSITIVE_INFINITY,
     ),
-    section(2, "## The user's latest request, verbatim", requests([latest]), 'use recall'),
+    listSection(
+      1,
+      {
+        title: '## Notes',
+        items: bullets([
+          ...(digest.calledOffBy ? [CALLED_OFF[digest.calledOffBy]] : []),
+          ...notes,
+          ...describeTaskFile(seen.taskFile),
+          ...(seen.workDir === cwd ? [] : [`The agent works in ${oneLine(seen.workDir)}`]),
+          ...seen.gaps.map((gap) => `Could not be read. ${gap}`),
+        ]),
+        rest: 'claude-safe status',
+      },
+      NOTES_SHARE,
+    ),
+    saidSection(digest.said, 2),
+    lastReplySection(digest.lastReply),
     taskSection(seen.tasks),
     markerSection(seen.markers),
     reportSection(seen),
     section(5, '## Open to-dos', bullets(digest.todos.map(({ text, status }) => `[${status}] ${text}`)), 'use recall'),
     section(5, "## From the user's own hook", hookText ? [hookText] : [], 'the hook returned more than fits'),
     section(6, '## Critical context', checkpoint?.context ? [checkpoint.context] : [], inHandoff),
-    section(7, "## The user's first request, verbatim", requests([first]), 'use recall'),
-    section(
-      8,
-      '## Earlier requests, latest first',
-      requests(earlier.filter((request) => request !== first)),
-      'use recall',
-    ),
     section(9, '## Files of the task', bullets(checkpoint ? describeFiles(checkpoint) : []), inHandoff),
     section(
       9,
       '## Files changed, latest first',
-      bullets(digest.changedFiles.toReversed().map(({ path }) => shortPath(path, cwd))),
+      bullets(digest.changedFiles.toReversed().map(({ path }) => shortPath(path, seen.workDir))),
       'use recall',
     ),
     section(
@@ -131,16 +147,16 @@ function staleness({ savedAt }: Checkpoint, { requests, changedFiles, activeAt =
   ];
 }
 
-function taskSection(tasks: Task[]): Section {
+function taskSection(tasks: Task[]): Section | undefined {
   const title = '## Background commands (task_output, task_wait and task_stop take these ids)';
   return section(3, title, bullets(tasks.map(describeTask)), 'task_list has all');
 }
 
-function markerSection(markers: string[]): Section {
+function markerSection(markers: string[]): Section | undefined {
   return section(3, '## Marker files', bullets(markers.map(oneLine)), 'claude-safe handoff --full has all');
 }
 
-function reportSection({ reports, folder }: Observations): Section {
+function reportSection({ reports, folder }: Observations): Section | undefined {
   const items = reports.toReversed().map(({ taskId, description, status, backupFile, path }) => {
     return `${taskId} [${status}] ${shorten(oneLine(description), 80)}: ${dirname(path) === folder.path ? backupFile : path}`;
   });
@@ -152,17 +168,6 @@ function reportSection({ reports, folder }: Observations): Section {
   );
 }
 
-function requests(list: (UserRequest | undefined)[]): string[] {
-  return list.flatMap((request) => {
-    if (!request) return [];
-    const cut =
-      request.length > request.text.length
-        ? `\n[${request.length - request.text.length} more characters: use recall]`
-        : '';
-    return `<request>\n${request.text}${cut}\n</request>`;
-  });
-}
-
 function shortPath(path: string, cwd: string): string {
   return oneLine(path.startsWith(`${cwd}/`) ? relative(cwd, path) : path);
 }
@@ -171,6 +176,27 @@ function bullets(items: string[]): string[] {
   return items.map((item) => `- ${item}`);
 }
 
-function section(priority: number, title: string, items: string[], rest: string): Section {
-  return { priority, title, items, rest };
+function section(priority: number, title: string, items: string[], rest: string): Section | undefined {
+  return listSection(priority, { title, items, rest });
+}
+
+function lastReplySection(reply: Quote | undefined): Section | undefined {
+  const title = "## The agent's last reply\n";
+  return (
+    reply && {
+      priority: 4,
+      share: REPLY_SHARE,
+      render: (room) =>
+        title +
+        quoteWithin(
+          reply,
+          Math.max(CUT_MARK, room - title.length - (wholeLength(reply) <= room - title.length ? 0 : CUT_MARK)),
+        ),
+    }
+  );
+}
+
+/** It is not quoted, since reading it is subject to the user's permission rules. */
+function describeTaskFile(path: string | undefined): string[] {
+  return path ? [`The project keeps its own task file, which is the one to read first: ${oneLine(path)}`] : [];
 }

@@ -1,36 +1,45 @@
 import { head } from '../system/text/plain.ts';
 
 export type Section = {
-  title: string;
-  /** The most important first. */
-  items: string[];
-  /** Where to find what does not fit. */
-  rest: string;
   /** 0 is never cut. Of the others, lower numbers get the spare room first. */
   priority: number;
+  /** What it may use before any other takes more than its own share. */
+  share: number;
+  /** With too little room it still gives its title, and says where the rest is. */
+  render(room: number): string;
 };
 
-/** What each section may use before any takes more. */
+/** `items` have the most important first, and `rest` says where to find what does not fit. */
+export type List = { title: string; items: string[]; rest: string };
+
 const FAIR_SHARE = 400;
+/** What each section may add once all have their shares, before any takes all that is left. */
+const SECOND_HELPING = 1500;
 /** An item is cut, not dropped, if at least this much of it can stay. */
 const WORTH_CUTTING = 200;
 
 /** Renders the sections in order within `limit` characters. Every cut says where the rest is. */
-export function fitSections(sections: Section[], limit: number): string {
+export function fitSections(sections: (Section | undefined)[], limit: number): string {
   const slots = sections
-    .filter(({ items }) => items.length > 0)
-    .map((section) => ({ section, text: render(section, section.priority === 0 ? Number.POSITIVE_INFINITY : 0) }));
+    .filter((section) => section !== undefined)
+    .map((section) => ({ section, text: section.render(section.priority === 0 ? Number.POSITIVE_INFINITY : 0) }));
   const spare = (): number => slots.reduce((left, { text }) => left - text.length - 2, limit);
-  for (const most of [FAIR_SHARE, Number.POSITIVE_INFINITY]) {
+  for (const most of [undefined, SECOND_HELPING, Number.POSITIVE_INFINITY]) {
     for (const slot of slots.toSorted((a, b) => a.section.priority - b.section.priority)) {
-      const room = slot.text.length + Math.min(most, spare());
-      if (slot.section.priority > 0 && room > slot.text.length) slot.text = render(slot.section, room);
+      const room = slot.text.length + Math.min(most ?? slot.section.share, spare());
+      if (slot.section.priority === 0 || room <= slot.text.length) continue;
+      const text = slot.section.render(room);
+      if (text.length <= room) slot.text = text;
     }
   }
   return slots.map(({ text }) => text).join('\n\n');
 }
 
-function render({ title, items, rest }: Section, room: number): string {
+export function listSection(priority: number, list: List, share = FAIR_SHARE): Section | undefined {
+  return list.items.length > 0 ? { priority, share, render: (room) => render(list, room) } : undefined;
+}
+
+function render({ title, items, rest }: List, room: number): string {
   const whole = [title, ...items].join('\n');
   const note = (left: number): string => `\n[${left} of ${items.length} cut or left out: ${rest}]`;
   if (whole.length <= Math.max(room, title.length + note(items.length).length)) return whole;

@@ -13,11 +13,13 @@ import { count, formatBytes } from '../system/text/format.ts';
 import { head } from '../system/text/plain.ts';
 import { waitUntil, withTimeout } from '../system/time.ts';
 import { type Task, updateTask } from '../tasks/registry.ts';
+import type { BriefOptions } from './brief.ts';
 import { renderBrief, renderFreshStart } from './brief.ts';
 import { inheritCheckpoint, readCheckpoint } from './checkpoint.ts';
 import { isFinished } from './checkpoint-input.ts';
 import { BriefDelivery } from './delivery.ts';
 import { findMarkers, noteworthyTasks, type Observations, observe } from './observe.ts';
+import { noticeOfUnfinishedWork } from './unfinished.ts';
 import { callForUser, callUserHook } from './user-hook-payload.ts';
 import { findUserHook } from './user-hooks.ts';
 
@@ -29,13 +31,14 @@ const PROTECTS = 'the brief';
 const LATE_MS = 5000;
 const RECORDING_MS = 1000;
 
-type Extra = { notes?: string[]; hookText?: string };
+type Extra = Pick<BriefOptions, 'notes' | 'hookText' | 'preserve'>;
 
 /** The latest compaction, from its first hook on. */
 type Compaction = {
   trigger: Trigger;
   startedAt: string;
   snapshot?: Snapshot;
+  preserve?: string;
   /** Only newer versions show the summary to a hook before it is in the transcript. */
   summary?: string;
   isRecorded?: boolean;
@@ -72,7 +75,11 @@ export class Briefs {
       },
       hook: ({ event }) => {
         if (event.kind === 'pre-compact')
-          this.compaction = { trigger: event.trigger, startedAt: new Date().toISOString() };
+          this.compaction = {
+            trigger: event.trigger,
+            startedAt: new Date().toISOString(),
+            preserve: this.request?.preserve,
+          };
         if (event.kind === 'subagent-stop' && !event.agentType) this.compaction.summary = event.lastMessage;
       },
       needsUser: (call) =>
@@ -97,7 +104,11 @@ export class Briefs {
     if (event.source === 'compact') return this.afterCompaction(session, reply);
     if (event.source === 'clear') reply.brief = await this.afterClear(session);
     else if (event.source !== 'startup') reply.brief = await this.afterResume(session);
-    else reply.brief = await this.freshStart(session, undefined);
+    else
+      reply.brief = await this.freshStart(
+        session,
+        await this.run.messages.guard(PROTECTS, () => noticeOfUnfinishedWork(session.folder, session.cwd)),
+      );
   }
 
   private async onStep({ entries, at = '' }: Step, session: Session): Promise<void> {
@@ -117,12 +128,12 @@ export class Briefs {
 
   private async afterCompaction(session: Session, reply: Reply): Promise<void> {
     const { compaction, hasSubagents, delivery } = this;
-    const { trigger, summary } = compaction;
+    const { trigger, summary, preserve } = compaction;
     const { transcript } = session;
     const callHook = (text: string): Promise<string | undefined> =>
       callUserHook(this.run, 'post-context-compact', session, { trigger, summary: text });
     const notes = hasSubagents ? ['This brief is about the main conversation. It changes nothing for a subagent.'] : [];
-    const build = (hookText?: string) => this.build(session, 'after a compaction', { notes, hookText });
+    const build = (hookText?: string) => this.build(session, 'after a compaction', { notes, hookText, preserve });
     await transcript.catchUp();
 
     // A subagent's compaction fires the same hooks, and must not be handed the main conversation's next action.
@@ -180,8 +191,9 @@ export class Briefs {
         `The conversation before /clear is saved in ${previous?.folder.path}. The recall tool searches it.`;
       return this.freshStart(session, head([pointer, hookText].filter(Boolean).join('\n'), BRIEF_LIMIT / 2));
     }
-    const notes = request.preserve ? [`Kept at the agent's request: ${request.preserve}`] : [];
-    return (await this.build(session, 'after the clear that the agent asked for', { notes, hookText })).brief;
+    return (
+      await this.build(session, 'after the clear that the agent asked for', { preserve: request.preserve, hookText })
+    ).brief;
   }
 
   private async afterResume(session: Session): Promise<string> {

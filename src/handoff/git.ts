@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { SafeError } from '../system/errors.ts';
-import { repositoryRoot } from '../system/fs/paths.ts';
+import { repositoryRoot } from '../system/fs/repository.ts';
 import { runProgram } from '../system/process/run-program.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 
@@ -32,6 +32,8 @@ export async function commitAlone(path: string, message: string): Promise<void> 
   const run = (...args: string[]): Promise<string> =>
     git(['--literal-pathspecs', ...args, '--', basename(path)], dirname(path), COMMIT_MS);
   await run('add');
+  // The second time there may be nothing new, which git takes for a failure.
+  if (!(await run('status', '--porcelain'))) return;
   await run('commit', '--only', '--message', message);
 }
 

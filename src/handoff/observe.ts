@@ -1,17 +1,17 @@
+import { existsSync } from 'node:fs';
 import type { Digest } from '../claude/transcript/digest.ts';
-import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { lineageOf } from '../store/sessions.ts';
-import { digestOfSession } from '../store/transcript-reader.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
-import { expandHome, projectRoot } from '../system/fs/paths.ts';
+import { expandHome } from '../system/fs/paths.ts';
+import { belongsTo, projectRoot, repositoryRoot } from '../system/fs/repository.ts';
 import { withTimeout } from '../system/time.ts';
-import { inProject } from '../tasks/lookup.ts';
 import { recentTasks } from '../tasks/recent.ts';
 import type { Task } from '../tasks/registry.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
+import { withEarlierParts } from './earlier-parts.ts';
 import { type GitState, readGitState } from './git.ts';
+import { findTaskFile } from './task-file.ts';
 
 /** A glob such as ** in a huge tree must not hold up the session. */
 const GLOB_MS = 2000;
@@ -20,6 +20,9 @@ const GLOB_MS = 2000;
 export type Observations = {
   folder: SessionFolder;
   cwd: string;
+  /** Where the agent works, which may be a worktree or a subfolder. */
+  workDir: string;
+  taskFile?: string;
   digest: Digest;
   checkpoint?: Checkpoint;
   tasks: Task[];
@@ -35,17 +38,32 @@ export type Subject = { folder: SessionFolder; cwd: string; digest: Digest; mark
 /** A source that fails leaves a gap, and takes no other with it. */
 export async function observe({ folder, cwd, digest, markers: globs }: Subject): Promise<Observations> {
   const gaps: string[] = [];
+  const workDir = digest.workDir && existsSync(digest.workDir) ? digest.workDir : cwd;
+  const worktree = repositoryRoot(workDir);
   const attempt = <T>(what: string, read: () => Promise<T>): Promise<T | undefined> =>
     read().catch((error: unknown) => void gaps.push(`${what}: ${explain(error)}`));
   const [whole = digest, checkpoint, tasks = [], reports = [], markers = [], git] = await Promise.all([
-    attempt('Earlier sessions', () => withEarlierSessions(folder, digest)),
+    attempt('Earlier sessions', () => withEarlierParts(folder, digest)),
     attempt('The checkpoint', () => readCheckpoint(folder, digest)),
     attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
     attempt('Reports', () => listSavedReports(folder)),
-    attempt('Marker files', () => findMarkers(globs, cwd)),
-    attempt('git', () => readGitState(cwd)),
+    attempt('Marker files', () => findMarkers(globs, worktree && worktree !== repositoryRoot(cwd) ? worktree : cwd)),
+    attempt('git', () => readGitState(workDir)),
   ]);
-  return { folder, cwd, digest: whole, checkpoint, tasks: asTheyStand(tasks, whole), reports, markers, git, gaps };
+  const taskFile = await attempt('The task file', async () => findTaskFile(workDir, cwd));
+  return {
+    folder,
+    cwd,
+    workDir,
+    taskFile,
+    digest: whole,
+    checkpoint,
+    tasks: asTheyStand(tasks, whole),
+    reports,
+    markers,
+    git,
+    gaps,
+  };
 }
 
 /** The registry keeps a command as it was typed, and the user may since have masked a secret in the transcript. */
@@ -55,10 +73,10 @@ function asTheyStand(tasks: Task[], { commands }: Digest): Task[] {
 
 /** This project's commands that run, or whose end no agent has heard of, then the session's others. Latest first. */
 export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
-  const isHere = inProject(cwd);
+  const isHere = belongsTo(projectRoot(cwd));
   const rank = (task: Task): number => (task.status === 'running' ? 0 : task.reported ? 2 : 1);
   return recentTasks(projectRoot(cwd), sessionId)
-    .filter((task) => task.sessionId === sessionId || (isHere(task) && rank(task) < 2))
+    .filter((task) => task.sessionId === sessionId || (isHere(task.project) && rank(task) < 2))
     .reverse()
     .sort((a, b) => rank(a) - rank(b));
 }
@@ -79,27 +97,4 @@ export async function findMarkers(globs: string[], cwd: string): Promise<string[
   const found = await withTimeout(GLOB_MS, glob(globs.map(expandHome), options));
   if (!found || signal.aborted) throw new Error('The "markers" globs take too long to match.');
   return found.sort();
-}
-
-/** A clear that the agent asked for is no break in the work, so what came before it still counts. */
-async function withEarlierSessions(folder: SessionFolder, digest: Digest): Promise<Digest> {
-  let whole = digest;
-  let later = folder;
-  for (const earlier of (await lineageOf(folder)).slice(1)) {
-    if (!(await readManifest(later))?.clearedByAgent) break;
-    const before = await digestOfSession(earlier);
-    whole = {
-      ...whole,
-      requests: [...before.requests, ...whole.requests],
-      commands: new Map([...before.commands, ...whole.commands]),
-      changedFiles: [
-        ...before.changedFiles.filter(({ path }) => !whole.changedFiles.some((file) => file.path === path)),
-        ...whole.changedFiles,
-      ],
-      todos: whole.todosChangedAt ? whole.todos : before.todos,
-      todosChangedAt: whole.todosChangedAt ?? before.todosChangedAt,
-    };
-    later = earlier;
-  }
-  return whole;
 }

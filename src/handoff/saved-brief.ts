@@ -1,31 +1,77 @@
+import { existsSync } from 'node:fs';
+import type { Digest } from '../claude/transcript/digest.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { listSavedSessions } from '../store/sessions.ts';
+import type { SavedSession } from '../store/sessions.ts';
+import { partsUpTo, sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
 import { renderBrief } from './brief.ts';
-import { readCheckpoint } from './checkpoint.ts';
 import { observe } from './observe.ts';
+import { describeOpenWork, unfinishedWork } from './unfinished.ts';
+
+const MOST_READ = 20;
 
 /** The brief of any session, from outside its run. */
 export async function briefOf(
   folder: SessionFolder,
-  options: { settings: Pick<Settings, 'markers'>; cwd: string; limit: number; anchor?: string },
+  options: { settings: Pick<Settings, 'markers'>; cwd: string; limit: number; anchor?: string; notes?: string[] },
 ): Promise<string> {
   const digest = await digestOfSession(folder, options.anchor);
   const cwd = (await readManifest(folder))?.cwd ?? digest.cwd ?? options.cwd;
   const seen = await observe({ folder, cwd, digest, markers: options.settings.markers });
-  return renderBrief(seen, { occasion: `on request for session ${folder.sessionId}`, limit: options.limit });
+  return renderBrief(seen, {
+    occasion: `on request for session ${folder.sessionId}`,
+    limit: options.limit,
+    notes: options.notes,
+  });
 }
 
-/** The session that "where was I?" is about: this one if it has done anything, else the project's latest that has. */
-export async function latestWork(current: SessionFolder, cwd: string): Promise<SessionFolder> {
-  const others = (await listSavedSessions(current.backupDir)).filter(({ manifest }) => manifest?.cwd === cwd);
-  for (const folder of [current, ...others.map((session) => session.folder)]) {
-    const digest = await digestOfSession(folder);
-    // The current session always holds at least the question itself.
-    const hasWork = digest.requests.length > (folder.sessionId === current.sessionId ? 1 : 0) || digest.compactions > 0;
-    if (hasWork || (await readCheckpoint(folder, digest))) return folder;
+/**
+ * The session that "where was I?" is about, and notes on the other unfinished work. That is this one if it has been
+ * through a reset or has open work, else the project's unfinished work, else its latest that was more than a question.
+ */
+export async function whereWasI(
+  current: SessionFolder,
+  cwd: string,
+): Promise<{ folder: SessionFolder; notes: string[] }> {
+  const sessions = await sessionsAround(current.backupDir, cwd);
+  const own = await digestOfSession(current);
+  const open = await unfinishedWork(sessions, own.workDir ?? cwd);
+  const isCurrent = ({ folder }: { folder: SessionFolder }): boolean => folder.sessionId === current.sessionId;
+  const isUnderWay =
+    own.compactions > 0 || own.todos.length > 0 || open.some(isCurrent) || (await partsUpTo(current)).length > 1;
+  const folder = isUnderWay
+    ? current
+    : (open[0]?.folder ??
+      (await latestWork(
+        sessions.filter((each) => !isCurrent(each)),
+        own,
+      )) ??
+      current);
+  const others = open.filter((work) => work.folder.sessionId !== folder.sessionId);
+  return {
+    folder,
+    notes: others.map(
+      (work) =>
+        `Also unfinished: ${describeOpenWork(work)}. Its brief: recall with at "${work.folder.sessionId.slice(0, 8)}/"`,
+    ),
+  };
+}
+
+/** Undefined if the current session is the one. It always holds at least the question itself. */
+async function latestWork(others: SavedSession[], own: Digest): Promise<SessionFolder | undefined> {
+  if (own.changedFiles.length > 0 || own.requests.length > 2) return undefined;
+  let trivial: SessionFolder | undefined;
+  for (const { folder } of others.slice(0, MOST_READ)) {
+    const { requests, changedFiles, compactions, isHeadless } = await digestOfSession(folder);
+    if (
+      requests.length > Number(isHeadless ?? false) ||
+      changedFiles.length + compactions > 0 ||
+      existsSync(folder.checkpoints)
+    )
+      return folder;
+    if (requests.length > 0) trivial ??= folder;
   }
-  return current;
+  return own.requests.length > 1 ? undefined : trivial;
 }

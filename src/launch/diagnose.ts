@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { askVersion, rememberVersion } from '../claude/cli/capabilities.ts';
 import { type Policy, readPolicy } from '../claude/cli/policy.ts';
 import { findClaude } from '../claude/cli/program.ts';
+import type { MisplacedHook } from '../claude/hooks/misplaced.ts';
+import { findMisplacedHooks } from '../claude/hooks/misplaced.ts';
 import { SINCE, versionHas } from '../claude/versions.ts';
 import { listenOn } from '../protocol/socket-listener.ts';
 import { loadSettings } from '../settings/load.ts';
@@ -70,6 +72,8 @@ export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
     findings.push({ name: 'module', ...describeModule(claude.version, trial, policy) });
     await check('tools', () => tryTools().then((tools) => ok(`${count(tools, 'tool')} answer`)));
   }
+  for (const hook of await findMisplacedHooks(process.cwd()))
+    findings.push({ name: 'your hooks', ...describeMisplaced(hook) });
   return findings;
 }
 
@@ -131,5 +135,16 @@ function describeModule(version: string, { hasModule }: PluginTrial, { moduleOff
   return warning(
     `${moduleOffBy ? `off by ${moduleOffBy}` : 'did not load'}. ${instead}`,
     'Ask your administrator to allow it.',
+  );
+}
+
+function describeMisplaced({ event, file }: MisplacedHook): Result {
+  const [fault, matcher] =
+    event === 'PostCompact'
+      ? ['never gives the model what it prints', 'compact']
+      : ['has no such event, and says so in a dialog at each start', 'clear'];
+  return warning(
+    `${event} in ${abbreviateHome(file)}: Claude Code ${fault}.`,
+    `For text that the agent should get, move it to SessionStart with "matcher": "${matcher}", or to ~/.claude/hooks/post-context-${matcher}.ts.`,
   );
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
+import { inProjectAround, projectAround } from '../claude/project.ts';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
@@ -86,7 +87,11 @@ async function matchPrefix(prefix: string, saved: SavedSession[]): Promise<strin
 }
 
 async function latestIn(cwd: string, saved: SavedSession[]): Promise<string> {
-  const here = saved.filter(({ manifest }) => manifest?.cwd === cwd);
+  const isInProject = inProjectAround(cwd);
+  const ofProject = saved.filter(({ manifest }) => manifest?.cwd && isInProject(manifest.cwd));
+  // A worktree or a subfolder with sessions of its own means those.
+  const own = ofProject.filter(({ manifest }) => manifest?.cwd === cwd);
+  const here = own.length > 0 && cwd !== projectAround(cwd) ? own : ofProject;
   const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
   // A session that was opened and left without a word should not hide the one before it.
   const ours =
@@ -99,7 +104,9 @@ async function latestIn(cwd: string, saved: SavedSession[]): Promise<string> {
   );
   const theirs = (await listTranscripts(projectDirFor(cwd))).find(({ sessionId }) => !elsewhere.has(sessionId));
   const oursIsLater = ours && Date.parse(ours.manifest?.activeAt ?? '') >= (theirs?.modifiedAt ?? 0);
-  const id = oursIsLater ? ours.folder.sessionId : theirs?.sessionId;
+  const id = oursIsLater
+    ? ours.folder.sessionId
+    : (theirs ?? (await listTranscripts(projectDirFor(projectAround(cwd))))[0])?.sessionId;
   if (id) return id;
   throw new SafeError('NO_SESSION', `No session has run in ${abbreviateHome(cwd)}.`, {
     hint: 'Name one; "claude-safe sessions --all" lists them.',

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeInvocation } from '../claude/cli/arguments.ts';
 import { resumeArguments } from '../claude/cli/resume-arguments.ts';
-import { OWN_PROMPT_MARK } from '../claude/transcript/entries.ts';
+import { OWN_PROMPT_MARK } from '../claude/transcript/user-words.ts';
 import { versionHas } from '../claude/versions.ts';
 import type { Events } from '../feature/events.ts';
 import type { Session } from '../feature/run.ts';

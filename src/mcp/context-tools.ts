@@ -2,11 +2,12 @@ import * as z from 'zod/mini';
 import { CONTEXT_LIMIT } from '../claude/hooks/config.ts';
 import { saveCheckpoint } from '../handoff/checkpoint.ts';
 import { checkpointInput } from '../handoff/checkpoint-input.ts';
-import { briefOf, latestWork } from '../handoff/saved-brief.ts';
+import { briefOf, whereWasI } from '../handoff/saved-brief.ts';
+import { findTaskFile } from '../handoff/task-file.ts';
 import { ask } from '../protocol/client.ts';
 import { compactInput } from '../protocol/messages.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
-import { recall } from './recall.ts';
+import { recall, recallAt } from './recall.ts';
 import { defineTool, type Tool } from './tool.ts';
 
 export const contextTools: Tool[] = [
@@ -15,9 +16,11 @@ export const contextTools: Tool[] = [
     'adds',
     'Save your working state. It comes back verbatim after a compaction, a clear or a resume. Lists add up until the task changes.',
     checkpointInput,
-    async (input, { folder, anchor, callId }) => {
-      await saveCheckpoint(folder, { input, callId }, await digestOfSession(folder, anchor));
-      return `Checkpoint saved to ${folder.handoff}`;
+    async (input, { folder, cwd, anchor, callId }) => {
+      const digest = await digestOfSession(folder, anchor);
+      await saveCheckpoint(folder, { input, callId }, digest);
+      const taskFile = findTaskFile(digest.workDir ?? cwd, cwd);
+      return `Checkpoint saved to ${folder.handoff}${taskFile ? `\nThe project also keeps its own task file, which this did not change: ${taskFile}` : ''}`;
     },
   ),
   defineTool(
@@ -30,13 +33,17 @@ export const contextTools: Tool[] = [
   defineTool(
     'recall',
     'reads',
-    "Search this session's whole history, including what compaction dropped. With no query: the brief of this project's latest work.",
-    z.object({ query: z.optional(z.string().check(z.maxLength(500))) }),
-    async ({ query = '' }, context) => {
-      const { folder, cwd, markers, anchor } = context;
-      return query.trim()
-        ? recall(context, query)
-        : briefOf(await latestWork(folder, cwd), { settings: { markers }, cwd, anchor, limit: CONTEXT_LIMIT });
+    "Search this project's whole history, including what compaction dropped. With no input: the brief of its unfinished work.",
+    z.object({
+      query: z.optional(z.string().check(z.maxLength(500), z.describe('Words in any order; "quotes" for a phrase'))),
+      at: z.optional(z.string().check(z.maxLength(500), z.describe('From a hit or a cut: gives the messages there'))),
+    }),
+    async ({ query = '', at = '' }, context) => {
+      if (at.trim()) return recallAt(context, at.trim());
+      if (query.trim()) return recall(context, query);
+      const { cwd, markers, anchor } = context;
+      const { folder, notes } = await whereWasI(context.folder, cwd);
+      return briefOf(folder, { settings: { markers }, cwd, anchor, notes, limit: CONTEXT_LIMIT });
     },
   ),
 ];

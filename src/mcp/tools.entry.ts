@@ -6,6 +6,7 @@ import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod/mini';
 import english from 'zod/v4/locales/en.js';
 import { ALWAYS_LOADED, callIdOf } from '../claude/own-tools.ts';
+import { ask } from '../protocol/client.ts';
 import { RUN_DIR_VARIABLE } from '../store/run-dir.ts';
 import { readRunSession } from '../store/run-session.ts';
 import { sessionFolder } from '../store/session-folder.ts';
@@ -30,7 +31,14 @@ for (const tool of [...contextTools, ...taskTools]) {
   );
 }
 process.stdin.on('end', () => process.exit());
-void server.connect(new StdioServerTransport());
+const transport = new StdioServerTransport();
+const send = transport.send.bind(transport);
+transport.send = async (message) => {
+  await send(message);
+  // With no supervisor, nobody is waiting to hear it.
+  if ('result' in message && 'tools' in message.result) await Promise.allSettled([ask(runDir, 'tools/listed', {})]);
+};
+void server.connect(transport);
 
 async function call(
   tool: Tool,

@@ -49,6 +49,8 @@ export const MESSAGES = {
   /** The reply says what will happen. */
   compact: { request: compactInput, reply: TEXT },
   status: { request: NOTHING, reply: liveStatus },
+  /** The MCP server has given Claude Code its list of tools. */
+  'tools/listed': { request: NOTHING, reply: NOTHING },
   quit: { request: NOTHING, reply: NOTHING },
   /** The reply says whether the module runs in the process that this supervisor protects. */
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },

@@ -20,11 +20,16 @@ const cacheSchema = z.object({
 
 const text = z.optional(z.object({ text: z.string() }));
 const headlineSchema = z.object({
-  digest: z.object({ title: text, firstRequest: text, failedSummary: z.optional(z.string()) }),
+  digest: z.object({
+    title: text,
+    firstRequest: text,
+    failedSummary: z.optional(z.string()),
+    hasTodos: z.optional(z.boolean()),
+  }),
 });
 
 /** Changes whenever a transcript would be read differently, so that no cache of another release is believed. */
-const READING = 1;
+const READING = 2;
 const TITLE_LIMIT = 200;
 
 type Cache = { tail: Place; conversation: ConversationState };
@@ -49,18 +54,24 @@ export async function writeConversationCache(
 }
 
 /** What a list of sessions shows of one. */
-export async function readHeadline(folder: SessionFolder): Promise<{ title: string; failedSummary?: string }> {
-  const { title, firstRequest, failedSummary } =
+export async function readHeadline(
+  folder: SessionFolder,
+): Promise<{ title: string; failedSummary?: string; hasTodos?: boolean }> {
+  const { title, firstRequest, failedSummary, hasTodos } =
     (await readDerived(join(folder.transcript, 'digest.json'), headlineSchema))?.digest ?? {};
-  return { title: head((title ?? firstRequest)?.text ?? '', TITLE_LIMIT), failedSummary };
+  return { title: head((title ?? firstRequest)?.text ?? '', TITLE_LIMIT), failedSummary, hasTodos };
 }
 
-export async function writeHeadline(folder: SessionFolder, { title, requests, failedSummary }: Digest): Promise<void> {
+export async function writeHeadline(
+  folder: SessionFolder,
+  { title, requests, failedSummary, todos }: Digest,
+): Promise<void> {
+  const hasTodos = todos.length > 0;
   const text = head(title ?? requests[0]?.text ?? '', TITLE_LIMIT);
   const stored = await readHeadline(folder);
-  if (stored.title === text && stored.failedSummary === failedSummary) return;
+  if (stored.title === text && stored.failedSummary === failedSummary && stored.hasTodos === hasTodos) return;
   await makePrivateDir(folder.transcript);
-  await writeStored(join(folder.transcript, 'digest.json'), { digest: { title: { text }, failedSummary } });
+  await writeStored(join(folder.transcript, 'digest.json'), { digest: { title: { text }, failedSummary, hasTodos } });
 }
 
 async function readDerived<T>(path: string, schema: z.ZodMiniType<T>): Promise<T | undefined> {

@@ -29,6 +29,9 @@ const manifestSchema = z.looseObject({
   clearedFrom: z.optional(z.string()),
   /** After a clear that the agent asked for, the same work goes on. */
   clearedByAgent: z.optional(z.boolean()),
+  /** The sessions before and after a move to Claude Code's background. */
+  movedFrom: z.optional(z.string()),
+  movedTo: z.optional(z.string()),
   compactionCount: z.int(),
   tasks: z.array(taskSchema),
 });
@@ -72,4 +75,9 @@ export async function updateManifest(
     if (JSON.stringify(manifest) !== before) await writeStored(folder.manifest, manifest);
     return manifest;
   });
+}
+
+/** The session whose work this one goes on with, if any. */
+export function previousPartOf(manifest: Manifest | undefined): string | undefined {
+  return manifest?.movedFrom ?? (manifest?.clearedByAgent ? manifest.clearedFrom : undefined);
 }

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
+import { inProjectAround } from '../claude/project.ts';
 import { isSessionId } from '../claude/session-id.ts';
 import { hasCode, ifReadable, type SafeError } from '../system/errors.ts';
 import { compareText } from '../system/text/plain.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
-import { type Manifest, readManifest } from './manifest.ts';
+import { type Manifest, previousPartOf, readManifest } from './manifest.ts';
 import { type SessionFolder, sessionFolder } from './session-folder.ts';
 
 /** Well below the 256 descriptors that macOS allows by default. */
@@ -35,16 +36,34 @@ export async function folderFor(backupDir: string, sessionId: string): Promise<S
   return saved?.folder ?? sessionFolder(backupDir, sessionId);
 }
 
-/** This session's folder, then those of the sessions that clears turned into it, the latest first. */
-export async function lineageOf(folder: SessionFolder): Promise<SessionFolder[]> {
+/** This session's folder, then those of the sessions that clears and moves turned into it, the latest first. */
+export function lineageOf(folder: SessionFolder): Promise<SessionFolder[]> {
+  return followBack(folder, (manifest) => manifest?.movedFrom ?? manifest?.clearedFrom);
+}
+
+/** The same, as far back as it is one piece of work. */
+export function partsUpTo(folder: SessionFolder): Promise<SessionFolder[]> {
+  return followBack(folder, previousPartOf);
+}
+
+async function followBack(
+  folder: SessionFolder,
+  previousOf: (manifest: Manifest | undefined) => string | undefined,
+): Promise<SessionFolder[]> {
   const lineage = [folder];
-  let previousId = (await readManifest(folder))?.clearedFrom;
-  while (previousId && !lineage.some(({ sessionId }) => sessionId === previousId)) {
+  let previousId = previousOf(await readManifest(folder));
+  while (previousId && isSessionId(previousId) && !lineage.some(({ sessionId }) => sessionId === previousId)) {
     const [previous] = await findSavedSession(folder.backupDir, previousId);
     if (previous) lineage.push(previous.folder);
-    previousId = previous?.manifest?.clearedFrom;
+    previousId = previousOf(previous?.manifest);
   }
   return lineage;
+}
+
+/** The sessions of the project that `cwd` is in, the most recently active first. */
+export async function sessionsAround(backupDir: string, cwd: string): Promise<SavedSession[]> {
+  const isHere = inProjectAround(cwd);
+  return (await listSavedSessions(backupDir)).filter(({ manifest }) => manifest?.cwd && isHere(manifest.cwd));
 }
 
 async function searchedDirs(backupDir: string): Promise<string[]> {

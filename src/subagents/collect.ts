@@ -43,7 +43,7 @@ export function composeReports(
     .all()
     .flatMap((info) => info.agentId ?? (hadSubagent(info) ? info.toolUseId : undefined) ?? []);
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
-    .filter((id) => !isInternalAgent(id, works.get(id)?.prompt))
+    .filter((id) => !isInternalAgent(id, works.get(id), agentList.get(id) !== undefined))
     .map((id) => composeReport(id, agentList.get(id) ?? {}, works.get(id), options.liveSince))
     .sort((a, b) => compareText(a.startedAt, b.startedAt));
 }

@@ -18,6 +18,7 @@ import { openLog } from '../system/log.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { protectTranscripts } from '../transcripts/feature.ts';
+import { awaitTools } from './await-tools.ts';
 import { discoverSessions } from './discovery.ts';
 import { WITHOUT_HOOKS, watchHookHealth } from './hook-health.ts';
 import { Hooks } from './hooks.ts';
@@ -53,6 +54,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
   new Hooks(run, sessions);
   watchHookHealth(run);
+  awaitTools(run);
   protectTranscripts(run);
   new SubagentReports(run);
   new BackgroundCommands(run);

@@ -6,7 +6,7 @@ import { parseTaskNotices } from '../claude/transcript/task-notices.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { ifExistsSync, SafeError } from '../system/errors.ts';
-import { projectRoot } from '../system/fs/paths.ts';
+import { projectRoot } from '../system/fs/repository.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { count } from '../system/text/format.ts';

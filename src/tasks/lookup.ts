@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inProjectAround } from '../claude/project.ts';
 import { SafeError } from '../system/errors.ts';
-import { projectRoot } from '../system/fs/paths.ts';
 import { keyStartOf, listTaskKeys, listTasks, readTask, readTasks, type Task } from './registry.ts';
 
 const IDS_SHOWN = 20;
@@ -8,9 +8,9 @@ const WAIT_POLL_MS = 100;
 
 /** The test for a task of the project that `dir` is in, or of the session that we were started from. */
 export function inProject(dir: string): (task: Task) => boolean {
-  const root = projectRoot(dir);
+  const isHere = inProjectAround(dir);
   const sessionId = process.env.CLAUDE_SESSION_ID;
-  return (task) => task.project === root || task.sessionId === sessionId;
+  return (task) => isHere(task.project) || task.sessionId === sessionId;
 }
 
 /** An id works from anywhere. Should two tasks share one, this project's latest wins. */

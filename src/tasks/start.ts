@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { SafeError } from '../system/errors.ts';
-import { projectRoot } from '../system/fs/paths.ts';
+import { projectRoot } from '../system/fs/repository.ts';
 import { identifySelf } from '../system/process/identity.ts';
 import { shellQuote } from '../system/text/plain.ts';
 import { startKeeper } from './keeper-link.ts';

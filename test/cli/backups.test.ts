@@ -63,7 +63,8 @@ it('searches what was saved, in any backup folder used before, and shows text ra
   session.writeSide('tool-results/big.txt', 'a large GRÖSSE and größe');
   await desk.json('backup', '--backup-dir', 'elsewhere');
   rmSync(session.path);
-  expect(await desk.json('search', 'rate "limit"')).toMatchObject([
+  expect(await desk.json('search', '"limit rate"')).toEqual([]);
+  expect(await desk.json('search', 'reached', 'rate')).toMatchObject([
     { sessionId: session.id, source: 'tool result', excerpt: 'Die Größe: Rate "Limit" reached' },
   ]);
   expect((await desk.json('search', 'GRÖßE')).map(({ source }) => source)).toEqual([

@@ -26,7 +26,9 @@ function echoing(steps = {}) {
   return (turn) => {
     const word = turn.isCompaction
       ? undefined
-      : [...turn.all.replace(/<request>.*?<\/request>/gs, '').matchAll(/say ([A-Z]+)/g)].at(-1)?.[1];
+      : [...turn.all.replace(/# claude-safe brief.*?End of the claude-safe brief/gs, '').matchAll(/say ([A-Z]+)/g)].at(
+          -1,
+        )?.[1];
     const step = steps[word]?.shift();
     return word && ((typeof step === 'function' ? step(turn) : step) ?? say(`${word}.`));
   };

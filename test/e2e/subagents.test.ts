@@ -172,7 +172,7 @@ it("saves a teammate's report", async () => {
   );
   expect(tasks).toMatchObject([{ description: 'review it', status: 'completed' }]);
   expect(textOf(tasks[0])).toContain('## Report\n\nthe review\n');
-  expect((await desk.json('handoff')).brief).toContain('latest request, verbatim\n<request>\nmy own request');
+  expect((await desk.json('handoff')).brief).toContain('<request>\nmy own request');
 });
 
 it('saves a nested subagent under its own description', async () => {

@@ -82,7 +82,7 @@ it('fits any brief under the cap, with the next action and every pinned line who
       many(500),
       many(100),
       (pinned, long, list, names) => {
-        const request = { text: long, length: long.length, at: 'a' };
+        const request = { text: long, id: 'r', how: 'request', at: 'a' };
         const checkpoint = {
           task: 't',
           nextAction: 'Edit a.ts',
@@ -94,12 +94,15 @@ it('fits any brief under the cap, with the next action and every pinned line who
         const digest = {
           ...emptyDigest(),
           requests: [{ ...request, at: 'b' }, request, request],
+          said: [request, ...list.map((text) => ({ ...request, text }))],
+          lastReply: request,
           todos: list.map((text) => ({ text, status: 'pending' })),
           changedFiles: names.map((path) => ({ path })),
         };
         const seen = {
           folder,
           cwd: '/',
+          workDir: '/',
           digest,
           checkpoint,
           tasks: [],
@@ -108,12 +111,12 @@ it('fits any brief under the cap, with the next action and every pinned line who
           gaps: list,
           git: { branch: 'main', uncommitted: names },
         };
-        const brief = renderBrief(seen, { occasion: 'now', limit: 9500, hookText: long });
+        const brief = renderBrief(seen, { occasion: 'now', limit: 9500, hookText: long, preserve: list[0] });
         expect(brief.length).toBeLessThanOrEqual(9500);
         expect(brief.slice(brief.indexOf('\n## '))).toMatch(/^\n## Checkpoint\nNext action: Edit a.ts\n/);
         expect(brief).toContain(pinned.map((line) => `- ${line}\n`).join(''));
         expect(brief).not.toContain('\ufffd');
-        if (long.length > 9500) expect(brief).toContain('cut or left out: use recall');
+        if (long.length > 9500) expect(brief).toMatch(/(cut;|left out between these:) recall with at/);
       },
     ),
   );

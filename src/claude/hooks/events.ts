@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { maybe } from '../../system/schema.ts';
 import { isSessionId } from '../session-id.ts';
-import { readPrompt } from '../transcript/entries.ts';
 import { readToolCall, readToolResult, type ToolFact } from '../transcript/tool-facts.ts';
+import { readPrompt } from '../transcript/user-words.ts';
 
 export type SessionSource = 'startup' | 'resume' | 'clear' | 'compact' | 'fork';
 export type Trigger = 'manual' | 'auto';

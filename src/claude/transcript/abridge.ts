@@ -2,9 +2,9 @@ const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 /** Far more than any prompt or report; only images and dumps are longer. */
 const LONGEST_STRING = 1024 * 1024;
-const KEPT_BYTES = 64 * 1024;
+const KEPT_BYTES = 32 * 1024;
 
-/** A JSON line with each huge string cut short, so that a 13 MB screenshot need not be decoded to be skipped. */
+/** A JSON line with the middle of each huge string left out, so that a 13 MB screenshot need not be decoded to be skipped. */
 export function abridge(line: Buffer): Buffer {
   if (line.length <= LONGEST_STRING) return line;
   const pieces: Buffer[] = [];
@@ -14,7 +14,8 @@ export function abridge(line: Buffer): Buffer {
     if (close === -1) break;
     if (close - open > LONGEST_STRING) {
       pieces.push(line.subarray(copied, safeCut(line, open + KEPT_BYTES, open + 1)));
-      copied = close;
+      const resumed = safeCut(line, close - KEPT_BYTES, open);
+      copied = resumed > close - 2 * KEPT_BYTES ? resumed : close;
     }
     open = line.indexOf(QUOTE, close + 1);
   }

@@ -1,10 +1,12 @@
 import { crc32 } from 'node:zlib';
+import { cutInTheMiddle } from '../../system/text/cut.ts';
 import { shortHash } from '../../system/text/hash.ts';
-import { head } from '../../system/text/plain.ts';
 import { CHECKPOINT_TOOL } from '../own-tools.ts';
 import type { Digest } from './digest.ts';
 import { digestOf } from './digest.ts';
 import type { Entry } from './entries.ts';
+import type { VerdictState } from './request-verdicts.ts';
+import { RequestVerdicts } from './request-verdicts.ts';
 import type { Step } from './steps.ts';
 import { readStep } from './steps.ts';
 import type { TreeState } from './tree.ts';
@@ -16,15 +18,33 @@ export type Place = [offset: number, length: number, checksum: number];
 /** What a digest needs of one record. `place` is set while the text must be that of the transcript's own line. */
 export type Note = { at?: string; entries: Entry[]; place?: Place };
 
+export type WalkedStep = Step & { id: string; isLive: boolean };
+
 export type ConversationState = {
   tree: TreeState;
   notes: [node: number, note: Note][];
   titles: { byUser?: Note; generated?: Note };
-  latest: { cwd?: string; activeAt?: string; replyId?: string; contextTokens: number };
+  verdicts: VerdictState;
+  /** The nodes whose notes hold a reply. */
+  replies: number[];
+  latest: {
+    cwd?: string;
+    workDir?: string;
+    branch?: string;
+    isHeadless?: boolean;
+    movedTo?: string;
+    activeAt?: string;
+    messageId?: string;
+    replyId?: string;
+    contextTokens: number;
+  };
 };
 
 /** No brief has room for more of one request than this. */
 const REQUEST_LIMIT = 10_000;
+const REPLY_LIMIT = 2000;
+/** Enough to find the last live one after a rewind. */
+const KEPT_REPLIES = 20;
 
 /**
  * A transcript as a tree of records, each taken once. It grows a line at a time and holds only links and short notes;
@@ -34,17 +54,28 @@ export class Conversation {
   private readonly tree: Tree;
   private readonly notes: Map<number, Note>;
   private readonly titles: ConversationState['titles'];
+  private readonly verdicts: RequestVerdicts;
+  private replies: number[];
   readonly latest: ConversationState['latest'];
 
   constructor(state?: ConversationState) {
     this.tree = new Tree(state?.tree);
     this.notes = new Map(state?.notes);
     this.titles = state?.titles ?? {};
+    this.verdicts = new RequestVerdicts(state?.verdicts);
+    this.replies = state?.replies ?? [];
     this.latest = state?.latest ?? { contextTokens: 0 };
   }
 
   get state(): ConversationState {
-    return { tree: this.tree.state, notes: [...this.notes], titles: this.titles, latest: this.latest };
+    return {
+      tree: this.tree.state,
+      notes: [...this.notes],
+      titles: this.titles,
+      verdicts: this.verdicts.state,
+      replies: this.replies,
+      latest: this.latest,
+    };
   }
 
   /** False for a record that was taken before. Its present text then replaces the earlier, unless it has none. */
@@ -61,6 +92,7 @@ export class Conversation {
     if (title) this.titles[title.byUser ? 'byUser' : 'generated'] = note;
     else if (entries.length > 0 && step.hasContent) this.notes.set(node, note);
     else if (step.hasContent) this.notes.delete(node);
+    if (entries.some(({ kind }) => kind === 'reply')) this.keepLatestReplies(node);
     return known === undefined;
   }
 
@@ -77,7 +109,14 @@ export class Conversation {
   /** What the live branch amounts to. `anchor` is a record known to be on it, where two terminals share the file. */
   digest(anchor?: string): Digest {
     const isLive = this.liveNodes(anchor);
-    const notes = [...this.notes].map(([node, note]) => ({ ...note, node, isLive: isLive[node] === 1 }));
+    const settled = this.verdicts.settle();
+    const notes = [...this.notes].map(([node, { at, entries }]) => ({
+      node,
+      at,
+      id: this.tree.state.ids[node] ?? '',
+      entries: settled(node, entries),
+      isLive: isLive[node] === 1,
+    }));
     const title = (this.titles.byUser ?? this.titles.generated)?.entries.find((entry) => entry.kind === 'title')?.text;
     return { ...digestOf(notes.sort((a, b) => a.node - b.node)), ...this.latest, title };
   }
@@ -86,14 +125,16 @@ export class Conversation {
   async *walk(
     lines: AsyncIterable<Buffer>,
     { anchor, wants }: { anchor?: string; wants?(line: Buffer): boolean } = {},
-  ): AsyncGenerator<Step & { isLive: boolean }> {
+  ): AsyncGenerator<WalkedStep> {
+    const settled = this.verdicts.settle();
     const isLive = this.liveNodes(anchor);
     const seen = new Set<string>();
     for await (const line of lines) {
       const step = (wants?.(line) ?? true) ? readStep(line, { whole: true }) : undefined;
       if (!step || step.entries.length === 0) continue;
       const id = idOf(step);
-      if (!seen.has(id)) yield { ...step, isLive: isLive[this.tree.find(id) ?? -1] !== 0 };
+      const node = this.tree.find(id) ?? -1;
+      if (!seen.has(id)) yield { ...step, id, entries: settled(node, step.entries), isLive: isLive[node] !== 0 };
       seen.add(id);
     }
   }
@@ -103,13 +144,31 @@ export class Conversation {
     const continuesReply = step.replyId !== undefined && step.replyId === latest.replyId;
     const isAttached = !step.id || continuesReply || step.entries.some(({ kind }) => kind === 'tool-result');
     latest.cwd ??= step.cwd;
+    latest.workDir = step.cwd ?? latest.workDir;
+    latest.branch = step.branch ?? latest.branch;
+    if (step.isMessage) [latest.isHeadless, latest.movedTo] = [step.isHeadless, undefined];
     latest.replyId = step.replyId ?? latest.replyId;
     if (step.entries.length > 0) latest.activeAt = step.at ?? latest.activeAt;
     for (const entry of step.entries) {
       if (entry.kind === 'usage') latest.contextTokens = entry.contextTokens;
       if (entry.kind === 'boundary') latest.contextTokens = 0;
+      if (entry.kind === 'moved') latest.movedTo = entry.sessionId;
     }
-    return this.tree.add(id, step.id ? step.follows : [], isAttached);
+    // A line with no id belongs to the latest message: the record just before it may be a side note that leads nowhere.
+    const node = this.tree.add(id, step.id ? step.follows : latest.messageId ? [latest.messageId] : [], isAttached);
+    if (step.isMessage) latest.messageId = step.id;
+    this.verdicts.note(node, this.tree.state.parents[node], step.entries);
+    return node;
+  }
+
+  private keepLatestReplies(node: number): void {
+    this.replies = [...new Set([...this.replies, node])].sort((a, b) => a - b);
+    for (const old of this.replies.splice(0, this.replies.length - KEPT_REPLIES)) {
+      const note = this.notes.get(old);
+      const entries = note?.entries.filter(({ kind }) => kind !== 'reply') ?? [];
+      if (entries.length > 0) this.notes.set(old, { ...note, entries });
+      else this.notes.delete(old);
+    }
   }
 
   private liveNodes(anchor: string | undefined): Uint8Array {
@@ -130,8 +189,12 @@ function idOf(step: Step): string {
 function toNote(entry: Entry): Entry[] {
   switch (entry.kind) {
     case 'request':
+    case 'possible-request':
+    case 'remark':
       // A slice would keep the whole of a huge prompt in memory.
-      return [{ ...entry, text: structuredClone(head(entry.text, REQUEST_LIMIT)), length: entry.text.length }];
+      return [structuredClone({ ...entry, ...cutInTheMiddle(entry, REQUEST_LIMIT) })];
+    case 'reply':
+      return [structuredClone({ ...entry, ...cutInTheMiddle(entry, REPLY_LIMIT) })];
     case 'summary':
       return [{ ...entry, text: '' }];
     case 'tool-call':

@@ -1,18 +1,30 @@
+import type { Words } from '../../system/text/cut.ts';
 import type { Entry } from './entries.ts';
 import type { Todo } from './tool-facts.ts';
 
 const CHANGED_FILES = 100;
 
-export type UserRequest = { text: string; length: number; at?: string };
+/** `id` is that of its record. */
+export type Quote = Words & { id: string; at?: string };
+export type Utterance = Quote & { how: 'request' | 'answer' | 'feedback' | 'plan' };
 
 /** What the live branch of a conversation amounts to. */
 export type Digest = {
+  /** Where the session began, and where the agent works now. */
   cwd?: string;
+  workDir?: string;
+  branch?: string;
+  isHeadless?: boolean;
+  /** The session that goes on from this one in Claude Code's background. */
+  movedTo?: string;
   title?: string;
   activeAt?: string;
   contextTokens: number;
   /** Oldest first. */
-  requests: UserRequest[];
+  requests: Quote[];
+  /** The requests, and what the user said in dialogs between them. */
+  said: Utterance[];
+  lastReply?: Quote;
   /** How the user called the work off, if they have not spoken since. A refused permission is an interruption. */
   calledOffBy?: 'interruption' | 'rewind';
   /** When each request of any branch was made, which places what was saved outside the transcript. */
@@ -34,6 +46,7 @@ export type Digest = {
 export function emptyDigest(): Digest {
   return {
     requests: [],
+    said: [],
     turns: [],
     checkpointCalls: new Map(),
     commands: new Map(),
@@ -44,11 +57,11 @@ export function emptyDigest(): Digest {
   };
 }
 
-export function digestOf(notes: { at?: string; entries: Entry[]; isLive: boolean }[]): Digest {
+export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isLive: boolean }[]): Digest {
   const digest = emptyDigest();
   const calls = new Map<string, { command: string; description: string }>();
   const files = new Map<string, string | undefined>();
-  for (const { at, entries, isLive } of notes) {
+  for (const { id, at, entries, isLive } of notes) {
     for (const entry of entries) {
       if (entry.kind === 'boundary') digest.compactions++;
       if (entry.kind === 'request' && at) digest.turns.push({ at, isLive });
@@ -63,18 +76,26 @@ export function digestOf(notes: { at?: string; entries: Entry[]; isLive: boolean
         files.delete(entry.path);
         files.set(entry.path, at);
       }
-      if (isLive) addEntry(digest, entry, at);
+      if (isLive) addEntry(digest, entry, id, at);
     }
   }
   digest.changedFiles = [...files].slice(-CHANGED_FILES).map(([path, at]) => ({ path, at }));
   return digest;
 }
 
-function addEntry(digest: Digest, entry: Entry, at: string | undefined): void {
+function addEntry(digest: Digest, entry: Entry, id: string, at: string | undefined): void {
+  const quote = ({ text, cut, end }: Words): Quote => ({ text, cut, end, id, at });
   switch (entry.kind) {
     case 'request':
-      digest.requests.push({ text: entry.text, length: entry.length ?? entry.text.length, at });
+      digest.requests.push(quote(entry));
+      digest.said.push({ ...quote(entry), how: 'request' });
       digest.calledOffBy = undefined;
+      break;
+    case 'remark':
+      digest.said.push({ ...quote(entry), how: entry.how });
+      break;
+    case 'reply':
+      digest.lastReply = quote(entry);
       break;
     case 'interruption':
       digest.calledOffBy = 'interruption';

@@ -8,6 +8,8 @@ const text = maybe(z.string());
 const flag = maybe(z.boolean());
 const tokens = maybe(z.number());
 
+const origin = maybe(z.object({ kind: z.string() }));
+
 const blockSchema = z.object({
   type: z.string(),
   text,
@@ -35,13 +37,18 @@ const recordSchema = z.object({
   agentId: text,
   timestamp: text,
   cwd: text,
+  gitBranch: text,
+  turnOrigin: text,
+  operation: text,
+  continuedInSessionId: text,
   isSidechain: flag,
   isMeta: flag,
+  holdsPersonsWords: flag,
   isCompactSummary: flag,
   isApiErrorMessage: flag,
   error: text,
   quotaLimits: maybe(z.object({ resetsAt: maybe(z.number()) })),
-  origin: maybe(z.object({ kind: z.string() })),
+  origin,
   message: maybe(
     z.object({
       id: text,
@@ -59,7 +66,15 @@ const recordSchema = z.object({
     }),
   ),
   toolUseResult: z.optional(z.unknown()),
-  attachment: maybe(z.object({ type: z.string(), prompt: maybe(contentSchema), content: z.optional(z.unknown()) })),
+  attachment: maybe(
+    z.object({
+      type: z.string(),
+      prompt: maybe(contentSchema),
+      content: z.optional(z.unknown()),
+      isMeta: flag,
+      origin,
+    }),
+  ),
   compactMetadata: maybe(
     z.object({
       trigger: text,

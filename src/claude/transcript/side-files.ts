@@ -47,3 +47,8 @@ export function agentIdOf(fileName: string): string | undefined {
 export function agentMetaNameOf(fileName: string): string {
   return fileName.replace(/\.jsonl$/, '.meta.json');
 }
+
+/** False for a side file that is only Claude Code's bookkeeping, or a copy of one of the user's files. */
+export function holdsConversation(name: string): boolean {
+  return !name.endsWith('.meta.json');
+}

@@ -17,6 +17,7 @@ export type Step = {
   model: string | undefined;
   at: string | undefined;
   cwd: string | undefined;
+  branch: string | undefined;
   /** Of the Claude Code that wrote it. */
   version: string | undefined;
   /** Written under -p or by an SDK, where the version says so. */
@@ -41,6 +42,7 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     model: record.isApiErrorMessage || record.message?.model === '<synthetic>' ? undefined : record.message?.model,
     at: record.timestamp,
     cwd: record.cwd,
+    branch: record.gitBranch,
     version: record.version,
     isHeadless: record.entrypoint?.startsWith('sdk-') ?? false,
     isAside: record.isSidechain ?? false,

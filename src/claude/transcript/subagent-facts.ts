@@ -3,6 +3,7 @@ import { parseJson } from '../../system/fs/json-file.ts';
 import { maybe } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import { blocksOf, type TranscriptRecord, textOf } from './records.ts';
+import type { Work } from './subagent-work.ts';
 import { parseTaskNotices } from './task-notices.ts';
 
 export type AgentStatus = 'running' | 'completed' | 'killed' | 'failed';
@@ -114,10 +115,13 @@ export function handbackOf(record: TranscriptRecord): string | undefined {
 }
 
 /** Claude Code's own helpers, such as the summariser, leave files like a subagent's. */
-export function isInternalAgent(agentId: string, prompt: string | undefined): boolean {
+export function isInternalAgent(agentId: string, work: Work | undefined, wasCalled: boolean): boolean {
+  // A warm-up's file may hold nothing but its one reply.
+  const isWarmUp =
+    work && !wasCalled && (work.prompt?.trim() === 'Warmup' || (work.prompt === undefined && work.steps.length <= 1));
   return (
     /^a(compact|prompt_suggestion|side_question|session_memory|extract_memories|auto_dream)-/.test(agentId) ||
-    prompt === 'Warmup'
+    isWarmUp === true
   );
 }
 

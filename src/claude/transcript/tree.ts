@@ -58,7 +58,7 @@ export class Tree {
     const { parents, attached } = this.state;
     const isLive = new Uint8Array(parents.length);
     for (let node = leaf; isLive[node] === 0; node = parents[node] ?? -1) isLive[node] = 1;
-    for (const node of attached) if (isLive[parents[node] ?? -1]) isLive[node] = 1;
+    for (const node of attached) if (isLive[parents[node] ?? -1] !== 0) isLive[node] = 1;
     return isLive;
   }
 }

@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
-import { saveCheckpoint } from '../../handoff/checkpoint.ts';
+import { readCheckpoint, saveCheckpoint } from '../../handoff/checkpoint.ts';
+import type { CheckpointInput } from '../../handoff/checkpoint-input.ts';
 import { checkpointInput } from '../../handoff/checkpoint-input.ts';
 import { commitAlone } from '../../handoff/git.ts';
 import { writeProjectCopy } from '../../handoff/project-copy.ts';
+import { findTaskFile, TASK_FILE } from '../../handoff/task-file.ts';
 import { findSession } from '../../launch/find-session.ts';
 import { digestOfSession } from '../../store/transcript-reader.ts';
-import { explain, usageError } from '../../system/errors.ts';
+import { explain, SafeError, usageError } from '../../system/errors.ts';
 import { isObject, parseJson } from '../../system/fs/json-file.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
@@ -24,12 +26,13 @@ export const command = defineCommand({
       '$0 checkpoint --task "Add login" --step "2 of 5" --next-action "Write test/login.test.ts" --file NOTES.md --commit',
       '',
     ],
+    ['$0 checkpoint --commit', 'Copy the saved checkpoint into the project, and commit it'],
   ],
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('task', { ...text('What is being done'), demandOption: true })
-      .option('next-action', { ...text('One concrete step'), alias: 'next', demandOption: true })
+      .option('task', text('What is being done'))
+      .option('next-action', { ...text('One concrete step'), alias: 'next' })
       .option('status', text('in progress, blocked or done'))
       .option('step', text('Such as "3 of 7"'))
       .option('context', text('What would be costly to find out again'))
@@ -38,23 +41,23 @@ export const command = defineCommand({
       .option('modified', list('"PATH: PURPOSE"'))
       .option('pinned', list('A line to bring back verbatim; "" removes all'))
       .option('state', text('A JSON object to bring back verbatim'))
-      .option('file', { type: 'string', describe: 'Also write a copy here (default: current-task.md)' })
+      .option('file', {
+        type: 'string',
+        describe: "Also write a copy here (default: the project's task file, or current-task.md)",
+      })
       .option('commit', { type: 'boolean', describe: 'Commit that copy, and nothing else' }),
   async run(args, context) {
-    const { task, nextAction, status, step, completed, decision, modified, pinned, state, file, commit } = args;
-    const input = parseInput(checkpointInput, {
-      ...{ task, nextAction, status, step, context: args.context, completedSteps: completed },
-      decisions: decision?.map((item) => splitPair(item, 'decision', 'reason')),
-      files: modified?.map((item) => splitPair(item, 'path', 'purpose')),
-      pinned: pinned?.filter(Boolean),
-      state: state === undefined ? undefined : parseState(state),
-    });
+    const { file, commit } = args;
+    const input = readInput(args, file !== undefined || commit === true);
     const { folder } = await findSession(args.session, context);
-    const checkpoint = await saveCheckpoint(
-      folder,
-      { input, byUser: !process.env.CLAUDE_SESSION_ID },
-      await digestOfSession(folder),
-    );
+    const digest = await digestOfSession(folder);
+    const checkpoint = await (input
+      ? saveCheckpoint(folder, { input, byUser: !process.env.CLAUDE_SESSION_ID }, digest)
+      : readCheckpoint(folder, digest));
+    if (!checkpoint)
+      throw new SafeError('NO_CHECKPOINT', `Session ${folder.sessionId} has no checkpoint yet.`, {
+        hint: 'Add --task and --next-action, or ask the agent to save its progress.',
+      });
     const result = {
       sessionId: folder.sessionId,
       path: folder.handoff,
@@ -66,11 +69,11 @@ export const command = defineCommand({
     try {
       if (file !== undefined || commit)
         result.copy = await writeProjectCopy(
-          resolve(expandHome(file || 'current-task.md')),
+          resolve(expandHome(file || findTaskFile(context.cwd) || TASK_FILE)),
           checkpoint,
           folder.backupDir,
         );
-      if (commit && result.copy) await commitAlone(result.copy, `Checkpoint: ${shorten(oneLine(task), 60)}`);
+      if (commit && result.copy) await commitAlone(result.copy, `Checkpoint: ${shorten(oneLine(checkpoint.task), 60)}`);
       return { ...result, committed: commit === true };
     } catch (error) {
       warn(
@@ -85,6 +88,32 @@ export const command = defineCommand({
     ),
   exitCode: ({ error }) => (error ? 1 : 0),
 });
+
+type Fields = Partial<
+  Record<'task' | 'nextAction' | 'status' | 'step' | 'context' | 'state', string> &
+    Record<'completed' | 'decision' | 'modified' | 'pinned', string[]>
+>;
+
+/** Undefined if nothing was given, and the saved checkpoint is to be copied. */
+function readInput(
+  { task, nextAction, status, step, context, completed, decision, modified, pinned, state }: Fields,
+  wantsCopy: boolean,
+): CheckpointInput | undefined {
+  const given = {
+    ...{ task, nextAction, status, step, context, completedSteps: completed },
+    decisions: decision?.map((item) => splitPair(item, 'decision', 'reason')),
+    files: modified?.map((item) => splitPair(item, 'path', 'purpose')),
+    pinned: pinned?.filter(Boolean),
+    state: state === undefined ? undefined : parseState(state),
+  };
+  if (wantsCopy && Object.values(given).every((value) => value === undefined)) return undefined;
+  if (task === undefined || nextAction === undefined)
+    throw usageError(
+      'A new checkpoint needs --task and --next-action.',
+      '--file or --commit alone copies the saved one into the project.',
+    );
+  return parseInput(checkpointInput, given);
+}
 
 function splitPair(item: string, first: string, second: string): Record<string, string> {
   const [, before, after] = /^(.*?): (.*)$/s.exec(item) ?? [];

@@ -1,3 +1,4 @@
+import { inProjectAround } from '../../claude/project.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
 import { formatAge, formatBytes } from '../../system/text/format.ts';
 import { needsRestore } from '../../transcripts/health.ts';
@@ -9,10 +10,11 @@ import { table } from '../table.ts';
 
 export const command = defineCommand({
   usage: 'sessions',
-  examples: [['$0 sessions --all', 'Every project, not only this folder']],
+  examples: [['$0 sessions --all', 'Every project, not only this one']],
   options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
   async run({ all }, { settings, cwd }) {
-    return (await summariseAll((await settings()).backupDir)).filter((session) => all || (session.cwd ?? cwd) === cwd);
+    const isHere = inProjectAround(cwd);
+    return (await summariseAll((await settings()).backupDir)).filter((session) => all || isHere(session.cwd ?? cwd));
   },
   show(sessions, style) {
     if (sessions.length === 0)

@@ -45,14 +45,3 @@ function findPackageRoot(dir: string): string {
 export function ownVersion(): string {
   return JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version;
 }
-
-export function repositoryRoot(dir: string): string | undefined {
-  if (existsSync(join(dir, '.git'))) return dir;
-  return dir === dirname(dir) ? undefined : repositoryRoot(dirname(dir));
-}
-
-/** The repository that `dir` is in, else `dir` itself. A home kept in git does not make all below it one project. */
-export function projectRoot(dir: string): string {
-  const root = repositoryRoot(dir);
-  return root === undefined || root === homedir() ? dir : root;
-}

@@ -1,30 +1,66 @@
 import { oneLine } from './plain.ts';
 
+export type Match = {
+  excerpt: string /** From 0 to 1, which is for the query just as it was typed. */;
+  closeness: number;
+};
+
 export type Query = {
-  match(text: string): { excerpt: string; isExact: boolean } | undefined;
+  match(text: string): Match | undefined;
   /** A quick look at encoded JSON: false means that no string in it matches. */
   mayMatchJson(json: string): boolean;
 };
 
-/** Finds `phrase` as plain text, ignoring case. With `loosely`, text that has all its words matches too. */
-export function createQuery(phrase: string, { around, loosely = false }: { around: number; loosely?: boolean }): Query {
-  const words = phrase.trim().split(/\s+/);
-  const exact = new RegExp(words.map(literally).join('\\s+'), 'iu');
-  const each = words.map((word) => new RegExp(literally(word), 'iu'));
+/** No more places of one term are looked at, so that a log of one word costs no more than other text. */
+const MOST_PLACES = 200;
+
+/** Finds text that has all the words of `typed` in any order, and each quoted phrase as it stands. Case is ignored. */
+export function createQuery(typed: string, { around }: { around: number }): Query {
+  const quoted = [...typed.matchAll(/(?<!\S)["“]([^"“”]*[^"“”\s][^"“”]*)["”](?!\S)|\S+/g)];
+  const terms = quoted.map(([word, phrase]) => (phrase ?? word).trim());
+  const patterns = terms.map(toPattern);
+  const whole = toPattern(terms.join(' '));
   // JSON may spell any other character as an escape, so only these can be looked for as they are.
-  const plainRuns = (phrase.match(/[\w.-]+/g) ?? []).map((run) => new RegExp(literally(run), 'i'));
+  const plainRuns = (typed.match(/[\w.-]+/g) ?? []).map((run) => new RegExp(literally(run), 'i'));
   return {
     mayMatchJson: (json) => plainRuns.every((run) => run.test(json)),
     match(text) {
-      const exactly = exact.exec(text);
-      const found = exactly ?? (loosely && each.every((word) => word.test(text)) ? each[0]?.exec(text) : undefined);
-      if (!found) return undefined;
-      const start = Math.max(0, found.index - around);
-      const end = found.index + found[0].length + around;
-      const excerpt = `${start > 0 ? '…' : ''}${oneLine(text.slice(start, end))}${end < text.length ? '…' : ''}`;
-      return { excerpt, isExact: exactly !== null };
+      if (!patterns.every((pattern) => text.search(pattern) !== -1)) return undefined;
+      const exact = shortestSpan(text, [whole]);
+      const [start, end] = exact ?? shortestSpan(text, patterns) ?? [0, 0];
+      const slack = end - start - terms.join(' ').length;
+      const stop = Math.min(end, start + 2 * around) + around;
+      const from = Math.max(0, start - around);
+      return {
+        excerpt: `${from > 0 ? '…' : ''}${oneLine(text.slice(from, stop))}${stop < text.length ? '…' : ''}`,
+        closeness: exact ? 1 : 0.7 / (1 + Math.max(0, slack) / around),
+      };
     },
   };
+}
+
+/** The shortest stretch of `text` that has a match of every pattern. */
+function shortestSpan(text: string, patterns: RegExp[]): [number, number] | undefined {
+  const places: { term: number; start: number; end: number }[] = [];
+  for (const [term, pattern] of patterns.entries()) {
+    let left = MOST_PLACES;
+    for (const { index, 0: found } of text.matchAll(pattern)) {
+      places.push({ term, start: index, end: index + found.length });
+      if (--left === 0) break;
+    }
+  }
+  const latest = new Map<number, number>();
+  let best: [number, number] | undefined;
+  for (const { term, start, end } of places.sort((a, b) => a.start - b.start)) {
+    latest.set(term, start);
+    const first = Math.min(...latest.values());
+    if (latest.size === patterns.length && (!best || end - first < best[1] - best[0])) best = [first, end];
+  }
+  return best;
+}
+
+function toPattern(phrase: string): RegExp {
+  return new RegExp(phrase.split(/\s+/).map(literally).join('\\s+'), 'giu');
 }
 
 function literally(text: string): string {

@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Run } from '../feature/run.ts';
+import { ancestorsOf } from '../system/process/identity.ts';
+import { nativeSource } from '../system/process/table.ts';
+import { waitUntil } from '../system/time.ts';
+
+/** After the first hook. A server that has not listed its tools by then is not waited for. */
+const LIMIT_MS = 3000;
+/** Claude Code's time to take the list in. */
+const UPTAKE_MS = 60;
+
+/**
+ * In a terminal Claude Code does not wait for MCP servers, so a prompt from the command line would go out without our
+ * tools. It gathers them after the prompt's hooks, so holding ours is enough.
+ */
+export function awaitTools({ answers, events, invocation, claude, log }: Run): void {
+  let listedAt: number | undefined;
+  let deadline: number | undefined;
+
+  async function isServerRunning(): Promise<boolean> {
+    const pid = (await claude.identity)?.pid;
+    return nativeSource.withEnvironment(TOOLS_MARKER).some((server) => !pid || ancestorsOf(server).includes(pid));
+  }
+
+  answers['tools/listed'] = () => {
+    listedAt = Date.now();
+    log.debug('our tools are listed');
+    return {};
+  };
+  events.on("the agent's tools", {
+    async hook({ event }) {
+      deadline ??= Date.now() + LIMIT_MS;
+      if (event.kind !== 'prompt' || invocation.print || Date.now() > deadline) return;
+      if (!listedAt && (await isServerRunning())) await waitUntil(() => listedAt !== undefined, deadline - Date.now());
+      const left = (listedAt ?? 0) + UPTAKE_MS - Date.now();
+      if (left > 0) await sleep(left);
+    },
+  });
+}
+
+/** The plugin's `tools` script sets it. */
+const TOOLS_MARKER = 'CLAUDE_SAFE_RUN_TOOLS=1';

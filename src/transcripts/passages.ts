@@ -1,0 +1,42 @@
+import { isUuid } from '../claude/session-id.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
+import { LOOSE } from '../claude/transcript/tree.ts';
+import { isObject } from '../system/fs/json-file.ts';
+
+/** A piece of a conversation that can be searched and shown. `weight` is how much a hit in it counts. */
+export type Passage = { source: string; text: string; weight: number };
+
+export const OFF_BRANCH = ' (rewound, or in another terminal)';
+const REF_LENGTH = 8;
+
+/** The short form of a record's id, by which people and the agent name a place. */
+export function refOf(id: string): string {
+  return isUuid(id) ? id.slice(0, REF_LENGTH) : id.replace(LOOSE, 'q');
+}
+
+export function passageOf(entry: Entry): Passage | undefined {
+  switch (entry.kind) {
+    case 'request':
+    case 'remark':
+      return { source: 'user', text: entry.text, weight: 0.3 };
+    case 'reply':
+    case 'api-error':
+      return { source: 'assistant', text: entry.text, weight: 0.2 };
+    case 'tool-call':
+      return { source: `${entry.tool} call`, text: stringsIn(entry.input).join('\n'), weight: 0.1 };
+    case 'tool-result':
+      return { source: 'tool result', text: entry.text, weight: 0.05 };
+    case 'task-notice':
+      return { source: 'task notice', text: entry.text, weight: 0.05 };
+    case 'summary':
+    case 'title':
+      return { source: entry.kind, text: entry.text, weight: 0 };
+    default:
+      return undefined;
+  }
+}
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(stringsIn) : [];
+}
