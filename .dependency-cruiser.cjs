@@ -2,7 +2,7 @@
 const ROWS = [
   ['cli'],
   ['launch'],
-  ['supervisor', 'mcp'],
+  ['supervisor', 'mcp', 'export'],
   ['retention'],
   ['compaction', 'handoff', 'keep-going'],
   ['transcripts', 'subagents', 'tasks'],

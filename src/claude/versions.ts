@@ -7,6 +7,8 @@ export const SINCE = {
   module: '2.1.287',
   /** Before it, listening to `tool.run` makes Claude Code reject the whole module, on screen. */
   moduleToolEvents: '2.1.326',
+  /** Before it, the module cannot give a background session our prefix. */
+  backgroundSessions: '2.1.326',
 };
 
 /** False for a version that is not known. */

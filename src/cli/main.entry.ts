@@ -1,10 +1,11 @@
-import { describeInvocation } from '../claude/cli/arguments.ts';
+import { describeInvocation, resumeTarget } from '../claude/cli/arguments.ts';
 import { launch } from '../launch/launch.ts';
 import { passThrough } from '../launch/pass-through.ts';
 import { splitArguments } from '../settings/flags.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
 import { exitLike } from '../system/process/exit.ts';
+import { warn } from '../system/text/stdio.ts';
 import { COMMANDS } from './commands/index.ts';
 import { reportFailure } from './output.ts';
 
@@ -19,11 +20,19 @@ async function main(args: string[]): Promise<void> {
       hint: 'Install it, and Claude Code, inside WSL.',
     });
   }
-  const { flags, rest } = splitArguments(args);
-  const [first = ''] = rest;
-  if (Object.hasOwn(COMMANDS, first)) return (await import('./run-command.ts')).runCommand(first, rest, flags);
+  const { flags, rest: given } = splitArguments(args);
+  const [first = ''] = given;
+  if (Object.hasOwn(COMMANDS, first)) return (await import('./run-command.ts')).runCommand(first, given, flags);
+  const rest = resumeTarget(given)?.value
+    ? await (await import('../launch/resume-target.ts')).withWholeId(given, flags)
+    : given;
   const invocation = describeInvocation(rest);
   if (invocation.mode === 'session') exitLike(await launch(rest, flags, invocation));
-  if (invocation.mode === 'subcommand') exitLike(await passThrough(rest, flags));
+  if (invocation.mode === 'background')
+    exitLike(await (await import('../launch/hand-over.ts')).handOver(rest, flags, invocation));
+  if (invocation.mode === 'purge') exitLike(await (await import('../launch/purge.ts')).purge(rest, flags));
+  if (invocation.mode === 'remote')
+    warn('This session runs where claude-safe cannot follow, so nothing of it is protected.');
+  if (invocation.mode === 'subcommand' || invocation.mode === 'remote') exitLike(await passThrough(rest, flags));
   exitLike(await (await import('./help.ts')).describeBoth(invocation.mode, rest, flags));
 }

@@ -19,6 +19,8 @@ export type Events = {
   entered: { session: Session; previous: Session | undefined };
   /** For another session, or with `isLast` because Claude Code has ended. The transcript is saved by then. */
   left: { session: Session; isLast: boolean };
+  /** The session goes on in Claude Code's background, under another id and another supervisor. */
+  moved: { session: Session };
   /** A hook has three stages, and Claude Code waits for all. First, whatever it shows is noted and saved. */
   hook: { event: HookEvent; session: Session };
   /** Then its answer is gathered. */

@@ -29,9 +29,19 @@ export type RunFacts = {
   forkOf: string | undefined;
   hooksOffBy: string | undefined;
   moduleReportsTools: boolean;
+  /** Where the shell prefix records a command's exit code if asked to. Undefined where none is kept. */
+  exitCodesDir: string | undefined;
+  /** Not started by our launcher: a session of Claude Code's daemon, or one in a tmux pane. */
+  isBackground?: boolean;
   /** Set if this process takes the place of one that died. */
   restart?: { cause: string; notes: string[] };
 };
+
+/** What the plugin carries from a launch to the sessions that come of it. */
+export type LaunchFacts = Pick<
+  RunFacts,
+  'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'moduleReportsTools' | 'exitCodesDir'
+>;
 
 /** The process that a supervisor protects, which need not be its child. */
 export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {

@@ -79,6 +79,7 @@ export function renderBrief(
     saidSection(digest.said, 2),
     lastReplySection(digest.lastReply),
     taskSection(seen.tasks),
+    section(3, '## Scheduled jobs', bullets(describeJobs(digest)), 'CronList has all'),
     markerSection(seen.markers),
     reportSection(seen),
     section(5, '## Open to-dos', bullets(digest.todos.map(({ text, status }) => `[${status}] ${text}`)), 'use recall'),
@@ -148,8 +149,14 @@ function staleness({ savedAt }: Checkpoint, { requests, changedFiles, activeAt =
 }
 
 function taskSection(tasks: Task[]): Section | undefined {
-  const title = '## Background commands (task_output, task_wait and task_stop take these ids)';
+  const title = '## Background commands (task_output, task_wait and task_stop take these ids, also after a restart)';
   return section(3, title, bullets(tasks.map(describeTask)), 'task_list has all');
+}
+
+function describeJobs({ jobs }: Digest): string[] {
+  return [...jobs]
+    .filter(([, { until = Number.POSITIVE_INFINITY }]) => until > Date.now())
+    .map(([id, { schedule, prompt }]) => `${id} [${oneLine(schedule)}] ${shorten(oneLine(prompt), 500)}`);
 }
 
 function markerSection(markers: string[]): Section | undefined {
@@ -157,9 +164,14 @@ function markerSection(markers: string[]): Section | undefined {
 }
 
 function reportSection({ reports, folder }: Observations): Section | undefined {
-  const items = reports.toReversed().map(({ taskId, description, status, backupFile, path }) => {
-    return `${taskId} [${status}] ${shorten(oneLine(description), 80)}: ${dirname(path) === folder.path ? backupFile : path}`;
-  });
+  // A workflow's report holds its agents' answers.
+  const listed = new Set(reports.map(({ taskId }) => taskId));
+  const items = reports
+    .filter(({ workflowId = '' }) => !listed.has(workflowId))
+    .toReversed()
+    .map(({ taskId, description, status, backupFile, path }) => {
+      return `${taskId} [${status}] ${shorten(oneLine(description), 80)}: ${dirname(path) === folder.path ? backupFile : path}`;
+    });
   return section(
     4,
     "## Subagents' reports (task_output takes these ids; the files are in the backup folder)",

@@ -3,7 +3,8 @@ import type { Trigger } from '../claude/hooks/events.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Events, Reply, ResetRequest } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
-import { updateManifest } from '../store/manifest.ts';
+import { addToJournal } from '../store/journal.ts';
+import { readManifest, updateManifest } from '../store/manifest.ts';
 import { folderFor } from '../store/sessions.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
@@ -13,6 +14,7 @@ import { count, formatBytes } from '../system/text/format.ts';
 import { head } from '../system/text/plain.ts';
 import { waitUntil, withTimeout } from '../system/time.ts';
 import { type Task, updateTask } from '../tasks/registry.ts';
+import { TRANSCRIPT } from '../transcripts/health.ts';
 import type { BriefOptions } from './brief.ts';
 import { renderBrief, renderFreshStart } from './brief.ts';
 import { inheritCheckpoint, readCheckpoint } from './checkpoint.ts';
@@ -86,7 +88,15 @@ export class Briefs {
         callForUser(call, run.settings).catch((error: unknown) =>
           run.messages.tell(explain(error), { alsoAtExit: true }),
         ),
-      answer: (hook) => this.answer(hook),
+      answer: async (hook) => {
+        await this.answer(hook);
+        const { brief } = hook.reply;
+        if (!brief || run.moduleReportsTools || !run.invocation.persistsSession || !hook.session.transcript.exists)
+          return;
+        const { folder } = hook.session;
+        // A fault of this folder is the transcript's too, and is told once.
+        run.messages.later(TRANSCRIPT, () => addToJournal(folder, { kind: 'brief', detail: brief }, folder.briefs));
+      },
       step: ({ step, isNew, session }) => isNew && this.onStep(step, session),
     });
   }
@@ -198,11 +208,12 @@ export class Briefs {
 
   private async afterResume(session: Session): Promise<string> {
     const { forkOf, messages, settings, restart } = this.run;
-    if (forkOf && !this.previous)
-      await messages.guard(PROTECTS, async () => {
-        const original = await folderFor(settings.backupDir, forkOf);
-        await inheritCheckpoint(session.folder, await readCheckpoint(original, await digestOfSession(original)));
-      });
+    await messages.guard(PROTECTS, async () => {
+      const originalId = (this.previous ? undefined : forkOf) ?? (await readManifest(session.folder))?.movedFrom;
+      if (!originalId) return;
+      const original = await folderFor(settings.backupDir, originalId);
+      await inheritCheckpoint(session.folder, await readCheckpoint(original, await digestOfSession(original)));
+    });
     const notes =
       restart && !this.previous ? [`Claude Code ${restart.cause}, and was started again.`, ...restart.notes] : [];
     return (await this.build(session, 'on resuming this session', { notes })).brief;

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { SafeError } from '../system/errors.ts';
 import { repositoryRoot } from '../system/fs/repository.ts';
@@ -8,23 +9,48 @@ const STATUS_MS = 2000;
 /** The user's commit hooks may run a whole test suite. */
 const COMMIT_MS = 120_000;
 
+/** A repository's own configuration must not make us run a program, nor may we hold a lock that the agent needs. */
+const GUARDS = [
+  '--no-optional-locks',
+  ...[
+    'core.fsmonitor=false',
+    'core.quotePath=false',
+    'safe.bareRepository=explicit',
+    'log.showSignature=false',
+  ].flatMap((setting) => ['-c', setting]),
+];
+
+export type Commit = { hash: string; at: string; subject: string };
 export type GitState = { branch: string; uncommitted: string[] };
 
 export async function readGitState(cwd: string): Promise<GitState | undefined> {
   if (!repositoryRoot(cwd)) return undefined;
-  // A repository's own configuration must not make us run a program, nor may we hold a lock that the agent needs.
-  const guards = [
-    '--no-optional-locks',
-    '-c',
-    'core.fsmonitor=false',
-    '-c',
-    'core.quotePath=false',
-    '-c',
-    'safe.bareRepository=explicit',
-  ];
-  const output = await git([...guards, 'status', '--porcelain', '--branch', '--ignore-submodules'], cwd, STATUS_MS);
+  const output = await git([...GUARDS, 'status', '--porcelain', '--branch', '--ignore-submodules'], cwd, STATUS_MS);
   const [header = '', ...uncommitted] = output.split('\n').filter(Boolean);
   return { branch: header.replace(/^## /, ''), uncommitted };
+}
+
+/** The commits of the present branch from this span of time, by anyone. Oldest first. */
+export async function commitsBetween(cwd: string, since: string, until: string): Promise<Commit[]> {
+  if (!existsSync(cwd) || !repositoryRoot(cwd)) return [];
+  const second = (time: string): number => Math.floor(Date.parse(time) / 1000);
+  const args = [
+    'log',
+    '--ignore-missing',
+    'HEAD',
+    '--reverse',
+    `--since=@${second(since)}`,
+    `--until=@${second(until)}`,
+    '--format=%h %cI %s',
+    '--',
+  ];
+  return (await git([...GUARDS, ...args], cwd, STATUS_MS))
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => {
+      const [hash = '', at = '', ...words] = line.split(' ');
+      return { hash, at: new Date(at).toISOString(), subject: words.join(' ') };
+    });
 }
 
 /** Commits this one file, whatever else is staged. */

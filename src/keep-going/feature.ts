@@ -12,8 +12,9 @@ export function followRun(run: Run): () => Promise<Ending> {
   const activity = new Activity(run);
   const endingOf = watchEnding(run, activity);
   let current: Session | undefined;
+  let hasMoved = false;
   let ending: Promise<Ending> | undefined;
-  const end = (): Promise<Ending> => (ending ??= endingOf(current));
+  const end = (): Promise<Ending> => (ending ??= endingOf(hasMoved ? undefined : current));
   const note = async (entry: Events['happened']): Promise<unknown> =>
     current && invocation.persistsSession && addToJournal(current.folder, entry);
   let isClearing = false;
@@ -30,11 +31,17 @@ export function followRun(run: Run): () => Promise<Ending> {
     },
     entered({ session, previous }) {
       current = session;
+      hasMoved = false;
       return note(
         restart && !previous ? { kind: 'restart', detail: `Claude Code ${restart.cause}.` } : { kind: 'start' },
       );
     },
+    moved() {
+      hasMoved = true;
+      return note({ kind: 'end', reason: 'moved' });
+    },
     async left({ isLast }) {
+      if (hasMoved) return;
       if (!isLast) return note({ kind: 'end', reason: isClearing ? 'cleared' : 'exit' });
       const { reason, cause } = await end();
       return note({ kind: 'end', reason, detail: `Claude Code ${cause}.` });

@@ -3,6 +3,7 @@ import type { Invocation } from '../claude/cli/arguments.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { statusOf } from '../protocol/client.ts';
 import type { Settings } from '../settings/schema.ts';
+import { readManifest } from '../store/manifest.ts';
 import type { RunRecord } from '../store/runs.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -43,6 +44,8 @@ async function mend(folder: SessionFolder, cwd: string): Promise<string | undefi
   const path = (await findTranscript(sessionId))?.path;
   let index = await readIndex(folder);
   let health = await healthOf(folder, index, path);
+  if (health === 'missing' && (await readManifest(folder))?.purgedAt)
+    return `Session ${sessionId} was purged. To bring it back from our backup: claude-safe restore ${sessionId}`;
   if (health === 'missing' || health === 'emptied') {
     const { bytes } = await restoreSession(folder, { cwd, isOpening: true });
     return `The transcript of session ${sessionId} was ${health}. Restored it from the backup (${formatBytes(bytes)}).`;

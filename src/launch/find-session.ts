@@ -3,10 +3,17 @@ import { basename, dirname, resolve } from 'node:path';
 import { inProjectAround, projectAround } from '../claude/project.ts';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
-import { readManifest } from '../store/manifest.ts';
+import { previousPartOf, readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
-import { listSavedSessions, type SavedSession } from '../store/sessions.ts';
+import {
+  findSavedSession,
+  folderFor,
+  lastPartOf,
+  listSavedSessions,
+  partsUpTo,
+  type SavedSession,
+} from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { SafeError } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
@@ -28,14 +35,19 @@ type Where = { settings(): Promise<Settings>; cwd: string };
 
 const CANDIDATES_SHOWN = 10;
 
-/** Resolves a SESSION argument among our backups and Claude Code's own sessions. */
-export async function findSession(wanted: string | undefined, context: Where): Promise<FoundSession> {
+/** Resolves a SESSION argument among our backups and Claude Code's own sessions. Unless `isExact`, a moved one leads on. */
+export async function findSession(
+  wanted: string | undefined,
+  context: Where,
+  { isExact = false } = {},
+): Promise<FoundSession> {
   // A session's folder that was copied from another machine can be named by its path.
   const path = wanted?.includes('/') ? resolve(wanted) : undefined;
   const backupDir = path ? dirname(path) : (await context.settings()).backupDir;
   const all = await listSavedSessions(backupDir);
   const prefix = path ? basename(path) : wanted || process.env.CLAUDE_SESSION_ID;
-  const id = prefix ? await matchPrefix(prefix, all) : await latestIn(context.cwd, all);
+  const named = prefix ? await matchPrefix(prefix, all) : await latestIn(context.cwd, all);
+  const id = isExact || path ? named : lastPartOf(named, all, (manifest) => manifest.movedFrom);
   const saved = all.filter(({ folder }) => folder.sessionId === id && (!path || folder.path === path));
   const problem = saved.find((each) => each.problem?.code === 'NEWER_FORMAT')?.problem;
   if (problem) throw problem;
@@ -44,12 +56,35 @@ export async function findSession(wanted: string | undefined, context: Where): P
 }
 
 /** As `findSession`, for commands that need a backup to work on. */
-export async function findBackedUpSession(wanted: string | undefined, context: Where): Promise<FoundSession> {
-  const session = await findSession(wanted, context);
+export async function findBackedUpSession(
+  wanted: string | undefined,
+  context: Where,
+  options?: { isExact?: boolean },
+): Promise<FoundSession> {
+  const session = await findSession(wanted, context, options);
   if (session.saved.length > 0) return session;
   throw new SafeError('NOT_BACKED_UP', `Session ${session.id} has no backup.`, {
     hint: `Make one with: claude-safe backup ${session.id}`,
   });
+}
+
+/** The folders of the whole piece of work that a session is part of, oldest first. */
+export async function findWork(wanted: string | undefined, context: Where): Promise<SessionFolder[]> {
+  const { id, folder } = await findSession(wanted, context);
+  const all = wanted?.includes('/') ? [] : await listSavedSessions((await context.settings()).backupDir);
+  const last = lastPartOf(id, all, previousPartOf);
+  return (await partsUpTo(last === id ? folder : await folderFor(folder.backupDir, last))).reverse();
+}
+
+/** A session's folders, with those of the sessions that were moved into it. */
+export async function withMovedParts({ folder, saved }: FoundSession): Promise<SavedSession[]> {
+  const all = [...saved];
+  for (let from = saved[0]?.manifest?.movedFrom; from && !all.some((each) => each.folder.sessionId === from); ) {
+    const earlier = await findSavedSession(folder.backupDir, from);
+    all.push(...earlier);
+    from = earlier[0]?.manifest?.movedFrom;
+  }
+  return all;
 }
 
 /** For a `restore` that names no session: the latest here that has lost something, else the one that `--continue` opens. */
@@ -64,7 +99,12 @@ export async function sessionToRestore(
   for (const session of sessions)
     if (((session.folder && (await readManifest(session.folder))?.cwd) ?? cwd) === cwd) here.push(session);
   for (const { sessionId, folder, path } of onlyContinued ? [] : here) {
-    if (folder && needsRestore(await healthOf(folder, await readIndex(folder), path))) return sessionId;
+    if (
+      folder &&
+      !(await readManifest(folder))?.purgedAt &&
+      needsRestore(await healthOf(folder, await readIndex(folder), path))
+    )
+      return sessionId;
   }
   return (await toContinue(here, { print: false }))?.sessionId;
 }

@@ -1,18 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { addOwnArguments } from '../claude/cli/arguments.ts';
-import { expectsModule } from '../claude/cli/capabilities.ts';
-import { canHoldPrefix, environmentFor } from '../claude/cli/environment.ts';
-import { readPolicy } from '../claude/cli/policy.ts';
-import { retryVariables } from '../claude/cli/retries.ts';
-import type { PluginOptions } from '../claude/hooks/config.ts';
+import { addOwnArguments, resumeTarget } from '../claude/cli/arguments.ts';
+import { environmentFor } from '../claude/cli/environment.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
-import { installPlugin } from '../claude/hooks/plugin.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
-import { isUnusableFolder } from '../system/errors.ts';
-import { dataDir } from '../system/fs/paths.ts';
 import type { Program } from '../terminal/child.ts';
 import { notingProgram } from './recursion-guard.ts';
+import { setUpPlugin } from './set-up-plugin.ts';
 
 export type LaunchRequest = Pick<
   RunFacts,
@@ -32,30 +26,24 @@ export type Prepared = {
 
 /** All that has to be settled before Claude Code starts. */
 export async function prepare({ args, ...request }: LaunchRequest, files: RunFiles): Promise<Prepared> {
-  const { invocation, settings, program, version } = request;
+  const { invocation, settings, program } = request;
   const { opens, forks, chosenId, mcpConfigs } = invocation;
   const cwd = process.cwd();
   const resumed =
     opens.kind === 'resume' || opens.kind === 'continue'
       ? await (await import('./before-resume.ts')).beforeResume(invocation, settings, cwd)
       : undefined;
-  const notices = resumed?.notices ?? [];
+  const notices =
+    resumeTarget(args)?.value === ''
+      ? await (await import('./resume-target.ts')).missingFromPicker(settings.backupDir, cwd)
+      : (resumed?.notices ?? []);
   // Naming a new session lets us know it even where no hook runs. Claude Code refuses a name for any other.
   const isNew = opens.kind === 'new' || (forks && opens.kind !== 'chosen');
   const newSessionId = isNew && !chosenId && !invocation.hasUnknownFlag ? randomUUID() : undefined;
   const sessionId = isNew ? (chosenId ?? newSessionId) : opens.kind === 'resume' ? resumed?.sessionId : undefined;
   if (sessionId) files.publish('session-id', `${sessionId}\n`);
 
-  const policy = await readPolicy();
-  const withoutPlugin =
-    invocation.hooksOffBy ?? policy.pluginsForbiddenBy ?? (settings.plugin ? undefined : 'the "plugin" setting');
-  const moduleReportsTools = !policy.moduleOffBy && expectsModule(program, version);
-  const plugin = placePlugin(files.dir, {
-    version,
-    moduleReportsTools,
-    startsSilently: invocation.outputFormat === 'stream-json',
-  });
-  const retries = settings.keepGoing ? await retryVariables(version, process.env, settings.keepGoingHours) : {};
+  const { plugin, withoutPlugin, retries, ...setUp } = await setUpPlugin(request, files.dir);
   const command = (given: string[], id: string | undefined, named?: string): Program => ({
     file: program,
     args: addOwnArguments(given, { pluginDir: withoutPlugin ? undefined : plugin.dir, newSessionId: named }),
@@ -72,21 +60,11 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
       ...request,
       cwd,
       sessionId,
-      moduleReportsTools,
+      ...setUp,
       forkOf: forks ? resumed?.sessionId : undefined,
-      hooksOffBy: withoutPlugin ?? policy.hooksOffBy,
       startedAt: new Date().toISOString(),
     },
     plugin,
     notices,
   };
-}
-
-export function placePlugin(runDir: string, options: PluginOptions): InstalledPlugin {
-  try {
-    if (canHoldPrefix(dataDir())) return installPlugin(dataDir('plugins'), options);
-  } catch (error) {
-    if (!isUnusableFolder(error)) throw error;
-  }
-  return installPlugin(runDir, options);
 }

@@ -65,6 +65,7 @@ export async function runToTheEnd(
       if ('start' in next) {
         ({ start, facts, notices } = next);
         listener.admit();
+        files.withdraw('owner');
         child = await stage.start(start);
         continue;
       }

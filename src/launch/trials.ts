@@ -23,8 +23,8 @@ import { describeStatus, waitForTask } from '../tasks/lookup.ts';
 import { taskLogDir } from '../tasks/registry.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { runTask } from '../tasks/start.ts';
-import { placePlugin } from './prepare.ts';
 import { notingProgram } from './recursion-guard.ts';
+import { placePlugin } from './set-up-plugin.ts';
 
 const TRIAL_MS = 30_000;
 const KEEPER_EXIT_CODE = 7;

@@ -1,5 +1,6 @@
 // The agent's MCP server. It works from the files, so all but `compact` outlive a dead supervisor.
 
+import { existsSync } from 'node:fs';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
@@ -7,11 +8,13 @@ import * as z from 'zod/mini';
 import english from 'zod/v4/locales/en.js';
 import { ALWAYS_LOADED, callIdOf } from '../claude/own-tools.ts';
 import { ask } from '../protocol/client.ts';
-import { RUN_DIR_VARIABLE } from '../store/run-dir.ts';
+import { RUN_DIR_VARIABLE, runDirOf } from '../store/run-dir.ts';
 import { readRunSession } from '../store/run-session.ts';
 import { sessionFolder } from '../store/session-folder.ts';
 import { explain } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
+import { identify } from '../system/process/identity.ts';
+import { waitUntil } from '../system/time.ts';
 import { contextTools } from './context-tools.ts';
 import { taskTools } from './task-tools.ts';
 import type { Tool, ToolContext } from './tool.ts';
@@ -19,7 +22,8 @@ import type { Tool, ToolContext } from './tool.ts';
 // Without it, the SDK tells the agent only that an input is invalid, and not why.
 z.config(english());
 
-const runDir = process.env[RUN_DIR_VARIABLE] ?? '';
+const ANNOUNCE_MS = 3000;
+
 const server = new McpServer({ name: 'claude-safe', version: '1' });
 
 for (const tool of [...contextTools, ...taskTools]) {
@@ -35,10 +39,23 @@ const transport = new StdioServerTransport();
 const send = transport.send.bind(transport);
 transport.send = async (message) => {
   await send(message);
-  // With no supervisor, nobody is waiting to hear it.
-  if ('result' in message && 'tools' in message.result) await Promise.allSettled([ask(runDir, 'tools/listed', {})]);
+  if ('result' in message && 'tools' in message.result) void announce();
 };
 void server.connect(transport);
+
+/** A session that the launcher did not start has a folder of its own, and may have inherited the name of another's. */
+function findRunDir(): string {
+  const parent = identify(process.ppid);
+  if (parent && existsSync(runDirOf(parent))) return runDirOf(parent);
+  return process.env.CLAUDE_JOB_DIR ? '' : (process.env[RUN_DIR_VARIABLE] ?? '');
+}
+
+/** A background session's supervisor may still be starting. With none, nobody is waiting to hear it. */
+async function announce(): Promise<void> {
+  const isHeard = async (): Promise<boolean> =>
+    (await Promise.allSettled([ask(findRunDir(), 'tools/listed', {})]))[0].status === 'fulfilled';
+  await waitUntil(isHeard, ANNOUNCE_MS, 100);
+}
 
 async function call(
   tool: Tool,
@@ -46,6 +63,7 @@ async function call(
   request: Pick<ToolContext, 'signal' | 'callId'>,
 ): Promise<CallToolResult> {
   try {
+    const runDir = findRunDir();
     const { sessionId, backupDir, cwd, markers, anchor } = await readRunSession(runDir);
     const text = await tool.call(input, {
       runDir,

@@ -56,6 +56,10 @@ export const MESSAGES = {
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
   /** A tool call, in the form of the hook that it stands for. */
   'module/event': { request: TEXT, reply: z.object({ context: z.optional(z.string()) }) },
+  /** Claude Code's notice about tasks, and the text to store in its place. */
+  'module/notice': { request: z.object({ text: z.string() }), reply: z.object({ text: z.string() }) },
+  /** A TaskStop has failed. The reply has a message if the task was one that only we know. */
+  'module/stop': { request: z.object({ id: z.string() }), reply: z.object({ message: z.optional(z.string()) }) },
   'module/turn': { request: z.object({ isRunning: z.boolean() }), reply: NOTHING },
   /** How a try at a summary went, unless the first succeeded. The reply says what to try next, if anything. */
   'module/summary': {

@@ -8,7 +8,7 @@ import { listTasks, taskLogDir, taskRecordPath } from '../tasks/registry.ts';
 /** Where a session's text can be besides its transcript and our copies of that. */
 export function otherCopiesOfText(sessionId: string, folders: SessionFolder[]): string[] {
   const inFolders = folders.flatMap((folder) => [
-    ...[folder.terminal, folder.checkpoints, folder.checkpoint, folder.handoff, folder.manifest],
+    ...[folder.terminal, folder.checkpoints, folder.checkpoint, folder.handoff, folder.manifest, folder.briefs],
     ...['side', 'replaced', 'images'].map((name) => join(folder.transcript, name)),
     ...readdirSync(folder.path)
       .filter((name) => name.startsWith('task-'))

@@ -13,6 +13,7 @@ const FIXED_NAMES = [
   'journal.jsonl',
   'current-task.md',
   'current-task.json',
+  'transcript/briefs.jsonl',
   'transcript/digest.json',
   'transcript/conversation.json',
 ];

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
-import { sideDirOf } from '../claude/paths.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
+import { isBookkeeping, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
@@ -81,6 +81,18 @@ export async function pruneSessions(
   return { removals, kept };
 }
 
+/** The records and logs of these sessions' ended tasks. */
+export async function removeTasksOf(sessionIds: string[], isDryRun: boolean): Promise<Removal[]> {
+  const removals: Removal[] = [];
+  for (const task of listTasks().filter(
+    ({ sessionId, status }) => status !== 'running' && sessionIds.includes(sessionId ?? ''),
+  )) {
+    removals.push({ kind: 'task', name: task.id, bytes: totalBytes(await listFiles(taskLogDir(task.key))) });
+    if (!isDryRun) await removeTask(task);
+  }
+  return removals;
+}
+
 export function inactiveSince(sessions: SavedSession[], cutoff: number): SavedSession[] {
   return sessions.filter(({ manifest }) => manifest && Date.parse(manifest.activeAt) < cutoff);
 }
@@ -98,12 +110,13 @@ async function reasonToKeep(
 }
 
 async function isLastCopy(folder: SessionFolder): Promise<boolean> {
-  const { generations, side } = await readIndex(folder);
+  const { generations, side, removed } = await readIndex(folder);
   if (['images', 'replaced'].some((name) => existsSync(join(folder.transcript, name)))) return true;
   const path = (await findTranscript(folder.sessionId))?.path;
   if (!(await isHeldBy(path, generations))) return true;
   for (const [name, versions] of Object.entries(side)) {
-    if (!name.endsWith('.meta.json') && !(await isHeldBy(path && join(sideDirOf(path), name), versions))) return true;
+    if (isBookkeeping(name) || removed?.includes(name)) continue;
+    if (!(await isHeldBy(path && placeOf(name, path), isRewritten(name) ? versions.slice(-1) : versions))) return true;
   }
   return false;
 }

@@ -18,13 +18,16 @@ export function defaultBackupDir(): string {
   return join(claudeConfigDir(), 'task-backups');
 }
 
+export function defaultSettings(): Settings {
+  return { ...(defaults as Omit<Settings, 'backupDir'>), backupDir: defaultBackupDir() };
+}
+
 export async function loadSettings(
   flags: Partial<Settings>,
   onWarning: (line: string) => void = warn,
 ): Promise<Settings> {
   const settings = {
-    ...(defaults as Omit<Settings, 'backupDir'>),
-    backupDir: defaultBackupDir(),
+    ...defaultSettings(),
     ...(await readClaudeBlock(claudeSettingsFile(), onWarning)),
     ...(await readConfigFile(configFile())),
     ...(await readVariables()),

@@ -1,7 +1,8 @@
 import { appendFile, readFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import * as z from 'zod/mini';
 import { ifExists } from '../system/errors.ts';
-import { PRIVATE_FILE } from '../system/fs/durable.ts';
+import { makePrivateDir, PRIVATE_FILE } from '../system/fs/durable.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { FORMAT_VERSION } from './format.ts';
 import { updateManifest } from './manifest.ts';
@@ -23,16 +24,21 @@ export type EndReason = (typeof END_REASONS)[number];
 export type JournalEntry = Omit<z.infer<typeof entrySchema>, 'formatVersion'>;
 
 /** Adds to what happened to a session's runs, which its transcript does not show. */
-export async function addToJournal(folder: SessionFolder, entry: Omit<JournalEntry, 'at'>): Promise<void> {
+export async function addToJournal(
+  folder: SessionFolder,
+  entry: Omit<JournalEntry, 'at'>,
+  path = folder.journal,
+): Promise<void> {
   const line = JSON.stringify({ formatVersion: FORMAT_VERSION, at: new Date().toISOString(), ...entry });
   // Refuses a folder of a newer format, and makes one that has vanished.
   await updateManifest(folder);
+  await makePrivateDir(dirname(path));
   // The newline comes first, so that a line torn by a crash takes no other with it.
-  await appendFile(folder.journal, `\n${line}`, { mode: PRIVATE_FILE, flush: true });
+  await appendFile(path, `\n${line}`, { mode: PRIVATE_FILE, flush: true });
 }
 
-export async function readJournal(folder: SessionFolder): Promise<JournalEntry[]> {
-  const lines = ((await ifExists(readFile(folder.journal, 'utf8'))) ?? '').split('\n');
+export async function readJournal(folder: SessionFolder, path = folder.journal): Promise<JournalEntry[]> {
+  const lines = ((await ifExists(readFile(path, 'utf8'))) ?? '').split('\n');
   return lines
     .flatMap((line) => entrySchema.safeParse(parseJson(line)).data ?? [])
     .map(({ formatVersion: _, ...entry }) => entry);

@@ -16,6 +16,9 @@ const taskSchema = z.looseObject({
   backedUpAt: z.string(),
   /** How many final reports the file holds: none for unfinished work, several for a subagent that was continued. */
   reportCount: z.int(),
+  /** The run of a workflow that this is, or with `workflowId` is an agent of. */
+  runId: z.optional(z.string()),
+  workflowId: z.optional(z.string()),
 });
 
 const manifestSchema = z.looseObject({
@@ -32,6 +35,8 @@ const manifestSchema = z.looseObject({
   /** The sessions before and after a move to Claude Code's background. */
   movedFrom: z.optional(z.string()),
   movedTo: z.optional(z.string()),
+  /** The user deleted the session with Claude Code's `purge`. Only a `restore` that names it brings it back. */
+  purgedAt: z.optional(z.string()),
   compactionCount: z.int(),
   tasks: z.array(taskSchema),
 });

@@ -5,6 +5,8 @@ import { basename, join } from 'node:path';
 import { SafeError } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
+import type { ProcessIdentity } from '../system/process/identity.ts';
+import { shortHash } from '../system/text/hash.ts';
 
 const PREFIX = 'claude-safe-';
 /** macOS allows 104 bytes for a socket's path. */
@@ -15,8 +17,17 @@ export const RUN_DIR_VARIABLE = 'CLAUDE_SAFE_RUN_DIR';
 
 /** A folder that only its owner can enter, for one run's socket and short-lived files. */
 export function createRunDir(): string {
-  const fits = Buffer.byteLength(socketPath(join(tmpdir(), `${PREFIX}XXXXXX`))) < SOCKET_PATH_LIMIT;
-  return mkdtempSync(join(fits ? tmpdir() : '/tmp', PREFIX));
+  return mkdtempSync(join(temporaryRoot('XXXXXX'), PREFIX));
+}
+
+/** The folder of a supervisor that runs alone, which whoever knows the Claude Code process can work out. */
+export function runDirOf({ pid, startTime, bootId }: ProcessIdentity): string {
+  const name = shortHash(`${pid} ${startTime} ${bootId}`);
+  return join(temporaryRoot(name), PREFIX + name);
+}
+
+function temporaryRoot(name: string): string {
+  return Buffer.byteLength(socketPath(join(tmpdir(), PREFIX + name))) < SOCKET_PATH_LIMIT ? tmpdir() : '/tmp';
 }
 
 export function removeRunDir(dir: string): void {
@@ -33,7 +44,7 @@ export function socketPath(dir: string, name: 'socket' | 'view' = 'socket'): str
 }
 
 /** The files through which a supervisor tells the shell prefix and the agent's tools about its run. */
-type RunFile = 'session-id' | 'session.json' | 'expecting';
+type RunFile = 'session-id' | 'session.json' | 'expecting' | 'owner';
 
 /** Keeps what it publishes, since a temporary folder can be swept under a long run. */
 export class RunFiles {

@@ -17,6 +17,7 @@ const runSchema = z.object({
   sessionId: z.optional(z.string()),
   /** It outlives its terminal, and another can join it. */
   isJoinable: z.optional(z.boolean()),
+  isBackground: z.optional(z.boolean()),
   supervisor: processIdentitySchema,
   claude: z.optional(processIdentitySchema),
 });

@@ -11,6 +11,8 @@ export type SessionFolder = {
   path: string;
   manifest: string;
   journal: string;
+  /** The briefs that the agent got, from versions whose transcripts do not record them. */
+  briefs: string;
   handoff: string;
   checkpoint: string;
   checkpoints: string;
@@ -27,6 +29,7 @@ export function sessionFolder(backupDir: string, sessionId: string): SessionFold
     path,
     manifest: `${path}/manifest.json`,
     journal: `${path}/journal.jsonl`,
+    briefs: `${path}/transcript/briefs.jsonl`,
     handoff: `${path}/current-task.md`,
     checkpoint: `${path}/current-task.json`,
     checkpoints: `${path}/checkpoints`,

@@ -63,7 +63,9 @@ async function followBack(
 /** The sessions of the project that `cwd` is in, the most recently active first. */
 export async function sessionsAround(backupDir: string, cwd: string): Promise<SavedSession[]> {
   const isHere = inProjectAround(cwd);
-  return (await listSavedSessions(backupDir)).filter(({ manifest }) => manifest?.cwd && isHere(manifest.cwd));
+  return (await listSavedSessions(backupDir)).filter(
+    ({ manifest }) => manifest?.cwd && !manifest.purgedAt && isHere(manifest.cwd),
+  );
 }
 
 async function searchedDirs(backupDir: string): Promise<string[]> {
@@ -102,4 +104,18 @@ async function describeFolder(folder: SessionFolder): Promise<SavedSession[]> {
     const isOurs = hasCode(error, 'NEWER_FORMAT') || existsSync(folder.transcript);
     return isOurs ? [{ folder, problem: error as SafeError }] : [];
   }
+}
+
+/** The session that `sessionId` has become, by the links that `previousOf` gives. */
+export function lastPartOf(
+  sessionId: string,
+  sessions: SavedSession[],
+  previousOf: (manifest: Manifest) => string | undefined,
+): string {
+  const next = new Map(
+    sessions.toReversed().map(({ folder, manifest }) => [manifest && previousOf(manifest), folder.sessionId]),
+  );
+  const passed = new Set([sessionId]);
+  for (const id of passed) passed.add(next.get(id) ?? id);
+  return [...passed].at(-1) ?? sessionId;
 }

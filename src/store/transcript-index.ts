@@ -33,6 +33,10 @@ const indexSchema = z.object({
   generations: z.array(generationSchema),
   snapshots: z.array(snapshotSchema),
   side: z.record(innerPath, z.array(generationSchema)),
+  /** Of the side files whose mode matters. */
+  modes: z.optional(z.record(innerPath, z.int())),
+  /** The side files that Claude Code deleted in normal use, and which are not restored. */
+  removed: z.optional(z.array(innerPath)),
 });
 
 /** One copy of a file, which only ever grows. When the original stops matching it, the next generation begins. */

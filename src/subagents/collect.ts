@@ -4,6 +4,7 @@ import { agentIdOf, agentMetaNameOf } from '../claude/transcript/side-files.ts';
 import { isInternalAgent, parseAgentMeta } from '../claude/transcript/subagent-facts.ts';
 import { readSubagent } from '../claude/transcript/subagent-files.ts';
 import type { Work } from '../claude/transcript/subagent-work.ts';
+import { readWorkflow, workflowRunOf } from '../claude/transcript/workflows.ts';
 import type { HistoryFiles } from '../store/history.ts';
 import { ifExists } from '../system/errors.ts';
 import { compareText } from '../system/text/plain.ts';
@@ -24,7 +25,13 @@ export async function readAgents(
     const metaPath = side.get(agentMetaNameOf(name))?.at(-1);
     const meta = metaPath && (await ifExists(readFile(metaPath, 'utf8')));
     if (meta) agentList.add(parseAgentMeta(agentId, meta));
-    works.set(agentId, work);
+    works.set(agentId, { ...work, workflowRun: workflowRunOf(name) });
+  }
+  const readLatest = async (name: string): Promise<string | undefined> =>
+    ifExists(readFile(side.get(name)?.at(-1) ?? '', 'utf8'));
+  for (const { agentId, runId } of agentList.all()) {
+    const work = agentId && runId && isWanted(agentId) && (await readWorkflow(agentId, runId, readLatest));
+    if (work) works.set(agentId, work);
   }
   return works;
 }
@@ -44,6 +51,12 @@ export function composeReports(
     .flatMap((info) => info.agentId ?? (hadSubagent(info) ? info.toolUseId : undefined) ?? []);
   return [...new Set([...told.filter((id) => options.isWanted?.(id) ?? true), ...works.keys()])]
     .filter((id) => !isInternalAgent(id, works.get(id), agentList.get(id) !== undefined))
-    .map((id) => composeReport(id, agentList.get(id) ?? {}, works.get(id), options.liveSince))
+    .map((id) => {
+      const work = works.get(id);
+      const workflow = work?.workflowRun
+        ? agentList.all().findLast(({ runId }) => runId === work.workflowRun)
+        : undefined;
+      return { ...composeReport(id, agentList.get(id) ?? {}, work, options.liveSince), workflowId: workflow?.agentId };
+    })
     .sort((a, b) => compareText(a.startedAt, b.startedAt));
 }

@@ -48,8 +48,8 @@ export class SubagentReports {
     this.agentList = new AgentList();
     this.changed = new Set();
     for (const agent of running) this.agentList.add({ ...agent, toolUseId: undefined }, agent.statusAt);
-    for (const { taskId, description } of (await readManifest(session.folder))?.tasks ?? [])
-      this.agentList.add({ agentId: taskId, description });
+    for (const { taskId, description, runId } of (await readManifest(session.folder))?.tasks ?? [])
+      this.agentList.add({ agentId: taskId, description, runId });
   }
 
   private async onHook(event: HookEvent, session: Session): Promise<void> {
@@ -118,6 +118,8 @@ export class SubagentReports {
           if (id && paths.some((path) => statSync(path).mtimeMs >= savedAt)) wanted.add(id);
         }
         for (const task of saved.values()) if (task.status === 'running') wanted.add(task.taskId);
+        // A workflow's record can be written after its notice.
+        for (const { agentId, runId, status } of agentList.all()) if (agentId && runId && status) wanted.add(agentId);
       }
       for (const id of wanted) changed.delete(id);
       const isWanted = (id: string): boolean => wanted.has(id);

@@ -16,6 +16,11 @@ export type Report = {
   reports: string[];
   /** What it did after its last report, if it did not end with one. */
   unfinished: string[];
+  /** Of a workflow: its run, and its agents' answers. */
+  runId?: string;
+  agents?: string[];
+  /** Of a workflow's agent. */
+  workflowId?: string;
 };
 
 /** `liveSince` is when the session's present run began, if it has one: no earlier subagent can still be running. */
@@ -47,6 +52,8 @@ export function composeReport(
     startedAt: work?.startedAt ?? info.startedAt,
     endedAt: status === 'running' ? undefined : (work?.lastAt ?? info.statusAt),
     reports,
+    runId: info.runId,
+    agents: work?.agents,
     unfinished: isWhole ? [] : [...steps, ...heard.filter((text) => !steps.includes(text))],
   };
 }
@@ -73,6 +80,7 @@ export function renderReport(report: Report): string {
   const facts = [
     ['Task', report.taskId],
     ['Type', report.type],
+    ['Workflow', report.workflowId],
     ['Status', status],
     ['Tokens', report.tokens],
     ['Started', report.startedAt],
@@ -88,6 +96,7 @@ export function renderReport(report: Report): string {
         reports.length > 1 ? `## Report ${index + 1} of ${reports.length}` : '## Report',
         text,
       ]),
+      ...(report.agents?.length ? ['## Agents', ...report.agents] : []),
       ...(isPartial
         ? [
             '## Work so far',

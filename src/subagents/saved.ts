@@ -35,6 +35,8 @@ export async function saveReports(folder: SessionFolder, reports: Report[]): Pro
         tokensUsed: tokens ?? null,
         backedUpAt,
         reportCount: texts.length,
+        runId: report.runId,
+        workflowId: report.workflowId,
       };
       if (saved) Object.assign(saved, entry);
       else tasks.push(entry);

@@ -10,7 +10,8 @@ const POLL_MS = 500;
 
 /** Finds the run's session with no help from hooks. Stopped as soon as one fires. */
 export function discoverSessions(run: Run, sessions: Sessions): { look(): Promise<void>; stop(): void } {
-  let isWanted = true;
+  // A hook is what starts the supervisor of a background session.
+  let isWanted = !run.isBackground;
   const look = async (): Promise<void> => {
     await run.messages.guard(TRANSCRIPT, async () => {
       if (!isWanted) return;
@@ -24,6 +25,7 @@ export function discoverSessions(run: Run, sessions: Sessions): { look(): Promis
     isWanted = false;
     stopLooking();
   };
+  if (!isWanted) stop();
   run.events.on(TRANSCRIPT, { hook: stop });
   return { look, stop };
 }

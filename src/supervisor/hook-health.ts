@@ -28,9 +28,10 @@ export function watchHookHealth(run: Run): void {
   });
   answers['module/hello'] = (hello) => {
     // A later greeting is either a reload of the module, or another process that inherited our socket.
-    const isOurRun = !hasModule || hello.sessionId === sessionId;
+    const isOurRun = !hasModule || run.isBackground || hello.sessionId === sessionId;
     hasModule = true;
-    if (!run.moduleReportsTools) void messages.guard(PROTECTS, () => rememberModule(run.program, run.version, true));
+    if (!run.moduleReportsTools && !run.isBackground)
+      void messages.guard(PROTECTS, () => rememberModule(run.program, run.version, true));
     return isOurRun;
   };
   answers['module/turn'] = (turn) => events.emit('moduleTurn', turn).then(() => ({}));
@@ -41,11 +42,13 @@ export function watchHookHealth(run: Run): void {
     },
     entered({ session }) {
       sessionId = session.id;
+      if (run.isBackground && !run.moduleReportsTools && run.settings.keepTasks)
+        messages.tell('Without our module, the commands of a background session end with it.');
     },
     async hook({ event }) {
       lastHeardAt = new Date().toISOString();
       heard[event.name] = (heard[event.name] ?? 0) + 1;
-      if (event.kind !== 'turn-end' || hasModule || !run.moduleReportsTools) return;
+      if (event.kind !== 'turn-end' || hasModule || !run.moduleReportsTools || run.isBackground) return;
       messages.tell(
         'Claude Code did not load our module, so in this run background commands end with it and the agent cannot compact. The next run will use ordinary hooks.',
       );

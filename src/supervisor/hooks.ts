@@ -2,6 +2,7 @@ import type { HookReply } from '../claude/hooks/config.ts';
 import { CONTEXT_LIMIT, carriesContext, carriesNotice, formatHookReply } from '../claude/hooks/config.ts';
 import type { HookEvent } from '../claude/hooks/events.ts';
 import { parseHookEvent } from '../claude/hooks/events.ts';
+import { findTranscript } from '../claude/transcript/files.ts';
 import type { Reply } from '../feature/events.ts';
 import type { Run } from '../feature/run.ts';
 import type { Caller } from '../protocol/server.ts';
@@ -13,12 +14,13 @@ import type { Sessions } from './sessions.ts';
 /** Takes each hook's payload through its three stages, and words the answer. */
 export class Hooks {
   private claudePid: number | undefined;
-  private hasStarted = false;
+  private isStartMissed: boolean;
 
   constructor(
     private readonly run: Run,
     private readonly sessions: Sessions,
   ) {
+    this.isStartMissed = run.invocation.outputFormat === 'stream-json';
     run.answers.hook = async (body, caller) => {
       const event = parse(body);
       return formatHookReply(event.name, await this.dispatch(event, caller, true));
@@ -27,13 +29,16 @@ export class Hooks {
   }
 
   private async dispatch(event: HookEvent, { pid, gone }: Caller, canShowNotice: boolean): Promise<HookReply> {
-    // A teammate's or a background session's process inherits our plugin and our socket, but is not this run.
+    // Another process may inherit our socket. The owner's file tells its hooks that they need a supervisor of their own.
+    if (pid && !this.claudePid && !this.run.isBackground)
+      await this.run.messages.guard('our hooks and tools', () => this.run.files.publish('owner', `${pid}\n`));
     this.claudePid ??= pid;
     if (pid && pid !== this.claudePid) return {};
     this.run.log.debug({ event: event.name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
     // On a resume, old versions also announce a new session, which they never use.
     if (event.kind === 'session-start' && event.source === 'startup' && this.run.invocation.opens.kind !== 'new')
       return {};
+    if (await this.isStillEmpty(event)) return {};
     const session = await this.sessions.followHook(event);
     const reply: Reply = { context: [], notices: [] };
     for (const each of [...this.missedStart(event), event]) {
@@ -47,10 +52,20 @@ export class Hooks {
     return gone.aborted ? {} : this.compose(event, reply, canShowNotice);
   }
 
+  /** Agent view starts a session that may never be used, so a background one counts only once it has something to keep. */
+  private async isStillEmpty(event: HookEvent): Promise<boolean> {
+    if (!this.run.isBackground || this.sessions.current || event.kind === 'prompt') return false;
+    const isMoved =
+      event.kind === 'session-start' && event.source === 'fork' && (await this.sessions.findOrigin(event));
+    const isEmpty = !isMoved && !(await findTranscript(event.sessionId));
+    this.isStartMissed ||= isEmpty;
+    return isEmpty;
+  }
+
   /** In a stream of JSON we do without the first hook, which would be printed before Claude Code's own first line. */
   private missedStart(event: HookEvent): HookEvent[] {
-    const isMissed = event.kind === 'prompt' && !this.hasStarted && this.run.invocation.outputFormat === 'stream-json';
-    this.hasStarted ||= event.kind === 'session-start' || event.kind === 'prompt';
+    const isMissed = event.kind === 'prompt' && this.isStartMissed;
+    if (event.kind === 'session-start' || event.kind === 'prompt') this.isStartMissed = false;
     const source = this.run.invocation.opens.kind === 'new' ? 'startup' : 'resume';
     return isMissed ? [{ ...event, kind: 'session-start', name: 'SessionStart', source }] : [];
   }

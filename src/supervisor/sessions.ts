@@ -1,6 +1,8 @@
 import pLimit from 'p-limit';
 import type { HookEvent } from '../claude/hooks/events.ts';
 import { findTranscript, transcriptPathFor } from '../claude/transcript/files.ts';
+import { findMovedFrom } from '../claude/transcript/moves.ts';
+import { SINCE, versionHas } from '../claude/versions.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest, updateManifest } from '../store/manifest.ts';
@@ -10,11 +12,14 @@ import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
 import { TranscriptReader } from '../store/transcript-reader.ts';
 import { identifySelf } from '../system/process/identity.ts';
+import { waitUntil } from '../system/time.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { FollowedTranscript } from '../transcripts/followed-transcript.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 
 export const LIVE_SESSIONS = 'the list of live sessions';
+
+const MOVE_MS = 1000;
 
 type Sighting = Pick<HookEvent, 'sessionId'> & Partial<Pick<HookEvent, 'transcriptPath' | 'cwd'>>;
 
@@ -25,11 +30,39 @@ export class Sessions {
   current: Followed | undefined;
   private previous: Followed | undefined;
   private readonly inTurn = pLimit(1);
+  private origin: { of: string; id: string } | undefined;
+  /** The current session goes on in the background, and this process is at most its viewer. */
+  private hasMoved = false;
 
   constructor(
     private readonly run: Run,
     private readonly recording: Recording | undefined,
-  ) {}
+  ) {
+    run.events.on(LIVE_SESSIONS, {
+      step: async ({ step, isNew, session }) => {
+        const move = step.entries.find((entry) => entry.kind === 'moved');
+        if (!move || !isNew) return;
+        this.hasMoved = true;
+        run.messages.later(LIVE_SESSIONS, () => this.noteMove(session, move.sessionId));
+        await run.events.emit('moved', { session });
+      },
+      // The note of a move is written just before this hook.
+      hook: ({ event, session }) => event.kind === 'session-end' && session.transcript.catchUp(MOVE_MS),
+    });
+  }
+
+  /** Whether this session is one that was moved here. Entering it then links the two. */
+  async findOrigin({ sessionId }: Sighting): Promise<boolean> {
+    return waitUntil(
+      async () => {
+        const id = await findMovedFrom(sessionId);
+        this.origin = id ? { of: sessionId, id } : undefined;
+        return id !== undefined;
+      },
+      MOVE_MS,
+      100,
+    );
+  }
 
   async followHook(event: HookEvent): Promise<Session> {
     const session = await this.follow(event, event.kind === 'session-start' || event.kind === 'prompt');
@@ -65,12 +98,34 @@ export class Sessions {
       dir: files.dir,
       cwd,
       startedAt,
-      sessionId: current.id,
+      sessionId: this.hasMoved ? undefined : current.id,
+      isBackground: this.run.isBackground,
       isJoinable: claude.presence && true,
       supervisor: identifySelf(),
       claude: await claude.identity,
     });
     if (invocation.persistsSession) await rememberBackupDir(current.folder.backupDir);
+  }
+
+  private async noteMove({ folder }: Session, movedTo: string): Promise<void> {
+    await this.record();
+    await updateManifest(folder, (manifest) => void Object.assign(manifest, { movedTo }));
+    const { version, hooksOffBy, messages } = this.run;
+    if (hooksOffBy || !versionHas(version, 'backgroundSessions'))
+      messages.tell(
+        `This session has moved to the background, and is not protected there. That needs our hooks, and Claude Code ${SINCE.backgroundSessions} or later.`,
+        { alsoAtExit: true },
+      );
+  }
+
+  private async linkToOrigin(folder: SessionFolder): Promise<void> {
+    const { origin } = this;
+    if (origin?.of !== folder.sessionId) return;
+    await updateManifest(folder, (manifest) => void Object.assign(manifest, { movedFrom: origin.id }));
+    await updateManifest(
+      await folderFor(folder.backupDir, origin.id),
+      (manifest) => void Object.assign(manifest, { movedTo: folder.sessionId }),
+    );
   }
 
   private async enter({ sessionId: id, transcriptPath, cwd = this.run.cwd }: Sighting): Promise<Followed> {
@@ -104,10 +159,12 @@ export class Sessions {
     });
     const session: Followed = { id, folder, cwd: run.cwd, transcript };
     this.current = session;
+    this.hasMoved = false;
     run.log.info({ sessionId: id, folder: folder.path }, 'entered a session');
     publish();
     if (run.invocation.persistsSession) {
       await guard(() => noteActivity(folder, cwd));
+      await guard(() => this.linkToOrigin(folder));
       await guard(async () => {
         // A folder of a newer format is left untouched.
         await readManifest(folder);
@@ -140,5 +197,6 @@ function noteActivity(folder: SessionFolder, cwd: string): Promise<unknown> {
   return updateManifest(folder, (manifest) => {
     manifest.cwd ??= cwd;
     manifest.activeAt = new Date().toISOString();
+    manifest.purgedAt = undefined;
   });
 }

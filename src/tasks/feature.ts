@@ -17,9 +17,11 @@ import { findTask } from './lookup.ts';
 import { endPrintRuns } from './print-exit.ts';
 import { ProxyWatch } from './proxy-watch.ts';
 import { recentTasks } from './recent.ts';
-import { createTask, keyStartOf, readTask, type Task } from './registry.ts';
+import { createTask, keyStartOf, readTask, type Task, updateTask } from './registry.ts';
+import { RejoinedCommands } from './rejoined.ts';
 import { registerTask } from './start.ts';
 import { stopTask } from './stop.ts';
+import { keepRunningCommand, watchMonitor } from './take-over.ts';
 import { type TrackedCommand, trackCommand } from './tracked.ts';
 
 const PROTECTS = 'background commands';
@@ -36,9 +38,13 @@ type Backgrounded = Extract<ToolFact, { kind: 'command-backgrounded' }>;
 export class BackgroundCommands {
   private readonly expected: ExpectedCommands;
   private readonly proxies: ProxyWatch;
+  private readonly rejoined: RejoinedCommands;
   /** Calls from the transcript that have no result yet. */
   private readonly calls = new Map<string, Call>();
   private readonly known = new Set<string>();
+  private readonly monitors = new Set<string>();
+  /** The keys of the tasks that went to the background with their session. */
+  private handedOver: string[] = [];
   private readonly keysOfAgent = new Map<string, string[]>();
   private readonly sessionIds = new Set<string | null>();
   private readonly tracked = new Map<string, TrackedCommand & { stopCopying(): void }>();
@@ -56,18 +62,23 @@ export class BackgroundCommands {
         if (isStop) this.later(() => this.stop(key, { onlyIfRunning: true }));
       },
     );
+    this.rejoined = new RejoinedCommands(run, () => this.publishCount());
     void run.claude.ended.then(() => this.proxies.noteSessionEnd());
     run.answers.claim = (script, { pid }) => (pid ? this.claim(pid, script) : '');
     run.events.on(PROTECTS, {
       hook: ({ event, session }) => this.onHook(event, session),
       step: ({ step, isNew, session }) => isNew && this.onEntries(step.entries, session),
+      moved: () => {
+        this.handedOver = this.proxies.release();
+        return Promise.all(this.handedOver.map((key) => updateTask(key, () => ({ moved: true }))));
+      },
       left: ({ session, isLast }) => this.leave(session, isLast),
       stateLost: () =>
         Promise.all(this.kept.filter((task) => isAlive(task.watcher) && !readTask(task.key)).map(createTask)),
     });
     endPrintRuns(run, () => ({
       kept: this.proxies.keys.map((key) => key.split('.')[0] ?? ''),
-      hasOthers: this.tracked.size > 0,
+      hasOthers: this.tracked.size + this.monitors.size > 0,
     }));
   }
 
@@ -93,7 +104,7 @@ export class BackgroundCommands {
     }
     try {
       for (const fact of event.facts) {
-        if (fact.kind === 'task-stopped') this.later(() => this.stop(this.keyOf(fact.taskId)));
+        if (fact.kind === 'task-stopped') this.later(() => this.stop(this.keyOfAny(fact.taskId)));
         if (fact.kind !== 'command-backgrounded' || !call) continue;
         const { agentId } = event;
         if (agentId) this.keysOfAgent.set(agentId, [...(this.keysOfAgent.get(agentId) ?? []), this.keyOf(fact.taskId)]);
@@ -111,7 +122,8 @@ export class BackgroundCommands {
       if (entry.kind === 'task-notice')
         for (const { taskId, exitCode = null } of parseTaskNotices(entry.text))
           this.later(() => this.endTracked(taskId, exitCode, true));
-      if (entry.kind === 'task-stopped') this.later(() => this.stop(this.keyOf(entry.taskId), { onlyIfRunning: true }));
+      if (entry.kind === 'task-stopped')
+        this.later(() => this.stop(this.keyOfAny(entry.taskId), { onlyIfRunning: true }));
       if (entry.kind !== 'tool-result') continue;
       const call = this.calls.get(entry.toolUseId);
       const started = entries.find((other) => other.kind === 'command-backgrounded');
@@ -135,7 +147,11 @@ export class BackgroundCommands {
     for (const { stopCopying } of this.tracked.values()) stopCopying();
     await Promise.all([...this.tracked.values()].map((tracked) => tracked.endWithClaude()));
     const running = recentTasks(projectRoot(session.cwd)).filter(
-      ({ status, sessionId }) => status === 'running' && this.sessionIds.has(sessionId),
+      ({ id, key, status, sessionId }) =>
+        status === 'running' &&
+        this.sessionIds.has(sessionId) &&
+        !this.handedOver.includes(key) &&
+        !this.monitors.has(id),
     );
     if (running.length > 0) this.run.messages.tellAtExit(describeSurvivors(running));
   }
@@ -150,7 +166,7 @@ export class BackgroundCommands {
     this.known.add(taskId);
     const { settings, messages } = this.run;
     const key = this.keyOf(taskId);
-    const output = outputPath ?? findTaskOutput(taskId, session);
+    const output = call.isMonitor ? undefined : (outputPath ?? findTaskOutput(taskId, session));
     const writesTo = output && ifExistsSync(() => realpathSync(output));
     const { command, description } = call;
     const task = await registerTask({
@@ -164,6 +180,7 @@ export class BackgroundCommands {
       writesTo,
     });
     const maxLogBytes = Math.floor(settings.taskLogMaxMegabytes * 1e6);
+    if (!call.inBackground && (await messages.guard(PROTECTS, () => this.takeOver(call, task, maxLogBytes)))) return;
     const tracked = trackCommand(task, maxLogBytes);
     const stopCopying = repeat(COPY_OUTPUT_MS, () => messages.guard(PROTECTS, () => this.copyUnlessKept(taskId)));
     this.tracked.set(taskId, { ...tracked, stopCopying });
@@ -188,9 +205,23 @@ export class BackgroundCommands {
       );
   }
 
+  /** False if the command is left to be tracked. */
+  private async takeOver({ isMonitor }: Call, task: Task, maxLogBytes: number): Promise<boolean> {
+    const { exitCodesDir } = this.run;
+    const claude = await this.run.claude.identity;
+    if (isMonitor && claude && (await watchMonitor(task, claude, exitCodesDir))) this.monitors.add(task.id);
+    const proxy = !isMonitor && exitCodesDir && (await keepRunningCommand(task, exitCodesDir, maxLogBytes));
+    if (proxy) this.proxies.watch(task.key, proxy);
+    this.publishCount();
+    return Boolean(proxy) || this.monitors.has(task.id);
+  }
+
   private publishCount(): void {
     void this.run.events.emit('commands', {
-      awaited: new Set([...this.proxies.keys, ...[...this.tracked.keys()].map((id) => this.keyOf(id))]).size,
+      awaited:
+        new Set([...this.proxies.keys, ...[...this.tracked.keys()].map((id) => this.keyOf(id))]).size +
+        this.monitors.size +
+        this.rejoined.count,
     });
   }
 
@@ -205,9 +236,13 @@ export class BackgroundCommands {
   private async endTracked(taskId: string, exitCode: number | null, reported: boolean): Promise<void> {
     const tracked = this.tracked.get(taskId);
     this.tracked.delete(taskId);
+    this.monitors.delete(taskId);
     tracked?.stopCopying();
     this.publishCount();
     await tracked?.end(exitCode, reported);
+    // The keeper of a command that was taken over cannot know whether Claude Code was there to tell of its end.
+    if (!tracked && exitCode !== null && this.known.has(taskId))
+      await updateTask(this.keyOf(taskId), (task) => (task.reported ? undefined : { reported }));
   }
 
   private async stop(key: string, { onlyIfRunning = false } = {}): Promise<void> {
@@ -221,6 +256,11 @@ export class BackgroundCommands {
 
   private later(work: () => Promise<void>): void {
     this.run.messages.later(PROTECTS, work);
+  }
+
+  /** A command that came along with a move has the key of the run that started it. */
+  private keyOfAny(taskId: string): string {
+    return (!this.known.has(taskId) && findTask(taskId, this.run.cwd)?.key) || this.keyOf(taskId);
   }
 
   private keyOf(taskId: string): string {

@@ -78,7 +78,7 @@ async function keep({ key, argv: [file = '', ...args], env, maxLogBytes }: Order
   await withTimeout(LAST_OUTPUT_MS, drained);
   const recorded = record(key, (task) => ({
     ...ending(task, exitCodeOf(exit)),
-    reported: task.reported || isRelaying,
+    reported: task.reported || (isRelaying && !task.moved),
   }));
   await withTimeout(RECORD_RETRY_MS, recorded);
   tell({ exit });

@@ -42,6 +42,13 @@ export class ProxyWatch {
     return [...this.proxies].flatMap(([key, proxy]) => (isAlive(proxy) ? key : []));
   }
 
+  /** Another Claude Code has taken them over. Returns their keys. */
+  release(): string[] {
+    const { keys } = this;
+    this.proxies.clear();
+    return keys;
+  }
+
   noteOrphans(keys: string[]): void {
     for (const key of keys) this.orphans.add(key);
   }

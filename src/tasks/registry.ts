@@ -33,6 +33,8 @@ const taskSchema = z.object({
   process: z.optional(processIdentitySchema),
   /** The file or pipe that the command writes to. */
   writesTo: z.optional(z.string()),
+  /** Its session has moved to the background, and another Claude Code has taken over its proxy. */
+  moved: z.optional(z.boolean()),
   stopRequested: z.optional(z.boolean()),
   /** Whether an agent has been told how it ended. */
   reported: z.optional(z.boolean()),

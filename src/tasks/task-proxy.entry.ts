@@ -14,7 +14,13 @@ if (!key) process.exit();
 process.title = 'claude-safe task-proxy';
 
 const parent = process.ppid;
-setInterval(() => process.ppid !== parent && process.exit(1), PARENT_POLL_MS).unref();
+const watchingParent = setInterval(async () => {
+  if (process.ppid === parent) return;
+  clearInterval(watchingParent);
+  // A session that moves to the background goes on watching this process.
+  const [task] = await Promise.allSettled([import('./registry.ts').then(({ readTask }) => readTask(key))]);
+  if (task.status === 'rejected' || !task.value?.moved) process.exit(1);
+}, PARENT_POLL_MS).unref();
 
 void runKept().then((exit) => exitLike(exit ?? runDirectly()));
 

@@ -27,6 +27,7 @@ export async function backUp(
     folder,
     source,
     onDamage,
+    owns: () => reader.conversation.latest.owns,
     extraSideFiles: await listLooseAgentFiles(transcriptPath, folder.sessionId),
   });
   try {

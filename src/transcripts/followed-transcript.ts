@@ -54,6 +54,7 @@ export class FollowedTranscript implements LiveTranscript {
     this.mirror = new Mirror({
       folder: options.folder,
       source: this.source,
+      owns: () => options.reader.conversation.latest.owns,
       onDamage: (damage) => this.reportDamage(damage),
     });
   }
@@ -129,6 +130,8 @@ export class FollowedTranscript implements LiveTranscript {
 
   async close(): Promise<void> {
     for (const stop of this.stops) stop();
+    // The last lines may name a plan.
+    await this.catchUp(POLL_MS);
     await this.snapshot('session-end');
     await this.mirror.close();
     this.isClosed = true;

@@ -36,7 +36,7 @@ async function readEnds(file: FileHandle): Promise<{ size: number; nulEnds: numb
   return { size, nulEnds: ends.filter(([byte]) => byte === 0).length };
 }
 
-export function needsRestore(health: Health): boolean {
+export function needsRestore(health: string): boolean {
   return health === 'missing' || health === 'emptied' || health === 'damaged';
 }
 

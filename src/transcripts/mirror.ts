@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 import { findBoundaries } from '../claude/transcript/boundaries.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { findLoss } from '../claude/transcript/loss.ts';
-import { listSideFiles, type SideFile } from '../claude/transcript/side-files.ts';
+import type { SideFile } from '../claude/transcript/side-files.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import {
@@ -22,10 +22,11 @@ import {
 import { ifExists } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
-import { endOfWholeLines, readChunks, withFile, writeAll } from '../system/fs/ranges.ts';
+import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
 import { stampOf, statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
 import { rebuildIndex } from './rebuild-index.ts';
+import { SideCopies } from './side-copies.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
 /** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
@@ -38,6 +39,8 @@ export type MirrorOptions = {
   /** The mirror updates `transcriptPath` when the file moves. */
   source: { transcriptPath: string };
   extraSideFiles?: SideFile[];
+  /** The places in Claude Code's folder that the transcript has named so far. */
+  owns?(): string[] | undefined;
   onDamage?(damage: Damage): void;
 };
 
@@ -45,7 +48,7 @@ export type MirrorOptions = {
 export class Mirror {
   private readonly inTurn = pLimit(1);
   private main: Copy;
-  private side = new Map<string, Copy>();
+  private side: SideCopies;
   private index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
   private indexStamp: string | undefined;
   /** Kept open, so that what was written just before a deletion can still be read. */
@@ -55,6 +58,7 @@ export class Mirror {
 
   constructor(private readonly options: MirrorOptions) {
     this.main = this.newMainCopy();
+    this.side = new SideCopies(options);
   }
 
   /** The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. */
@@ -63,7 +67,7 @@ export class Mirror {
       const isSyncDue = this.unsyncedSince !== undefined && Date.now() - this.unsyncedSince >= SYNC_EVERY_MS;
       const isCurrent =
         this.main.hasSeen(statIfExists(this.options.source.transcriptPath)) && this.stampIndex() === this.indexStamp;
-      if (isCurrent && !isSyncDue && !this.main.needsScrub && this.changedSideFiles().length === 0) return false;
+      if (isCurrent && !isSyncDue && !this.main.needsScrub && !this.side.hasChanges()) return false;
       return this.update({ scrub: true }, async () => {
         this.mustCommit ||= isSyncDue;
         return this.mustCommit;
@@ -78,7 +82,7 @@ export class Mirror {
         await this.keepFragment();
         await this.main.sync(this.index.generations);
         const current = this.index.generations.at(-1);
-        this.mustCommit ||= current !== undefined || this.side.size > 0;
+        this.mustCommit ||= current !== undefined || Object.keys(this.index.side).length > 0;
         return current && options.snapshot ? addSnapshot(this.index, options.snapshot, current) : undefined;
       }),
     );
@@ -95,7 +99,9 @@ export class Mirror {
     return withLock(lockDir(folder, 'transcript'), async () => {
       await this.loadIndex();
       await this.followMain(options);
-      await this.followSideFiles();
+      const { hasCopied, mustCommit } = await this.side.follow(this.index);
+      if (hasCopied) this.unsyncedSince ??= Date.now();
+      this.mustCommit ||= mustCommit;
       const result = await finish();
       if (this.mustCommit) await this.commit();
       return result;
@@ -111,7 +117,7 @@ export class Mirror {
     // There is no backup yet, or it has vanished, or only its index has.
     this.mustCommit = true;
     this.main = this.newMainCopy();
-    this.side = new Map();
+    this.side = new SideCopies(this.options);
   }
 
   private async followMain(options: FollowOptions): Promise<void> {
@@ -171,27 +177,6 @@ export class Mirror {
     if (begun.lostMessages) this.options.onDamage?.({ kind: begun.cause, lostMessages: messages });
   }
 
-  private async followSideFiles(): Promise<void> {
-    for (const { name, path } of this.changedSideFiles()) {
-      const fileName = (number: number): string => `side/${name}${number > 1 ? `~${number}` : ''}`;
-      const copy =
-        this.side.get(name) ??
-        new Copy({ dir: this.options.folder.transcript, fileName, inWholeLines: name.endsWith('.jsonl') });
-      this.side.set(name, copy);
-      const generations = this.index.side[name] ?? [];
-      const outcome = await ifExists(withFile(open(path, 'r'), (file) => copy.follow(file, generations)));
-      this.unsyncedSince ??= Date.now();
-      if (outcome !== 'began') continue;
-      this.index.side[name] = generations;
-      this.mustCommit = true;
-    }
-  }
-
-  private changedSideFiles(): SideFile[] {
-    const files = [...listSideFiles(this.options.source.transcriptPath), ...(this.options.extraSideFiles ?? [])];
-    return files.filter(({ name, path }) => !this.side.get(name)?.hasSeen(statIfExists(path)));
-  }
-
   private async keepFragment(): Promise<void> {
     if (!this.original) return;
     const { original } = this;
@@ -210,7 +195,7 @@ export class Mirror {
   private async commit(): Promise<void> {
     const { index } = this;
     await this.main.sync(index.generations);
-    for (const [name, copy] of this.side) await copy.sync(index.side[name] ?? []);
+    await this.side.sync(index);
     if (index.generations.length > 0 || Object.keys(index.side).length > 0) {
       index.savedAt = new Date().toISOString();
       await writeIndex(this.options.folder, index);

@@ -26,7 +26,7 @@ export async function recentSessions(backupDir: string, cwd: string): Promise<Re
     const { sessionId } = folder;
     const present = sessions.get(sessionId);
     if (present) present.folder ??= folder;
-    if (present || manifest?.cwd !== cwd || !existsSync(indexPath(folder))) continue;
+    if (present || manifest?.cwd !== cwd || manifest.purgedAt || !existsSync(indexPath(folder))) continue;
     // One that has moved into a worktree is not lost.
     const moved = (await findTranscript(sessionId))?.path;
     if (!moved || !statIfExists(moved)?.size)

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { chmod, lstat, readFile, stat } from 'node:fs/promises';
 import { joinFiles } from '../claude/transcript/join.ts';
+import { carriesMode, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { pathsOf, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
@@ -11,29 +11,31 @@ import { hasContentOf } from './saved-file.ts';
 
 export async function restoreSideFiles(
   folder: SessionFolder,
-  sideDir: string,
+  transcriptPath: string,
   { onlyMissing }: { onlyMissing: boolean },
 ): Promise<number> {
   let restored = 0;
-  for (const [name, generations] of Object.entries((await readIndex(folder)).side)) {
-    const path = join(sideDir, name);
-    if (onlyMissing && existsSync(path)) continue;
+  const { side, modes, removed } = await readIndex(folder);
+  for (const [name, generations] of Object.entries(side)) {
+    const path = placeOf(name, transcriptPath);
+    if (!path || removed?.includes(name) || ((onlyMissing || isRewritten(name)) && (await ifExists(lstat(path)))))
+      continue;
     // The backup has just been brought up to date, so a file with one generation and its full size is whole.
     if (generations.length === 1 && (await ifExists(stat(path)))?.size === generations[0]?.bytes) continue;
     const paths = pathsOf(folder.transcript, generations).filter((each) => existsSync(each));
     const best = (): AsyncIterable<Buffer> => (name.endsWith('.jsonl') ? joinFiles(paths) : bestVersion(name, paths));
-    if (existsSync(path) && (await hasContentOf(path, best()))) continue;
+    if (paths.length === 0 || (existsSync(path) && (await hasContentOf(path, best())))) continue;
     await writeLines(path, best());
+    if (modes?.[name] && carriesMode(name)) await chmod(path, modes[name] & 0o777);
     restored++;
   }
   return restored;
 }
 
-/** A JSON file is rewritten in normal use, so its latest valid version is the best. Any other is written only once. */
+/** Of a file that is rewritten in normal use, the latest valid version is the best. Any other is written only once. */
 async function* bestVersion(name: string, paths: string[]): AsyncGenerator<Buffer> {
-  const versions = await Promise.all(paths.map((path) => readFile(path)));
-  const best = name.endsWith('.json')
-    ? versions.findLast((bytes) => parseJson(bytes.toString()) !== undefined)
-    : undefined;
-  yield* best ? [best] : versions.slice(0, 1);
+  for (const path of isRewritten(name) ? paths.toReversed() : paths) {
+    const bytes = await readFile(path);
+    if (!name.endsWith('.json') || parseJson(bytes.toString()) !== undefined || path === paths[0]) return yield bytes;
+  }
 }

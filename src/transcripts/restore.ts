@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { open, realpath, stat, utimes } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
-import { projectsDir, sideDirOf } from '../claude/paths.ts';
+import { projectsDir } from '../claude/paths.ts';
 import { findTranscript, projectDirFor } from '../claude/transcript/files.ts';
 import { withCompaction } from '../claude/transcript/made-up-summary.ts';
 import { type Fault, repairLines } from '../claude/transcript/repair.ts';
-import { readManifest } from '../store/manifest.ts';
+import { readManifest, updateManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import { readIndex } from '../store/transcript-index.ts';
@@ -19,6 +19,7 @@ import { listFiles } from '../system/fs/tree.ts';
 import { backUp } from './backup.ts';
 import { healthOf } from './health.ts';
 import { recentSessions, timeForRestored } from './recent-sessions.ts';
+import { relocate } from './relocate.ts';
 import { restoreSideFiles } from './restore-side-files.ts';
 import { fullestHistory, historyAt, type Source, withoutUnusedRollbacks } from './restore-source.ts';
 import { hasContentOf } from './saved-file.ts';
@@ -37,6 +38,8 @@ export type RestoreOptions = {
   from?: SessionFolder;
   /** It is about to be resumed, so it may become the latest. */
   isOpening?: boolean;
+  /** The folder that it is to belong to from now on. By default that is `cwd`, if its own is gone. */
+  movesTo?: string;
 };
 
 export type RestoreResult = {
@@ -50,12 +53,17 @@ export type RestoreResult = {
   repairs: Fault[];
   /** False if the transcript already was what it would have been made. */
   changed: boolean;
+  /** The folder that it belonged to, if it now belongs to another. */
+  movedFrom: string | null;
 };
 
 export async function restoreSession(folder: SessionFolder, options: RestoreOptions): Promise<RestoreResult> {
   const { from = folder, snapshotId, cwd } = options;
-  const home = await transcriptHome(from, cwd);
   if (snapshotId !== undefined) findSnapshot(await readIndex(from), snapshotId);
+  const ranIn = (await readManifest(folder))?.cwd;
+  const movesTo = options.movesTo ?? (ranIn && !existsSync(ranIn) && !options.to ? cwd : undefined);
+  if (movesTo) await withLockIfClosed(folder, () => relocate(folder, movesTo));
+  const home = await transcriptHome(movesTo ? folder : from, cwd);
   const outcome =
     options.to && !(await isSameFile(options.to, home))
       ? await writeCopy(folder, home, options.to, options)
@@ -64,11 +72,12 @@ export async function restoreSession(folder: SessionFolder, options: RestoreOpti
     sessionId: folder.sessionId,
     bytes: (await stat(outcome.path)).size,
     snapshot: snapshotId ?? null,
+    movedFrom: (movesTo && ranIn) || null,
     ...outcome,
   };
 }
 
-type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot'>;
+type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot' | 'movedFrom'>;
 
 async function writeCopy(folder: SessionFolder, home: string, path: string, options: RestoreOptions): Promise<Outcome> {
   if (!options.from) await backUp(folder, home);
@@ -107,8 +116,12 @@ async function restoreInPlace(folder: SessionFolder, path: string, options: Rest
   }
   let sideFiles = 0;
   for (const each of from ? [folder, from] : [folder])
-    sideFiles += await restoreSideFiles(each, sideDirOf(path), { onlyMissing: each === from });
+    sideFiles += await restoreSideFiles(each, path, { onlyMissing: each === from });
   await backUp(folder, path, { cause: snapshotId === undefined ? 'restored' : 'rolled-back' });
+  await updateManifest(folder, (manifest) => {
+    manifest.purgedAt = undefined;
+    if (isAdopted && !existsSync(manifest.cwd ?? '')) manifest.cwd = options.cwd;
+  });
   return { path, sideFiles, replaced: kept ? { snapshot: kept.id } : null, repairs, changed };
 }
 

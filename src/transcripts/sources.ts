@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { WalkedStep } from '../claude/transcript/conversation.ts';
+import type { WalkedStep, WalkOptions } from '../claude/transcript/conversation.ts';
 import { Conversation } from '../claude/transcript/conversation.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { joinAsTheyStand } from '../claude/transcript/join.ts';
@@ -11,7 +11,7 @@ import { TranscriptReader } from '../store/transcript-reader.ts';
 import { ifExists } from '../system/errors.ts';
 
 /** One transcript or plain file of a session. A transcript's `name` goes before its speakers, and is empty for the main one. */
-export type TextSource = { name: string; paths: string[]; isTranscript: boolean };
+export type TextSource = { name: string; paths: string[]; isTranscript: boolean; agentId?: string };
 
 /** All that holds text of a session, the main transcript first. */
 export async function sourcesOf(
@@ -22,7 +22,7 @@ export async function sourcesOf(
   const sources: TextSource[] = [{ name: '', paths: main, isTranscript: true }];
   for (const [name, paths] of side) {
     const agentId = agentIdOf(name);
-    if (agentId) sources.push({ name: `subagent ${agentId}: `, paths, isTranscript: true });
+    if (agentId) sources.push({ name: `subagent ${agentId}: `, paths, isTranscript: true, agentId });
     else if (holdsConversation(name))
       sources.push({ name, paths: onlyTranscripts ? paths.slice(-1) : paths, isTranscript: false });
   }
@@ -36,7 +36,7 @@ export async function sourcesOf(
 export async function* walkSource(
   folder: SessionFolder,
   { name, paths }: TextSource,
-  options: { anchor?: string; wants?(line: Buffer): boolean } = {},
+  options: WalkOptions = {},
 ): AsyncGenerator<WalkedStep> {
   const lines = joinAsTheyStand(paths);
   // Most sessions have no wanted line, and then their trees need not be loaded.

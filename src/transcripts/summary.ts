@@ -1,13 +1,21 @@
+import type { OpenSession } from '../claude/cli/open-sessions.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { statusOf } from '../protocol/client.ts';
+import type { ActivityState, LiveStatus } from '../protocol/messages.ts';
 import { readHeadline } from '../store/derived-files.ts';
+import type { Manifest } from '../store/manifest.ts';
+import { previousPartOf } from '../store/manifest.ts';
 import type { RunRecord } from '../store/runs.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
+import { findSavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import { listFiles, totalBytes } from '../system/fs/tree.ts';
 import { type Health, healthOf } from '../transcripts/health.ts';
-import { TRANSCRIPT } from './health.ts';
+import { needsRestore, TRANSCRIPT } from './health.ts';
+
+export type SessionState = ActivityState | 'ended';
 
 export type SessionSummary = {
   sessionId: string;
@@ -19,7 +27,13 @@ export type SessionSummary = {
   live: boolean;
   /** It goes on with no terminal attached. */
   unseen: boolean;
-  health: Health | 'unreadable';
+  /** It runs in Claude Code's background, or in a pane that the launcher did not start. */
+  background: boolean;
+  state: SessionState;
+  /** The sessions of this piece of work, oldest first: a move or the agent's own clear starts a new one. */
+  parts: string[];
+  /** `unprotected`: it goes on, and nothing is saving it. `purged`: the user deleted it. */
+  health: Health | 'unreadable' | 'unprotected' | 'purged';
   /** Why the backup is unreadable. */
   problem: string | null;
   /** Of the whole folder. */
@@ -34,9 +48,13 @@ export type SessionSummary = {
 export async function summarise(
   { folder, manifest, problem }: SavedSession,
   run: RunRecord | undefined,
+  open: OpenSession | undefined,
 ): Promise<SessionSummary> {
   const { sessionId } = folder;
   const status = run && (await statusOf(run));
+  const previous = previousPartOf(manifest);
+  // The process that a session has left stays as its viewer.
+  const isOpen = run !== undefined || (open !== undefined && !manifest?.movedTo);
   const summary: SessionSummary = {
     sessionId,
     title: '',
@@ -46,6 +64,9 @@ export async function summarise(
     savedAt: null,
     live: run !== undefined,
     unseen: status?.isUnseen ?? false,
+    background: run?.isBackground ?? open?.isBackground ?? false,
+    state: isOpen ? stateOf(status, open) : 'ended',
+    parts: previous ? [previous, sessionId] : [sessionId],
     health: 'unreadable',
     problem: problem ? explain(problem) : null,
     bytes: totalBytes(await listFiles(folder.path)),
@@ -63,8 +84,10 @@ export async function summarise(
       ...summary,
       title,
       savedAt: index.savedAt ?? null,
-      // The index of a live session is written only every few seconds; its copy is not behind.
-      health: health === 'behind' && status && !status.faults?.[TRANSCRIPT] ? 'ok' : health,
+      health:
+        ((isOpen && !status) || (await isUnfollowed(folder, manifest))) && !needsRestore(health)
+          ? 'unprotected'
+          : refine(health, status, manifest),
       snapshots: index.snapshots.length,
       failedCompaction: failedSummary ?? null,
     };
@@ -72,4 +95,47 @@ export async function summarise(
     if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
     return { ...summary, problem: explain(error) };
   }
+}
+
+export function stateOf(status: LiveStatus | undefined, open: OpenSession | undefined): ActivityState {
+  // Claude Code's own note is the only word on some dialogs, and on one that a hook has answered.
+  if (open?.state === 'needs-you') return open.state;
+  return status?.activity ?? open?.state ?? 'idle';
+}
+
+/** It was moved to the background, and no supervisor took it up there. */
+async function isUnfollowed({ backupDir }: SessionFolder, manifest: Manifest | undefined): Promise<boolean> {
+  return manifest?.movedTo !== undefined && (await findSavedSession(backupDir, manifest.movedTo)).length === 0;
+}
+
+function refine(
+  health: Health,
+  status: LiveStatus | undefined,
+  manifest: Manifest | undefined,
+): SessionSummary['health'] {
+  if (health === 'missing' && manifest?.purgedAt) return 'purged';
+  if (!status || needsRestore(health)) return health;
+  if (status.faults?.[TRANSCRIPT]) return health === 'ok' ? 'unprotected' : health;
+  // The index of a live session is written only every few seconds; its copy is not behind. A session that was moved
+  // has no file of its own before its next prompt.
+  return health === 'behind' || (health === 'empty' && manifest?.movedFrom) ? 'ok' : health;
+}
+
+/** One row for the parts of a piece of work, which come oldest first. */
+export function joinParts(parts: [SessionSummary, ...SessionSummary[]]): SessionSummary {
+  const last = parts.at(-1) ?? parts[0];
+  const sum = (field: 'bytes' | 'snapshots' | 'reports' | 'compactionCount'): number =>
+    parts.reduce((total, part) => total + part[field], 0);
+  const told = parts.findLast(({ health }) => health !== 'empty') ?? last;
+  const lost = parts.findLast(({ health }) => needsRestore(health));
+  return {
+    ...last,
+    title: parts.find(({ title }) => title)?.title ?? '',
+    parts: parts.map(({ sessionId }) => sessionId),
+    health: told.health === 'unprotected' ? told.health : (lost ?? told).health,
+    bytes: sum('bytes'),
+    snapshots: sum('snapshots'),
+    reports: sum('reports'),
+    compactionCount: sum('compactionCount'),
+  };
 }

@@ -1,14 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { background, bash, inOrder, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
 
 const canSandbox =
   spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']).status === 0 &&
   existsSync('/usr/bin/socat');
 const PROBE =
-  'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
+  'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD $SHLVL $(($(ps -o pgid= -p $$) - $$)) fds=$(ls /dev/fd | xargs) $(grep -s ^SigIgn /proc/self/status) stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
 
 describe.each(VERSIONS)('the shell prefix on %s', (version) => {
   it.for(['/bin/bash', '/bin/zsh'])('leaves a foreground command in %s as it was', async (shell, { skip }) => {
@@ -59,9 +59,6 @@ describe.each(VERSIONS)('the shell prefix on %s', (version) => {
   });
 
   it.skipIf(!canSandbox)('leaves a sandboxed command in its sandbox, and tracks it', async () => {
-    // Newer versions make this folder for the sandbox, wherever TMPDIR points.
-    const mounts = `/tmp/cc-daemon-${process.getuid()}`;
-    if (!existsSync(mounts)) onTestFinished(() => rmSync(mounts, { recursive: true, force: true }));
     const command = 'touch "$HOME/escaped"; echo "sandbox=$SANDBOX_RUNTIME"; sleep 608';
     const desk = await openDesk({
       version,

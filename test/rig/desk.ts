@@ -1,5 +1,6 @@
 // A user's desk: a scratch home, a project folder, the scripted model and an environment built from nothing.
 
+import { hash } from 'node:crypto';
 import {
   existsSync,
   mkdirSync,
@@ -23,6 +24,9 @@ import { openTerminal } from './terminal.ts';
 import { until } from './wait.ts';
 
 const KEY = 'not-a-real-key-000000000000000000';
+
+/** Claude Code keeps its daemons' sockets here, and its sandbox's mounts, wherever TMPDIR points. */
+export const DAEMONS_DIR = `/tmp/cc-daemon-${process.getuid()}`;
 
 export const readText = (path) => readFileSync(path, 'utf8');
 export const readJson = (path) => JSON.parse(readText(path));
@@ -154,6 +158,7 @@ export async function createDesk(options = {}) {
       await endProcesses(desk.processes);
       for (const terminal of terminals) terminal.display.dispose();
       model.close();
+      rmSync(join(DAEMONS_DIR, hash('sha256', join(home, '.claude')).slice(0, 8)), { recursive: true, force: true });
       if (!process.env.KEEP_DESK) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
     },
   };

@@ -1,8 +1,13 @@
 // Runs inside Claude Code. It reports tool calls, which costs far less than a hook process for each, and carries out
 // the supervisor's orders, which needs no keystroke. Whatever fails here, Claude Code goes on as it would without us.
 const PREFIX = __PREFIX__;
+const LOCATE = __LOCATE__;
+/** What --keep-going sets for the retry watchdog, if anything. */
+const RETRY_WAIT_MS = __RETRY_WAIT_MS__;
+const OUR_PREFIXES = __OUR_PREFIXES__;
 const EVENT_TIMEOUT_MS = 8000;
 const ORDER_TIMEOUT_MS = 300_000;
+const STOP_TIMEOUT_MS = 15_000;
 const RETRY_MS = 2000;
 /** A call that changes nothing we keep only shows that work goes on, which is worth one report in this time. */
 const ROUTINE_MS = 1000;
@@ -11,8 +16,9 @@ const ROUTINE_TOOLS = ['Bash', 'Read'];
 const LONGEST_TEXT = 20_000;
 const SUMMARISED_RESULT = 1000;
 
-/** False in a teammate's or a background session's process, which inherits the socket but is not the run. */
 let isOurRun = false;
+let connecting;
+
 let isTurnRunning = false;
 let hasSteppedAside = false;
 let isInteractive = false;
@@ -49,7 +55,7 @@ async function takeOrders($) {
   for (;;) {
     const answer = await post($, 'order', {}, ORDER_TIMEOUT_MS);
     // A request fails when, for one, both processes were suspended for longer than its limit.
-    if (!answer) await $.clock.sleep(RETRY_MS);
+    if (!answer) await $.clock.sleep(RETRY_MS).then(() => greet($));
     if (!answer?.order) continue;
     void obey($, answer.order)
       .catch((error) => ({ error: String(error?.message ?? error) }))
@@ -61,8 +67,43 @@ async function takeOrders($) {
 async function keepPrefix($) {
   const current = await $.env.get('CLAUDE_CODE_SHELL_PREFIX');
   if (current === PREFIX || !(await $.fs.exists(PREFIX))) return;
-  await $.env.set('CLAUDE_SAFE_RUN_USER_PREFIX', current ?? '');
+  // A daemon passes on the prefix of whichever launch started it.
+  if (!OUR_PREFIXES.test(current ?? '')) await $.env.set('CLAUDE_SAFE_RUN_USER_PREFIX', current ?? '');
   await $.env.set('CLAUDE_CODE_SHELL_PREFIX', PREFIX);
+}
+
+// #region newer events
+/** Finds or starts the supervisor of a process that the launcher did not start, and sets what the launcher would have. */
+async function adopt($) {
+  if (!(await $.fs.exists(LOCATE))) return false;
+  const dir = (await $.process.run([LOCATE])).stdout.trim();
+  if (!dir || dir === (await $.env.get('CLAUDE_SAFE_RUN_DIR'))) return dir !== '';
+  await $.env.set('CLAUDE_SAFE_RUN_DIR', dir);
+  if (RETRY_WAIT_MS || (await $.env.get('CLAUDE_SAFE_RUN_RETRIES'))) {
+    await $.env.set('CLAUDE_SAFE_RUN_RETRIES', '1');
+    await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG', RETRY_WAIT_MS ? '1' : '');
+    await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS', RETRY_WAIT_MS);
+  }
+  return true;
+}
+// #endregion
+
+async function greet($) {
+  const hello = async () => (await post($, 'hello', { sessionId: await $.session.id() })) === true;
+  // A background session may have inherited the socket of another.
+  if (!(await $.env.get('CLAUDE_JOB_DIR')) && (await hello())) return true;
+  // #region newer events
+  if (await adopt($)) return hello();
+  // #endregion
+  return false;
+}
+
+function connect($) {
+  connecting ??= greet($).then(async (isOurs) => {
+    isOurRun = isOurs;
+    if (isOurs) await keepPrefix($);
+  });
+  return connecting;
 }
 
 /** With our prefix deleted, and no supervisor to put it back in time, every command would fail. */
@@ -114,12 +155,9 @@ async function noteTurn($, isRunning) {
 
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
-    isOurRun = (await post($, 'hello', { sessionId: await $.session.id() })) === true;
-    if (isOurRun) {
-      await keepPrefix($);
-      isInteractive = event.isInteractive;
-      if (isInteractive) void takeOrders($);
-    }
+    await connect($);
+    isInteractive = event.isInteractive;
+    if (isOurRun && isInteractive) void takeOrders($);
     return next(event);
   });
 
@@ -135,6 +173,28 @@ export const register = (on) => {
   });
 
   // #region newer events
+  // Claude Code knows nothing of what a kept command did after a restart or a move, and its notice says otherwise.
+  on('session.append', { door: ['prompt', 'delivery', 'notice', 'note', 'queue'] }, async ($, event, next) => {
+    const isNotice = ({ text }) => text?.includes('<task-notification>') && text.length < LONGEST_TEXT;
+    const { content } = event.message;
+    if (!Array.isArray(content) || !content.some(isNotice)) return next(event);
+    await connect($);
+    const corrected = [];
+    for (const block of content)
+      corrected.push({
+        ...block,
+        ...(isOurRun && isNotice(block) ? await post($, 'notice', { text: block.text }) : {}),
+      });
+    return next({ ...event, message: { ...event.message, content: corrected } });
+  });
+
+  on('tool.call', { tool: 'TaskStop' }, async ($, call, next) => {
+    const outcome = await next(call);
+    const id = call.task_id ?? call.shell_id;
+    const message = isOurRun && id && outcome.isError && (await post($, 'stop', { id }, STOP_TIMEOUT_MS))?.message;
+    return message ? { result: { message, task_id: id, task_type: 'local_bash' } } : outcome;
+  });
+
   on('session.compact', async ($, event, next) => {
     if (!isOurRun || event.agentId || event.trigger === 'precompute') return next(event);
     let messages = event.messages;
@@ -158,22 +218,26 @@ export const register = (on) => {
 
   // Not the classic.* events, which an organisation's policy keeps from every user's module. And not every tool, since
   // listening to one changes how some, such as WebFetch, run.
-  on('tool.run', { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop'] }, async ($, call, next) => {
-    if (call.tool === 'Bash') await stepAsideIfGone($);
-    if (!isOurRun) return next(call);
-    if (call.run_in_background) await report($, 'PreToolUse', call);
-    const outcome = await next(call);
-    const context = call.agentId ? undefined : await measureContext($);
-    const hasFailed = outcome.isError || outcome.deny;
-    if ((hasFailed && !call.run_in_background) || !isNews(call, outcome.result, context)) return outcome;
-    lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
-    const answer = await report($, 'PostToolUse', call, {
-      tool_response: hasFailed ? undefined : outcome.result,
-      context,
-    });
-    return answer?.context && !hasFailed
-      ? { ...outcome, context: [...(outcome.context ?? []), answer.context] }
-      : outcome;
-  });
+  on(
+    'tool.run',
+    { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop', 'Monitor'] },
+    async ($, call, next) => {
+      if (call.tool === 'Bash') await stepAsideIfGone($);
+      if (!isOurRun) return next(call);
+      if (call.run_in_background) await report($, 'PreToolUse', call);
+      const outcome = await next(call);
+      const context = call.agentId ? undefined : await measureContext($);
+      const hasFailed = outcome.isError || outcome.deny;
+      if ((hasFailed && !call.run_in_background) || !isNews(call, outcome.result, context)) return outcome;
+      lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
+      const answer = await report($, 'PostToolUse', call, {
+        tool_response: hasFailed ? undefined : outcome.result,
+        context,
+      });
+      return answer?.context && !hasFailed
+        ? { ...outcome, context: [...(outcome.context ?? []), answer.context] }
+        : outcome;
+    },
+  );
   // #endregion
 };

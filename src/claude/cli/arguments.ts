@@ -53,7 +53,8 @@ export function countValues(args: string[], index: number): number {
 
 /** What a command line asks of Claude Code. */
 export type Invocation = {
-  mode: 'session' | 'subcommand' | 'help' | 'version';
+  /** With `background` the session runs in another process, which gets our plugin. With `remote` it is out of our reach. */
+  mode: 'session' | 'background' | 'remote' | 'purge' | 'subcommand' | 'help' | 'version';
   /** The arguments up to a word that may be a command or a prompt, where only Claude Code can tell. */
   doubtfulWords: string[] | undefined;
   /** It has a flag that we do not know, and which may refuse a `--session-id`. */
@@ -76,8 +77,8 @@ export type Invocation = {
 };
 
 const COMMAND_LIKE = /^[a-z][a-z0-9-]*$/;
-/** The session runs in another process or on another machine, so this one has nothing to protect. */
-const HANDS_OVER = ['--bg', '--background', '--cloud', '--desktop', '--environment', '--tmux'];
+const IN_BACKGROUND = ['--bg', '--background', '--tmux'];
+const REMOTE = ['--cloud', '--desktop', '--environment'];
 
 export function describeInvocation(args: string[]): Invocation {
   const { flags, words, lacksValue } = scan(args);
@@ -89,7 +90,10 @@ export function describeInvocation(args: string[]): Invocation {
     print ? SUBCOMMANDS.has(args[at] ?? '') : COMMAND_LIKE.test(args[at] ?? ''),
   );
   return {
-    mode: lacksValue || (SUBCOMMANDS.has(args[0] ?? '') && !print) ? 'subcommand' : readMode(has),
+    mode:
+      lacksValue || (SUBCOMMANDS.has(args[0] ?? '') && !print)
+        ? modeOfCommand(lacksValue ? undefined : args[0], has)
+        : readMode(has),
     doubtfulWords: doubtful === undefined ? undefined : [...args.slice(0, doubtful + 1), ...(print ? ['--print'] : [])],
     hasUnknownFlag,
     print,
@@ -107,9 +111,15 @@ export function describeInvocation(args: string[]): Invocation {
 }
 
 function readMode(has: (...names: string[]) => boolean): Invocation['mode'] {
-  if (has(...HANDS_OVER)) return 'subcommand';
   if (has('-v', '-V', '--version')) return 'version';
-  return has('-h', '--help') ? 'help' : 'session';
+  if (has('-h', '--help')) return 'help';
+  if (has(...REMOTE)) return 'remote';
+  return has(...IN_BACKGROUND) ? 'background' : 'session';
+}
+
+function modeOfCommand(name: string | undefined, has: (...names: string[]) => boolean): Invocation['mode'] {
+  if (has('-h', '--help', '--json')) return 'subcommand';
+  return name === 'agents' ? 'background' : name === 'purge' ? 'purge' : 'subcommand';
 }
 
 function readOpens(flags: Map<string, string[]>): Invocation['opens'] {
@@ -157,4 +167,17 @@ export function addOwnArguments(args: string[], own: { pluginDir?: string; newSe
     ...(own.newSessionId ? [`--session-id=${own.newSessionId}`] : []),
   ];
   return args.toSpliced(scan(args).end, 0, ...ours);
+}
+
+/** What `--resume` was given, which is empty for the picker, and the means to give it something else. */
+export function resumeTarget(args: string[]): { value: string; replaced(id: string): string[] } | undefined {
+  for (let index = 0; index < args.length && args[index] !== '--'; index += 1 + countValues(args, index)) {
+    const word = args[index] ?? '';
+    const at = index;
+    if (word.startsWith('--resume='))
+      return { value: word.slice('--resume='.length), replaced: (id) => args.with(at, `--resume=${id}`) };
+    if (word === '--resume' || /^-[cp]*r$/.test(word))
+      return { value: countValues(args, at) ? (args[at + 1] ?? '') : '', replaced: (id) => args.with(at + 1, id) };
+  }
+  return undefined;
 }

@@ -3,9 +3,12 @@ const OF_THE_OUTER_SESSION = [
   'CLAUDE_SESSION_ID',
   'CLAUDE_CODE_SESSION_ID',
   'CLAUDE_PID',
+  'CLAUDE_JOB_DIR',
   'CLAUDE_PROJECT_DIR',
   'CLAUDE_ENV_FILE',
 ];
+
+export const OUR_PREFIXES = /\/claude-safe[^/]*\/(plugins\/)?[0-9a-f]{12}\/prefix$/;
 
 export type OwnEnvironment = { prefix: string; sessionId: string | undefined; mcpConfigs: string[] };
 
@@ -22,7 +25,7 @@ export function environmentFor(inherited: NodeJS.ProcessEnv, own: OwnEnvironment
 /** Our prefix puts the user's back for its children, so ours is inherited only where that step was bypassed. */
 export function withoutOurPrefix(inherited: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const { CLAUDE_CODE_SHELL_PREFIX: prefix = '', ...env } = inherited;
-  if (!/\/claude-safe[^/]*\/(plugins\/)?[0-9a-f]{12}\/prefix$/.test(prefix)) return { ...inherited };
+  if (!OUR_PREFIXES.test(prefix)) return { ...inherited };
   return env.CLAUDE_SAFE_RUN_USER_PREFIX ? { ...env, CLAUDE_CODE_SHELL_PREFIX: env.CLAUDE_SAFE_RUN_USER_PREFIX } : env;
 }
 

@@ -13,6 +13,7 @@ const noteSchema = z.object({
   sessionId: z.string().check(z.refine(isSessionId)),
   procStart: maybe(z.string()),
   status: maybe(z.string()),
+  kind: maybe(z.string()),
 });
 
 /** Newer versions note which session each process has open, with or without hooks. */
@@ -38,9 +39,23 @@ async function noteOf(pid: number): Promise<z.infer<typeof noteSchema> | undefin
 
 /** The pid of a Claude Code that has this session open, whether or not it runs under us. */
 export async function processWithSession(sessionId: string): Promise<number | undefined> {
+  return (await openSessions()).get(sessionId)?.pid;
+}
+
+export type OpenSession = { pid: number; isBackground: boolean; state: 'working' | 'needs-you' | 'idle' };
+
+/** By the session's id. */
+export async function openSessions(): Promise<Map<string, OpenSession>> {
+  const open = new Map<string, OpenSession>();
   for (const name of (await ifExists(readdir(join(claudeConfigDir(), 'sessions')))) ?? []) {
     const pid = Number(/^(\d+)\.json$/.exec(name)?.[1]);
-    if (pid && (await sessionOpenIn(pid)) === sessionId) return pid;
+    const note = pid ? await noteOf(pid) : undefined;
+    if (note)
+      open.set(note.sessionId, {
+        pid,
+        isBackground: note.kind === 'bg',
+        state: note.status === 'busy' ? 'working' : note.status === 'waiting' ? 'needs-you' : 'idle',
+      });
   }
-  return undefined;
+  return open;
 }

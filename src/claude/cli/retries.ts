@@ -5,6 +5,7 @@ import { versionHas } from '../versions.ts';
 import { readSettings } from './policy.ts';
 
 const WATCHDOG = 'CLAUDE_CODE_RETRY_WATCHDOG';
+export const RETRY_WAIT = `${WATCHDOG}_MAX_WAIT_MS`;
 
 /** The variables that make Claude Code wait out overloads and limits. None if the user has a say of their own in that. */
 export async function retryVariables(
@@ -21,7 +22,7 @@ export async function retryVariables(
   // The last tells our shell prefix to keep the others from the user's commands.
   return {
     [WATCHDOG]: '1',
-    [`${WATCHDOG}_MAX_WAIT_MS`]: String(Math.round(hours * HOUR_MS)),
+    [RETRY_WAIT]: String(Math.round(hours * HOUR_MS)),
     CLAUDE_SAFE_RUN_RETRIES: '1',
   };
 }

@@ -24,3 +24,11 @@ export function mayRun(script: string, command: string): boolean {
   const words = command.replace(/(^|\s)#.*/g, '').match(/\w+/g) ?? [];
   return words.filter((word) => script.includes(word)).length >= words.length * 0.8;
 }
+
+/** Whether a process with this command line is a shell that Claude Code started for `command`. */
+export function isCommandScript(commandLine: string, command: string): boolean {
+  return commandLine.includes(' pwd -P >| ') && mayRun(commandLine, command);
+}
+
+/** What Claude Code adds to a task's output file, and which the command never printed. */
+export const OUTPUT_MARK = /\n\[(killed|exited with code -?\d+)\]\n/;

@@ -9,6 +9,11 @@ export type PluginOptions = {
   moduleReportsTools: boolean;
   /** In a stream of JSON, a hook at start-up is printed before the first line that readers expect. */
   startsSilently: boolean;
+  /** Given where sessions that the launcher did not start are to get a supervisor. */
+  launch?: object;
+  retryWaitMs?: string;
+  /** Given where a foreground command may have to be kept later. */
+  exitCodesDir?: string;
 };
 
 /** Our `hooks.json`. One event that a version does not know would silently turn off every hook in it. */

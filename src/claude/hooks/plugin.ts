@@ -5,13 +5,17 @@ import { packageFile } from '../../system/fs/paths.ts';
 import { findPrograms } from '../../system/process/find-program.ts';
 import { shortHash } from '../../system/text/hash.ts';
 import { shellQuote } from '../../system/text/plain.ts';
+import { OUR_PREFIXES } from '../cli/environment.ts';
 import type { PluginOptions } from './config.ts';
 import { hookConfig } from './config.ts';
 
-const SCRIPTS = ['prefix', 'hook', 'send', 'tools'];
+const SCRIPTS = ['prefix', 'hook', 'send', 'tools', 'locate'];
+/** What a supervisor that the plugin starts must know of the launch. It also keeps two launches' plugins apart. */
+export const LAUNCH_FILE = 'launch.json';
+const HOOKS_FILE = 'hooks/hooks.json';
 const MODULE = 'hooks/register.js';
 /** Cut out and not switched off, since Claude Code reads the events from the module's source. */
-const NEWER_EVENTS = /^ *\/\/ #region newer events$.*?#endregion$/ms;
+const NEWER_EVENTS = /^ *\/\/ #region newer events$.*?#endregion$/gms;
 const HANDOFF_SKILL = 'skills/context-handoff/SKILL.md';
 const STATIC_FILES = ['.claude-plugin/plugin.json', '.mcp.json', HANDOFF_SKILL, 'skills/project-continue/SKILL.md'];
 
@@ -28,7 +32,18 @@ export type InstalledPlugin = {
  */
 export function installPlugin(parent: string, options: PluginOptions): InstalledPlugin {
   const files = renderFiles(options);
-  const dir = join(parent, shortHash([...files].join()));
+  return keepInPlace(join(parent, shortHash([...files].join())), files);
+}
+
+/** An installed plugin, which can then be put back as it is now. */
+export function rememberPlugin(dir: string): InstalledPlugin {
+  const names = [...SCRIPTS, MODULE, LAUNCH_FILE, HOOKS_FILE, ...STATIC_FILES].filter((name) =>
+    existsSync(join(dir, name)),
+  );
+  return keepInPlace(dir, new Map(names.map((name) => [name, readFileSync(join(dir, name), 'utf8')])));
+}
+
+function keepInPlace(dir: string, files: Map<string, string>): InstalledPlugin {
   const prefix = join(dir, 'prefix');
   function repair(): void {
     for (const [name, text] of files) {
@@ -37,7 +52,10 @@ export function installPlugin(parent: string, options: PluginOptions): Installed
       // Other terminals may be writing the very same files.
       const temporary = `${path}.${process.pid}`;
       mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIR });
-      const content = name === MODULE ? fill(text, { PREFIX: JSON.stringify(prefix) }) : text;
+      const content =
+        name === MODULE
+          ? fill(text, { PREFIX: JSON.stringify(prefix), LOCATE: JSON.stringify(join(dir, 'locate')) })
+          : text;
       // Synced, because an empty prefix after a power cut would make every command do nothing.
       writeFileSync(temporary, content, { mode: SCRIPTS.includes(name) ? 0o700 : PRIVATE_FILE, flush: true });
       renameSync(temporary, path);
@@ -50,12 +68,20 @@ export function installPlugin(parent: string, options: PluginOptions): Installed
 function renderFiles(options: PluginOptions): Map<string, string> {
   const read = (name: string): string => readFileSync(packageFile('config/plugin', name), 'utf8');
   const [curl = ''] = findPrograms('curl');
+  // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
+  const hasBash = existsSync('/bin/bash') && process.env.SHELLOPTS === undefined;
   const values = {
     NODE: shellQuote(process.execPath),
     DIST: shellQuote(packageFile('dist')),
     CURL: shellQuote(curl),
-    // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
-    SHELL: existsSync('/bin/bash') && process.env.SHELLOPTS === undefined ? '/bin/bash -p' : '/bin/sh',
+    SHELL: hasBash ? '/bin/bash -p' : '/bin/sh',
+    // Without a terminal, dash cannot make a process group.
+    KEEPS: String(hasBash && options.exitCodesDir !== undefined),
+    EXIT_CODES: shellQuote(options.exitCodesDir ?? ''),
+    IS_FOREIGN: read('is-foreign.sh').trim(),
+    FOLLOWS: String(options.launch !== undefined),
+    OUR_PREFIXES: String(OUR_PREFIXES),
+    RETRY_WAIT_MS: JSON.stringify(options.retryWaitMs ?? ''),
     DROPS_DYLD: String(process.platform === 'darwin'),
   };
   // The same skill under a second name, hidden from the model so that it is not described twice.
@@ -66,10 +92,11 @@ function renderFiles(options: PluginOptions): Map<string, string> {
   return new Map([
     // First, since without the prefix no command runs.
     ...SCRIPTS.map((name) => [name, fill(read(name), values)] as const),
-    [MODULE, options.moduleReportsTools ? read(MODULE) : read(MODULE).replace(NEWER_EVENTS, '')],
+    [MODULE, fill(options.moduleReportsTools ? read(MODULE) : read(MODULE).replace(NEWER_EVENTS, ''), values)],
+    [LAUNCH_FILE, JSON.stringify(options.launch ?? null)],
     ...STATIC_FILES.map((name) => [name, read(name)] as const),
     ['skills/checkpoint/SKILL.md', alias],
-    ['hooks/hooks.json', JSON.stringify(hookConfig(options), null, 2)],
+    [HOOKS_FILE, JSON.stringify(hookConfig(options), null, 2)],
   ]);
 }
 

@@ -18,6 +18,9 @@ export type Place = [offset: number, length: number, checksum: number];
 /** What a digest needs of one record. `place` is set while the text must be that of the transcript's own line. */
 export type Note = { at?: string; entries: Entry[]; place?: Place };
 
+/** Unless `whole`, huge strings are abridged. */
+export type WalkOptions = { anchor?: string; wants?(line: Buffer): boolean; whole?: boolean };
+
 export type WalkedStep = Step & { id: string; isLive: boolean };
 
 export type ConversationState = {
@@ -32,7 +35,7 @@ export type ConversationState = {
     workDir?: string;
     branch?: string;
     isHeadless?: boolean;
-    movedTo?: string;
+    owns?: string[];
     activeAt?: string;
     messageId?: string;
     replyId?: string;
@@ -124,13 +127,13 @@ export class Conversation {
   /** Reads `lines` again, whole, and yields each record once. One that was never added counts as live. */
   async *walk(
     lines: AsyncIterable<Buffer>,
-    { anchor, wants }: { anchor?: string; wants?(line: Buffer): boolean } = {},
+    { anchor, wants, whole = true }: WalkOptions = {},
   ): AsyncGenerator<WalkedStep> {
     const settled = this.verdicts.settle();
     const isLive = this.liveNodes(anchor);
     const seen = new Set<string>();
     for await (const line of lines) {
-      const step = (wants?.(line) ?? true) ? readStep(line, { whole: true }) : undefined;
+      const step = (wants?.(line) ?? true) ? readStep(line, { whole }) : undefined;
       if (!step || step.entries.length === 0) continue;
       const id = idOf(step);
       const node = this.tree.find(id) ?? -1;
@@ -146,13 +149,13 @@ export class Conversation {
     latest.cwd ??= step.cwd;
     latest.workDir = step.cwd ?? latest.workDir;
     latest.branch = step.branch ?? latest.branch;
-    if (step.isMessage) [latest.isHeadless, latest.movedTo] = [step.isHeadless, undefined];
+    if (step.isMessage) latest.isHeadless = step.isHeadless;
+    for (const place of step.owns) if (!latest.owns?.includes(place)) latest.owns = [...(latest.owns ?? []), place];
     latest.replyId = step.replyId ?? latest.replyId;
     if (step.entries.length > 0) latest.activeAt = step.at ?? latest.activeAt;
     for (const entry of step.entries) {
       if (entry.kind === 'usage') latest.contextTokens = entry.contextTokens;
       if (entry.kind === 'boundary') latest.contextTokens = 0;
-      if (entry.kind === 'moved') latest.movedTo = entry.sessionId;
     }
     // A line with no id belongs to the latest message: the record just before it may be a side note that leads nowhere.
     const node = this.tree.add(id, step.id ? step.follows : latest.messageId ? [latest.messageId] : [], isAttached);
@@ -201,6 +204,9 @@ function toNote(entry: Entry): Entry[] {
       return entry.tool === CHECKPOINT_TOOL ? [entry] : [];
     case 'command-call':
       return entry.inBackground ? [entry] : [];
+    case 'job-call':
+    case 'job-scheduled':
+    case 'job-deleted':
     case 'own-prompt':
     case 'interruption':
     case 'command-backgrounded':

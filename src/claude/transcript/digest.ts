@@ -15,8 +15,6 @@ export type Digest = {
   workDir?: string;
   branch?: string;
   isHeadless?: boolean;
-  /** The session that goes on from this one in Claude Code's background. */
-  movedTo?: string;
   title?: string;
   activeAt?: string;
   contextTokens: number;
@@ -35,6 +33,8 @@ export type Digest = {
   commands: Map<string, { command: string; description: string }>;
   /** The most recently changed last. */
   changedFiles: { path: string; at?: string }[];
+  /** By their ids. One may have fired for the last time. */
+  jobs: Map<string, { prompt: string; schedule: string; until?: number }>;
   todos: Todo[];
   todosChangedAt?: string;
   /** On any branch. */
@@ -51,6 +51,7 @@ export function emptyDigest(): Digest {
     checkpointCalls: new Map(),
     commands: new Map(),
     changedFiles: [],
+    jobs: new Map(),
     todos: [],
     contextTokens: 0,
     compactions: 0,
@@ -60,6 +61,7 @@ export function emptyDigest(): Digest {
 export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isLive: boolean }[]): Digest {
   const digest = emptyDigest();
   const calls = new Map<string, { command: string; description: string }>();
+  const prompts = new Map<string, string>();
   const files = new Map<string, string | undefined>();
   for (const { id, at, entries, isLive } of notes) {
     for (const entry of entries) {
@@ -70,6 +72,15 @@ export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isL
         calls.set(entry.toolUseId, { command: entry.command, description: entry.description });
       const call = entry.kind === 'command-backgrounded' && calls.get(entry.toolUseId);
       if (call) digest.commands.set(entry.taskId, call);
+      // A rewind does not take a job back.
+      if (entry.kind === 'job-call') prompts.set(entry.toolUseId, entry.prompt);
+      if (entry.kind === 'job-scheduled')
+        digest.jobs.set(entry.id, {
+          prompt: prompts.get(entry.toolUseId) ?? '',
+          schedule: entry.schedule,
+          until: entry.until,
+        });
+      if (entry.kind === 'job-deleted') digest.jobs.delete(entry.id);
       // Esc before any reply takes the prompt back, and leaves no other trace than a rewind does.
       if (!isLive && (entry.kind === 'request' || entry.kind === 'own-prompt')) digest.calledOffBy = 'rewind';
       if (isLive && entry.kind === 'file-changed') {

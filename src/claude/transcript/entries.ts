@@ -29,7 +29,9 @@ export type Entry =
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
   | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
   | { kind: 'task-notice'; text: string }
-  | { kind: 'boundary' }
+  | { kind: 'boundary'; trigger?: string; tokensBefore?: number }
+  /** Claude Code tried a failed request again. Not every version records that. */
+  | { kind: 'retry' }
   | { kind: 'moved'; sessionId: string }
   | { kind: 'compaction-error'; error: string }
   | { kind: 'attachment'; hookContext: string }
@@ -58,7 +60,16 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
         ? [{ kind: 'moved', sessionId: record.continuedInSessionId ?? '' }]
         : [];
     case 'system':
-      return isBoundary(record) ? [{ kind: 'boundary' }] : readCommandError(record.content ?? '');
+      if (record.subtype === 'api_error') return [{ kind: 'retry' }];
+      return isBoundary(record)
+        ? [
+            {
+              kind: 'boundary',
+              trigger: record.compactMetadata?.trigger,
+              tokensBefore: record.compactMetadata?.preTokens,
+            },
+          ]
+        : readCommandError(record.content ?? '');
     default: {
       const title = record.customTitle ?? record.aiTitle ?? record.summary;
       return title ? [{ kind: 'title', text: title, byUser: record.customTitle !== undefined }] : [];

@@ -38,6 +38,8 @@ const recordSchema = z.object({
   timestamp: text,
   cwd: text,
   gitBranch: text,
+  slug: text,
+  teamName: text,
   turnOrigin: text,
   operation: text,
   continuedInSessionId: text,
@@ -78,6 +80,7 @@ const recordSchema = z.object({
   compactMetadata: maybe(
     z.object({
       trigger: text,
+      preTokens: tokens,
       messagesSummarized: maybe(z.number()),
       preservedMessages: maybe(z.object({ uuids: z.array(z.string()) })),
     }),

@@ -2,28 +2,80 @@ import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ifExistsSync } from '../../system/errors.ts';
 import { readLines } from '../../system/fs/lines.ts';
-import { sideDirOf } from '../paths.ts';
+import { statIfExists } from '../../system/fs/stamp.ts';
+import { claudeConfigDir, sideDirOf } from '../paths.ts';
 import { parseRecord } from './records.ts';
 
 /** `name` is the file's place below the session's side folder. */
 export type SideFile = { name: string; path: string };
 
-const KEPT_FOLDERS = ['subagents', 'tool-results'];
 /** Copies of raw requests, which no resume needs. */
 const SKIPPED_FOLDER = 'model-calls';
 
-/** The subagents' transcripts and the large tool results. A subagent that outlives a `/clear` is there as a link. */
+/** Starts the name of a file that lies elsewhere in Claude Code's folder. */
+const ELSEWHERE = '@claude/';
+/** All that a backup may put there, whatever its index says. */
+const OWNED_ELSEWHERE = /^((file-history|tasks|teams)\/[\w.-]+\/.+|plans\/[^/]+\.md|todos\/[^/]+\.json)$/;
+
+/** All in the session's side folder. A subagent that outlives a `/clear` is there as a link. */
 export function listSideFiles(transcriptPath: string): SideFile[] {
-  const walk = (name: string): SideFile[] => {
-    const entries =
-      ifExistsSync(() => readdirSync(join(sideDirOf(transcriptPath), name), { withFileTypes: true })) ?? [];
-    return entries.flatMap((entry) => {
-      if (entry.isDirectory()) return entry.name === SKIPPED_FOLDER ? [] : walk(`${name}/${entry.name}`);
-      const isKept = entry.isFile() || (entry.isSymbolicLink() && agentIdOf(entry.name));
-      return isKept ? [{ name: `${name}/${entry.name}`, path: join(entry.parentPath, entry.name) }] : [];
-    });
-  };
-  return KEPT_FOLDERS.flatMap(walk);
+  return listBelow(sideDirOf(transcriptPath), '');
+}
+
+/** Its file history, to-dos, plans and team. `named` are the places of those that only its transcript names. */
+export function listFilesElsewhere(sessionId: string, named: string[]): SideFile[] {
+  const team = `session-${sessionId.slice(0, 8)}`;
+  const places = [
+    `file-history/${sessionId}`,
+    `tasks/${sessionId}`,
+    `tasks/${team}`,
+    `teams/${team}`,
+    `todos/${sessionId}-agent-${sessionId}.json`,
+    ...named,
+  ];
+  return [...new Set(places)]
+    .flatMap((place) => {
+      const path = join(claudeConfigDir(), place);
+      const stats = statIfExists(path);
+      return stats?.isDirectory()
+        ? listBelow(path, `${ELSEWHERE}${place}/`)
+        : stats?.isFile()
+          ? [{ name: ELSEWHERE + place, path }]
+          : [];
+    })
+    .filter(({ name }) => placeOf(name, '') !== undefined);
+}
+
+/** Where a side file belongs. Undefined for a name that is none of a session's files. */
+export function placeOf(name: string, transcriptPath: string): string | undefined {
+  if (name.split('/').includes('..')) return undefined;
+  if (!name.startsWith(ELSEWHERE)) return join(sideDirOf(transcriptPath), name);
+  const place = name.slice(ELSEWHERE.length);
+  return OWNED_ELSEWHERE.test(place) ? join(claudeConfigDir(), place) : undefined;
+}
+
+/** Whether Claude Code changes the file in normal use, so that only its latest version counts. */
+export function isRewritten(name: string): boolean {
+  return name.endsWith('.json') || !/^(subagents|tool-results)\//.test(name);
+}
+
+/** A rewind gives the user's file the mode of this copy. */
+export function carriesMode(name: string): boolean {
+  return name.startsWith(`${ELSEWHERE}file-history/`);
+}
+
+/** Claude Code deletes a to-do's file when it is done with it. */
+export function isRemovedInUse(name: string): boolean {
+  return name.startsWith(`${ELSEWHERE}tasks/`);
+}
+
+function listBelow(dir: string, prefix: string): SideFile[] {
+  return (ifExistsSync(() => readdirSync(dir, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    const [name, path] = [prefix + entry.name, join(dir, entry.name)];
+    if (entry.isDirectory()) return entry.name === SKIPPED_FOLDER ? [] : listBelow(path, `${name}/`);
+    const isKept = entry.isFile() ? !entry.name.endsWith('.lock') : entry.isSymbolicLink() && agentIdOf(entry.name);
+    return isKept ? [{ name, path }] : [];
+  });
 }
 
 /** Claude Code 2.0 kept subagents' transcripts beside the sessions' files, so only their content tells whose they are. */
@@ -50,5 +102,10 @@ export function agentMetaNameOf(fileName: string): string {
 
 /** False for a side file that is only Claude Code's bookkeeping, or a copy of one of the user's files. */
 export function holdsConversation(name: string): boolean {
-  return !name.endsWith('.meta.json');
+  return name.startsWith('tool-results/') || name.startsWith(`${ELSEWHERE}plans/`);
+}
+
+/** Claude Code removes a team's files when the team ends, and they hold nothing that its members' transcripts do not. */
+export function isBookkeeping(name: string): boolean {
+  return name.endsWith('.meta.json') || name.startsWith(`${ELSEWHERE}teams/`);
 }

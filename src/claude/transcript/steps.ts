@@ -18,6 +18,8 @@ export type Step = {
   at: string | undefined;
   cwd: string | undefined;
   branch: string | undefined;
+  /** The places in Claude Code's folder that it shows to be the session's. */
+  owns: string[];
   /** Of the Claude Code that wrote it. */
   version: string | undefined;
   /** Written under -p or by an SDK, where the version says so. */
@@ -43,6 +45,7 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     at: record.timestamp,
     cwd: record.cwd,
     branch: record.gitBranch,
+    owns: placesNamedBy(record),
     version: record.version,
     isHeadless: record.entrypoint?.startsWith('sdk-') ?? false,
     isAside: record.isSidechain ?? false,
@@ -51,6 +54,14 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     entries,
     subagents: agentFactsOf(record, entries),
   };
+}
+
+function placesNamedBy({ slug, teamName }: TranscriptRecord): string[] {
+  const isName = (name: string | undefined): boolean => /^\w[\w.-]*$/.test(name ?? '');
+  return [
+    ...(isName(slug) ? [`plans/${slug}.md`] : []),
+    ...(isName(teamName) ? [`teams/${teamName}`, `tasks/${teamName}`] : []),
+  ];
 }
 
 function predecessorsOf(record: TranscriptRecord): string[] | null {

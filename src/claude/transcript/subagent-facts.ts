@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { parseJson } from '../../system/fs/json-file.ts';
 import { maybe } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
-import { blocksOf, type TranscriptRecord, textOf } from './records.ts';
+import { type TranscriptRecord, textOf } from './records.ts';
 import type { Work } from './subagent-work.ts';
 import { parseTaskNotices } from './task-notices.ts';
 
@@ -18,6 +18,8 @@ export type AgentFact = {
   status?: AgentStatus;
   report?: string;
   tokens?: number;
+  /** Set for a workflow, whose agents and record are filed under it. */
+  runId?: string;
   /** Set for a fact that may as well concern a command, and so introduces no subagent. */
   onlyIfKnown?: boolean;
 };
@@ -35,7 +37,9 @@ const resultSchema = z.object({
   totalTokens: maybe(z.number()),
 });
 const metaSchema = z.object({ agentType: text, description: text, toolUseId: text, name: text });
-const handbackSchema = z.object({ message: z.string() });
+const workflowCall = z.object({ script: text });
+const workflowResult = z.object({ taskId: z.string(), runId: z.string(), summary: text, workflowName: text });
+const messageSchema = z.object({ message: z.optional(z.unknown()), content: text });
 
 const NOTICE_STATUS: Record<string, AgentStatus> = {
   completed: 'completed',
@@ -48,6 +52,10 @@ export function agentFactsOf(record: TranscriptRecord, entries: Entry[]): AgentF
   return entries.flatMap((entry): AgentFact[] => {
     switch (entry.kind) {
       case 'tool-call': {
+        if (entry.tool === 'Workflow')
+          return [
+            { toolUseId: entry.toolUseId, type: 'workflow', prompt: workflowCall.safeParse(entry.input).data?.script },
+          ];
         const call =
           entry.tool === 'Task' || entry.tool === 'Agent' ? callSchema.safeParse(entry.input).data : undefined;
         return call
@@ -86,6 +94,16 @@ function readResult(
 ): AgentFact {
   const known = { toolUseId, onlyIfKnown: true };
   if (isError) return { ...known, status: /interrupt|doesn't want/i.test(shown) ? 'killed' : 'failed', report: shown };
+  const workflow = workflowResult.safeParse(toolUseResult).data;
+  if (workflow)
+    return {
+      toolUseId,
+      agentId: workflow.taskId,
+      runId: workflow.runId,
+      type: 'workflow',
+      description: `Workflow: ${workflow.summary ?? workflow.workflowName}`,
+      status: 'running',
+    };
   const result = resultSchema.safeParse(toolUseResult).data;
   // A subagent's own transcript keeps no structured results, so there the text is all we have of a nested one.
   const agentId = result?.agentId ?? result?.agent_id ?? shown.match(/(?<=\bagentId: )[\w-]+/g)?.at(-1);
@@ -108,10 +126,16 @@ export function parseAgentMeta(agentId: string, json: string): AgentFact {
   return { agentId, toolUseId: meta?.toolUseId, type: meta?.agentType, description: meta?.description ?? meta?.name };
 }
 
-/** The report that a subagent hands back through a tool, if this record does so. */
-export function handbackOf(record: TranscriptRecord): string | undefined {
-  const call = blocksOf(record).find(({ type, name }) => type === 'tool_use' && name === 'SubagentHandback');
-  return handbackSchema.safeParse(call?.input).data?.message;
+/** What a call delivers, if it is one of an agent's ways to report. `isFinal` if nothing that it says later is passed on. */
+export function deliveryOf(tool: string, input: unknown): { text: string; isFinal: boolean } | undefined {
+  if (tool === 'StructuredOutput') return { text: asText(input), isFinal: true };
+  const call = tool === 'SubagentHandback' || tool === 'SendMessage' ? messageSchema.safeParse(input).data : undefined;
+  const message = call?.message ?? call?.content;
+  return message === undefined ? undefined : { text: asText(message), isFinal: tool === 'SubagentHandback' };
+}
+
+export function asText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value ?? null, null, 2);
 }
 
 /** Claude Code's own helpers, such as the summariser, leave files like a subagent's. */

@@ -15,12 +15,34 @@ export function parseTaskNotices(text: string): TaskNotice[] {
     const [, before = notice, result, after = ''] = /^(.*?)<result>(.*)<\/result>(.*)$/s.exec(notice) ?? [];
     const tag = (name: string): string | undefined =>
       new RegExp(`<${name}>(.*?)</${name}>`, 's').exec(before + after)?.[1];
-    const [taskId, status, summary = ''] = ['task-id', 'status', 'summary'].map(tag);
-    if (!taskId || !status) return [];
+    const [status, summary = ''] = ['status', 'summary'].map(tag);
+    if (!status) return [];
     const agentDescription = unescaped(/^Agent "(.*)"/s.exec(summary)?.[1]);
-    const exitCode = toNumber(/exit code (\d+)\)?$/.exec(summary)?.[1]);
+    const exitCode = toNumber(/exit code (-?\d+)\)?$/.exec(summary)?.[1]);
     const tokens = toNumber(/(?:subagent|total)_tokens\W+(\d+)/.exec(after)?.[1]);
-    return [{ taskId, status, exitCode, agentDescription, result: unescaped(result), tokens }];
+    // After a restart, one notice names all that did not finish.
+    const ids = [...before.matchAll(/<task-id>(?!__)(.*?)<\/task-id>/g)].map(([, id = '']) => id);
+    return ids.map((taskId) => ({ taskId, status, exitCode, agentDescription, result: unescaped(result), tokens }));
+  });
+}
+
+export type TrueNotice = { taskId: string; status: string; summary: string };
+
+export function formatTaskNotice({ taskId, status, summary }: TrueNotice): string {
+  const text = summary.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return `<task-notification>\n<task-id>${taskId}</task-id>\n<status>${status}</status>\n<summary>${text}</summary>\n</task-notification>`;
+}
+
+/** `text` with what it says of some tasks replaced by what `truthOf` knows better. */
+export function correctTaskNotices(text: string, truthOf: (notice: TaskNotice) => TrueNotice | undefined): string {
+  return text.replace(/<task-notification>.*?<\/task-notification>/gs, (block) => {
+    const notices = parseTaskNotices(block).map((notice) => ({ notice, truth: truthOf(notice) }));
+    if (!notices.some(({ truth }) => truth)) return block;
+    return notices
+      .map(({ notice, truth }) =>
+        formatTaskNotice(truth ?? { ...notice, summary: 'It has no recorded end in the previous session.' }),
+      )
+      .join('\n');
   });
 }
 

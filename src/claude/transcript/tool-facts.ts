@@ -5,8 +5,20 @@ export type Todo = { id?: string; text: string; status: string };
 
 /** What a tool's call or result means to us. Hooks and the transcript report the same facts. */
 export type ToolFact =
-  | { kind: 'command-call'; toolUseId: string; command: string; description: string; inBackground: boolean }
+  | {
+      kind: 'command-call';
+      toolUseId: string;
+      command: string;
+      description: string;
+      inBackground: boolean;
+      isMonitor?: boolean;
+    }
   | { kind: 'command-backgrounded'; toolUseId: string; taskId: string; outputPath: string | undefined }
+  | { kind: 'task-call'; toolUseId: string; taskId: string; action: 'stop' | 'output' }
+  | { kind: 'job-call'; toolUseId: string; prompt: string }
+  /** `until` is when it fires for the last time, where that is known. */
+  | { kind: 'job-scheduled'; toolUseId: string; id: string; schedule: string; until: number | undefined }
+  | { kind: 'job-deleted'; id: string }
   | { kind: 'task-stopped'; taskId: string }
   | { kind: 'file-changed'; path: string }
   | { kind: 'todos'; todos: Todo[] }
@@ -15,6 +27,10 @@ export type ToolFact =
 const text = maybe(z.string());
 
 const commandInput = z.object({ command: z.string(), description: text, run_in_background: z.optional(z.unknown()) });
+const taskInput = z.object({ task_id: z.string() });
+const jobInput = z.object({ prompt: text, stop: maybe(z.boolean()) });
+/** A session has one wake-up at a time, with no id. */
+const WAKE_UP = 'wake-up';
 const todoListInput = z.object({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
 const todoUpdateInput = z.object({ taskId: z.string(), subject: text, status: text });
 
@@ -28,6 +44,30 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
         description,
         inBackground: flag === true || flag === 'true',
       }));
+    case 'Monitor':
+      return read(commandInput, input, ({ command, description = '' }) => ({
+        kind: 'command-call',
+        toolUseId,
+        command,
+        description: `Monitor: ${description}`,
+        inBackground: false,
+        isMonitor: true,
+      }));
+    case 'TaskStop':
+    case 'TaskOutput':
+      return read(taskInput, input, ({ task_id: taskId }) => ({
+        kind: 'task-call',
+        toolUseId,
+        taskId,
+        action: tool === 'TaskStop' ? 'stop' : 'output',
+      }));
+    case 'CronCreate':
+    case 'ScheduleWakeup':
+      return read(jobInput, input, ({ prompt = '', stop }) =>
+        stop ? { kind: 'job-deleted', id: WAKE_UP } : { kind: 'job-call', toolUseId, prompt },
+      );
+    case 'CronDelete':
+      return read(z.object({ id: z.string() }), input, ({ id }) => ({ kind: 'job-deleted', id }));
     case 'TodoWrite':
       return read(todoListInput, input, ({ todos }) => ({
         kind: 'todos',
@@ -46,6 +86,14 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
 }
 
 const backgroundedResult = z.object({ backgroundTaskId: z.string(), backgroundOutputPath: text });
+const monitorResult = z.object({ taskId: z.string(), timeoutMs: z.number() });
+const jobResult = z.object({
+  id: z.string(),
+  humanSchedule: z.string(),
+  recurring: z.boolean(),
+  nextFireAt: maybe(z.number()),
+});
+const wakeUpResult = z.object({ scheduledFor: z.number().check(z.positive(), z.lt(8e15)) });
 const stoppedResult = z.object({ task_id: z.string(), task_type: z.string(), message: z.string() });
 const editResult = z.object({ filePath: z.string(), structuredPatch: z.array(z.unknown()) });
 const notebookResult = z.object({ notebook_path: z.string(), edit_mode: z.string() });
@@ -62,6 +110,26 @@ export function readToolResult(toolUseId: string, result: unknown): ToolFact[] {
       toolUseId,
       taskId: found.backgroundTaskId,
       outputPath: found.backgroundOutputPath,
+    })),
+    ...read(monitorResult, result, ({ taskId }) => ({
+      kind: 'command-backgrounded',
+      toolUseId,
+      taskId,
+      outputPath: undefined,
+    })),
+    ...read(jobResult, result, ({ id, humanSchedule, recurring, nextFireAt }) => ({
+      kind: 'job-scheduled',
+      toolUseId,
+      id,
+      schedule: humanSchedule,
+      until: recurring ? undefined : nextFireAt,
+    })),
+    ...read(wakeUpResult, result, ({ scheduledFor }) => ({
+      kind: 'job-scheduled',
+      toolUseId,
+      id: WAKE_UP,
+      schedule: `at ${new Date(scheduledFor).toISOString()}`,
+      until: scheduledFor,
     })),
     ...read(stoppedResult, result, (found) => ({ kind: 'task-stopped', taskId: found.task_id })),
     ...read(editResult, result, (found) => ({ kind: 'file-changed', path: found.filePath })),

@@ -53,7 +53,7 @@ export const command = defineCommand({
     const folderOf = async (id: string): Promise<SessionFolder> =>
       context.flags.backupDir ? sessionFolder(settings.backupDir, id) : folderFor(settings.backupDir, id);
     if (all) return backUpAll(folderOf, settings);
-    const { id, transcriptPath, saved } = await findSession(session, context);
+    const { id, transcriptPath, saved } = await findSession(session, context, { isExact: accept });
     if (transcriptPath && accept) {
       const dropped: string[] = [];
       for (const { folder } of saved) dropped.push(...(await acceptEdit(folder, transcriptPath)));

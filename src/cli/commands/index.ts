@@ -5,6 +5,8 @@ type Listing = { summary: string; load(): Promise<{ command: Command }> };
 /** Each command loads only when it is asked for. No name may be one of Claude Code's, since people alias it to us. */
 export const COMMANDS: Record<string, Listing> = {
   status: { summary: 'Show what is protected in a session, and how fresh it is', load: () => import('./status.ts') },
+  show: { summary: 'Show what a session did, and where it stands', load: () => import('./show.ts') },
+  export: { summary: 'Write the whole conversation as Markdown or HTML', load: () => import('./export.ts') },
   sessions: { summary: 'List the sessions that have a backup', load: () => import('./sessions.ts') },
   snapshots: { summary: "List a session's snapshots", load: () => import('./snapshots.ts') },
   backup: { summary: 'Back up now, also sessions that ran without claude-safe', load: () => import('./backup.ts') },

@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration';
-import { findBackedUpSession } from '../../launch/find-session.ts';
-import { expire, inactiveSince, pruneSessions } from '../../retention/prune.ts';
+import { findBackedUpSession, withMovedParts } from '../../launch/find-session.ts';
+import { expire, inactiveSince, pruneSessions, removeTasksOf } from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { usageError } from '../../system/errors.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
@@ -25,20 +25,30 @@ export const command = defineCommand({
         requiresArg: true,
         describe: 'Also remove sessions idle this long: 12h, 30d, 8w',
       })
+      .option('purged', { type: 'boolean', describe: 'Remove the sessions that you deleted with purge' })
       .option('force', { type: 'boolean', describe: 'With --older-than, also where ours is the last copy' })
       .option('dry-run', { type: 'boolean', describe: 'Only show what would go' }),
-  async run({ session, olderThan, force = false, dryRun: isDryRun = false }, context) {
-    if (session && olderThan) throw usageError('A session and --older-than exclude each other.', 'Give one of them.');
+  async run({ session, olderThan, purged, force = false, dryRun: isDryRun = false }, context) {
+    if ([session, olderThan, purged].filter(Boolean).length > 1)
+      throw usageError('A session, --older-than and --purged exclude each other.', 'Give one of them.');
     // We print eight characters of an id, and no age is that long.
     if (session && session.length < 8 && /^\d+(\.\d+)?\s*([g-z][a-z]*|d|days?)?$/i.test(session))
       throw usageError(
         `"${session}" reads as an age, and may also start a session's id.`,
         `For an age: claude-safe prune --older-than ${session}. For a session, give more of its id.`,
       );
-    if (session) {
-      const { saved } = await findBackedUpSession(session, context);
+    if (session || purged) {
+      const saved = purged
+        ? (await listSavedSessions((await context.settings()).backupDir)).filter(({ manifest }) => manifest?.purgedAt)
+        : await withMovedParts(await findBackedUpSession(session, context));
       const { removals, kept } = await pruneSessions(saved, { isDryRun, takesLastCopy: true });
-      return { dryRun: isDryRun, removed: removals, kept, refused: kept.length > 0 };
+      const tasks = purged
+        ? await removeTasksOf(
+            removals.map(({ name }) => name),
+            isDryRun,
+          )
+        : [];
+      return { dryRun: isDryRun, removed: [...removals, ...tasks], kept, refused: kept.length > 0 };
     }
     const { backupDir, cleanupAfterDays } = await context.settings();
     const cutoff = Date.now() - (olderThan === undefined ? cleanupAfterDays * DAY_MS : parseAge(olderThan));

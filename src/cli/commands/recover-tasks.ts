@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { findSession } from '../../launch/find-session.ts';
+import { findTranscript } from '../../claude/transcript/files.ts';
+import { findSession, withMovedParts } from '../../launch/find-session.ts';
 import { readManifest } from '../../store/manifest.ts';
 import type { SessionFolder } from '../../store/session-folder.ts';
 import { recoverReports } from '../../subagents/recover.ts';
@@ -32,8 +33,13 @@ export const command = defineCommand({
       .positional('session', sessionArgument)
       .option('out', { type: 'string', requiresArg: true, describe: 'Write the reports to this folder' }),
   async run({ session, out }, context) {
-    const { folder, transcriptPath } = await findSession(session, context);
-    const reports = await gather(folder, transcriptPath);
+    const found = await findSession(session, context);
+    const earlier = (await withMovedParts(found)).filter(({ folder }) => folder.sessionId !== found.id).reverse();
+    const byId = new Map<string, Recovered>();
+    for (const { folder } of [...earlier, found])
+      for (const report of await gather(folder, (await findTranscript(folder.sessionId))?.path))
+        if (byId.get(report.taskId)?.status !== 'completed') byId.set(report.taskId, report);
+    const reports = [...byId.values()];
     if (out) for (const report of reports) report.path = await writeBeside(resolve(expandHome(out)), report);
     return reports.map(({ text, ...report }) => ({ ...report, bytes: Buffer.byteLength(text) }));
   },

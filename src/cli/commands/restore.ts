@@ -1,25 +1,21 @@
 import { resolve } from 'node:path';
-import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
-import { joinFiles } from '../../claude/transcript/join.ts';
-import { type Fault, findFaults, measureReach } from '../../claude/transcript/repair.ts';
-import { briefOf } from '../../handoff/saved-brief.ts';
-import { findSession, sessionToRestore } from '../../launch/find-session.ts';
-import { findSavedSession, folderFor } from '../../store/sessions.ts';
-import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
-import { count, formatBytes } from '../../system/text/format.ts';
+import { usageError } from '../../system/errors.ts';
+import { expandHome } from '../../system/fs/paths.ts';
+import { count } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
-import { restoreSession } from '../../transcripts/restore.ts';
-import { verifyTranscript } from '../../transcripts/verify.ts';
+import type { RestoredOrNot } from '../../transcripts/restore-all.ts';
+import { restoreAll } from '../../transcripts/restore-all.ts';
 import { defineCommand } from '../command.ts';
+import type { Style } from '../output.ts';
 import { sessionArgument } from '../session-argument.ts';
-
-const FAULTS_SHOWN = 10;
+import { describeOne, restoreOne } from './restore-one.ts';
 
 export const command = defineCommand({
   usage: 'restore [session]',
   examples: [
     ['$0 restore', "Put back this folder's latest session that has lost something"],
     ['$0 restore 3f2a --snapshot 2', 'Undo a compaction'],
+    ['$0 restore --all --from ~/old/place', 'After the project was moved'],
     ['$0 restore 3f2a --repair', 'Make it resumable, with images moved to files'],
   ],
   options: (parser) =>
@@ -31,104 +27,38 @@ export const command = defineCommand({
         requiresArg: true,
         describe: "Write to this file, and leave Claude Code's alone",
       })
+      .option('all', { type: 'boolean', describe: 'Every missing session of this project' })
+      .option('from', {
+        type: 'string',
+        requiresArg: true,
+        describe: 'With --all: bring the sessions of this former folder here',
+      })
       .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' })
       .option('from-brief', {
         type: 'boolean',
         describe: 'For a session too long to compact: go on from the brief alone',
       }),
-  async run({ session, snapshot, to, repair, fromBrief }, context) {
-    // A snapshot's id comes from `snapshots`, so there the session is the same as that command's.
-    const wanted =
-      session ??
-      (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair || fromBrief }) : undefined);
-    const { id, folder: found, saved } = await findSession(wanted, context);
-    const { backupDir } = await context.settings();
-    const isOurs =
-      !session?.includes('/') ||
-      (await findSavedSession(backupDir, id)).some((each) => each.folder.path === found.path);
-    const [folder, from] = isOurs ? [found] : [await folderFor(backupDir, id), found];
-    const earlierFolders = saved
-      .slice(1)
-      .flatMap((each) => (each.manifest ? each.folder : []))
-      .reverse();
-    const result = await restoreSession(folder, {
-      cwd: context.cwd,
-      snapshotId: snapshot,
-      to: to && resolve(expandHome(to)),
-      repair,
-      summary: fromBrief
-        ? await briefOf(found, { settings: await context.settings(), cwd: context.cwd, limit: CONTEXT_LIMIT })
-        : undefined,
-      earlierFolders,
-      from,
-    });
-    // Images are no fault until the model refuses one.
-    const faults = repair
-      ? []
-      : (await findFaults(() => joinFiles([result.path]))).filter(({ kind }) => kind !== 'image');
-    const backupProblems = snapshot === undefined ? (await verifyTranscript(found)).problems : [];
-    const reach = faults.some(({ kind }) => kind === 'broken-parent')
-      ? await measureReach(joinFiles([result.path]))
-      : null;
-    return { ...result, inPlace: to === undefined, repairAsked: repair === true, faults, reach, backupProblems };
+  async run({ all, from, ...request }, context) {
+    const { session, snapshot, to, repair, fromBrief } = request;
+    if (from !== undefined && !all)
+      throw usageError('--from needs --all.', 'For one session, type "claude-safe restore SESSION" in the new folder.');
+    if (!all) return restoreOne(request, context);
+    if (session || snapshot || to || repair || fromBrief)
+      throw usageError('--all takes no session, and no option but --from.', 'Restore that session by itself.');
+    return restoreAll((await context.settings()).backupDir, context.cwd, from && resolve(expandHome(from)));
   },
-  show(
-    {
-      sessionId,
-      path,
-      bytes,
-      snapshot,
-      sideFiles,
-      replaced,
-      repairs,
-      faults,
-      reach,
-      backupProblems,
-      inPlace,
-      changed,
-      repairAsked,
-    },
-    style,
-  ) {
-    const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
-    const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
-    const lines = [
-      changed || sideFiles > 0
-        ? `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`
-        : `The transcript of session ${sessionId} ${snapshot === null ? 'lacks nothing' : `already is snapshot ${snapshot}`}, and was left as it is.`,
-      ...(repairAsked && repairs.length === 0
-        ? [
-            'Found nothing to repair. If requests still fail, try a newer Claude Code ("claude update"), or an earlier snapshot:',
-            `  claude-safe snapshots ${sessionId}`,
-            `  claude-safe restore ${sessionId} --snapshot ID`,
-          ]
-        : []),
-      ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
-      ...(repairs.length > 0
-        ? [
-            `Made ${count(repairs.length, 'repair')}:`,
-            ...repairs.map(({ line, kind, detail }) => `  line ${line}: ${kind}: ${detail}`),
-          ]
-        : []),
-    ];
-    const warnings = [
-      ...(reach ? [`A resume reaches ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
-      ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
-      ...(faults.length > 0
-        ? [
-            `It has ${count(faults.length, 'fault')} that may break a resume; --repair mends them:`,
-            ...faults.slice(0, FAULTS_SHOWN).map(locate),
-          ]
-        : []),
-    ];
-    return [
-      ...lines.map(printable),
-      ...warnings.map((line) => style.yellow(printable(line))),
-      ...(inPlace ? [`To go on: claude-safe --resume ${sessionId}`] : []),
-    ].join('\n');
-  },
+  show: (result, style) => (Array.isArray(result) ? describeAll(result, style) : describeOne(result, style)),
+  exitCode: (result) => Number(Array.isArray(result) && result.some((each) => 'error' in each)),
 });
 
-function locate({ line, offset, kind }: Fault): string {
-  return `  line ${line} (byte ${offset}): ${kind}`;
+function describeAll(outcomes: RestoredOrNot[], style: Style): string {
+  if (outcomes.length === 0)
+    return 'No session of this project is missing. If its folder had another name: claude-safe restore --all --from OLD_FOLDER';
+  const failures = outcomes.flatMap((each) =>
+    'error' in each ? style.red(`${each.sessionId} was not restored. ${printable(each.error)}`) : [],
+  );
+  return [
+    ...failures,
+    `Restored ${count(outcomes.length - failures.length, 'session')}. To go on: claude-safe --continue, or --resume to choose.`,
+  ].join('\n');
 }

@@ -1,4 +1,4 @@
-import { findBackedUpSession } from '../../launch/find-session.ts';
+import { findBackedUpSession, withMovedParts } from '../../launch/find-session.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { explain, hasCode, usageError } from '../../system/errors.ts';
 import { formatAge } from '../../system/text/format.ts';
@@ -53,9 +53,9 @@ function commandToOpen({ sessionId, source, ref }: Pick<Hit, 'sessionId' | 'sour
 }
 
 async function* search(query: Query, wanted: string | undefined, context: CommandContext): AsyncGenerator<Hit> {
-  const one = wanted ? await findBackedUpSession(wanted, context) : undefined;
+  const one = wanted ? await withMovedParts(await findBackedUpSession(wanted, context)) : undefined;
   const found = new Set<string>();
-  for (const { folder } of one?.saved ?? (await listSavedSessions((await context.settings()).backupDir))) {
+  for (const { folder } of one ?? (await listSavedSessions((await context.settings()).backupDir))) {
     try {
       yield* searchSession(folder, query, { found });
     } catch (error) {
@@ -64,7 +64,7 @@ async function* search(query: Query, wanted: string | undefined, context: Comman
     }
   }
   for (const { key, id, sessionId } of listTasks(warn).toReversed()) {
-    if (one && sessionId !== one.id) continue;
+    if (one?.every(({ folder }) => folder.sessionId !== sessionId)) continue;
     yield* searchText(
       sessionId ?? '',
       listSegments(taskLogDir(key)).map(({ path }) => path),

@@ -5,7 +5,7 @@ import { needsRestore } from '../../transcripts/health.ts';
 import { summariseAll } from '../../transcripts/summaries.ts';
 import type { SessionSummary } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
-import { paintHealth } from '../paint-health.ts';
+import { describeState, paintHealth, paintState } from '../paint.ts';
 import { table } from '../table.ts';
 
 export const command = defineCommand({
@@ -23,13 +23,15 @@ export const command = defineCommand({
       sessions,
       [
         { title: 'SESSION', cell: ({ sessionId }) => sessionId.slice(0, 8) },
-        { title: 'TITLE', cell: ({ title, problem }) => problem ?? title, shrinks: true },
-        { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true, keepsEnd: true },
         {
-          title: 'ACTIVE',
-          cell: ({ live, unseen, activeAt }) =>
-            unseen ? 'unseen' : live ? 'live' : activeAt ? formatAge(activeAt) : '',
+          title: 'TITLE',
+          cell: ({ title, problem, parts }) =>
+            problem ?? `${parts.length > 1 ? `[${parts.length} parts] ` : ''}${title}`,
+          shrinks: true,
         },
+        { title: 'PROJECT', cell: ({ cwd }) => abbreviateHome(cwd ?? ''), shrinks: true, keepsEnd: true },
+        { title: 'STATE', cell: describeState, paint: (text, { state }) => paintState(text, state, style) },
+        { title: 'ACTIVE', cell: ({ live, activeAt }) => (live ? 'live' : activeAt ? formatAge(activeAt) : '') },
         { title: 'SIZE', cell: ({ bytes }) => formatBytes(bytes), alignRight: true },
         {
           title: 'HEALTH',
@@ -39,7 +41,7 @@ export const command = defineCommand({
       ],
       style,
     );
-    const isAnyLost = sessions.some(({ health }) => health !== 'unreadable' && needsRestore(health));
+    const isAnyLost = sessions.some(({ health }) => needsRestore(health));
     return isAnyLost
       ? `${rows}\n\n"claude-safe restore SESSION" puts back a transcript that is missing, emptied or damaged.`
       : rows;

@@ -11,7 +11,7 @@ export const command = defineCommand({
   examples: [['$0 snapshots 3f2a', 'The snapshots of the session whose id starts with 3f2a']],
   options: (parser) => parser.positional('session', sessionArgument),
   async run({ session }, context) {
-    const { folder } = await findBackedUpSession(session, context);
+    const { folder } = await findBackedUpSession(session, context, { isExact: true });
     return (await readIndex(folder)).snapshots.map((snapshot) => ({
       ...snapshot,
       file: join(folder.transcript, snapshot.file),

@@ -10,9 +10,10 @@ import { count, formatAge, formatBytes } from '../../system/text/format.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
 import { listTasks } from '../../tasks/registry.ts';
 import { restoreOrAccept } from '../../transcripts/health.ts';
-import { type SessionSummary, summarise } from '../../transcripts/summary.ts';
+import { summariseWork } from '../../transcripts/summaries.ts';
+import type { SessionSummary } from '../../transcripts/summary.ts';
 import { defineCommand } from '../command.ts';
-import { paintHealth } from '../paint-health.ts';
+import { describeState, paintHealth, paintState } from '../paint.ts';
 import { sessionArgument } from '../session-argument.ts';
 
 type Hooks = { state: 'firing' | 'silent' | 'off' | 'no-supervisor' } & Partial<LiveStatus>;
@@ -24,12 +25,14 @@ export const command = defineCommand({
   async run({ session }, context) {
     const { id, folder, saved } = await findBackedUpSession(session, context);
     const [run] = await liveRuns(id);
-    const summary = await summarise(saved[0] ?? { folder }, run);
+    const summary = await summariseWork(saved[0] ?? { folder });
     const checkpoint = existsSync(folder.checkpoints) && (await readCheckpoint(folder, await digestOfSession(folder)));
     return {
       ...summary,
       hooks: run ? describeRun(await statusOf(run)) : null,
-      runningTasks: listTasks().filter(({ sessionId, status }) => sessionId === id && status === 'running').length,
+      runningTasks: listTasks().filter(
+        ({ sessionId, status }) => summary.parts.includes(sessionId ?? '') && status === 'running',
+      ).length,
       checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
     };
   },
@@ -40,6 +43,15 @@ export const command = defineCommand({
         'Session',
         `${status.sessionId} (${status.unseen ? 'live, unseen; --continue joins it' : status.live ? 'live' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
       ],
+      [
+        'State',
+        paintState(
+          `${describeState(status)}${status.state === 'stalled' ? '. "claude-safe show" says why' : ''}`,
+          status.state,
+          style,
+        ),
+      ],
+      ['Continues', status.parts.slice(0, -1).join(', ')],
       ['Title', shorten(oneLine(status.title), 100)],
       ['Project', oneLine(abbreviateHome(status.cwd ?? ''))],
       [
@@ -92,6 +104,8 @@ function describeHealth({ health, problem, sessionId }: SessionSummary): string 
     missing: `missing. ${restore}`,
     emptied: `emptied. ${restore}`,
     damaged: `has lost messages. To put them back: ${restoreOrAccept(sessionId.slice(0, 8))}`,
+    unprotected: 'goes on, but is not being saved at this moment',
+    purged: `purged. Our backup remains; to remove it: claude-safe prune ${sessionId.slice(0, 8)}`,
     unreadable: oneLine(problem ?? ''),
   }[health];
 }

@@ -14,6 +14,7 @@ export type ProcessSource = {
   list(): ProcessRow[];
   /** The processes that started with `entry`, such as `NAME=value`, in their environment. */
   withEnvironment(entry: string): number[];
+  commandOf(pid: number): string;
   stdoutOf(pid: number): string | undefined;
   /** The processes whose stdout or stderr is this file. */
   writersOf(path: string): number[];
@@ -30,6 +31,7 @@ export const procSource: ProcessSource = {
         ?.split('\0')
         .includes(entry),
     ),
+  commandOf: (pid) => peek(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8'))?.replaceAll('\0', ' ') ?? '',
   stdoutOf: (pid) => peek(() => readlinkSync(`/proc/${pid}/fd/1`)),
   writersOf: (path) =>
     allPids().filter((pid) => [1, 2].some((fd) => peek(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) === path)),
@@ -48,6 +50,7 @@ export const portableSource: ProcessSource = {
       .split('\n')
       .filter((line) => `${line} `.includes(` ${entry} `))
       .map((line) => Number.parseInt(line, 10)),
+  commandOf: (pid) => ask('ps', ['-ww', '-o', 'command=', '-p', String(pid)]),
   stdoutOf: (pid) => /^n(.+)$/m.exec(ask('lsof', ['-w', '-a', '-p', String(pid), '-d', '1', '-Fn']))?.[1],
   writersOf: (path) => ask('lsof', ['-w', '-t', '-a', '-d', '1,2', '--', path]).split('\n').filter(Boolean).map(Number),
 };

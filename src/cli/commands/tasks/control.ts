@@ -1,4 +1,5 @@
 import { SafeError, usageError } from '../../../system/errors.ts';
+import { count } from '../../../system/text/format.ts';
 import { warn } from '../../../system/text/stdio.ts';
 import { describeStatus, inProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
 import { listTasks, type Task } from '../../../tasks/registry.ts';
@@ -35,11 +36,23 @@ export const stop = defineCommand({
   summary: 'Stop tasks, and all that they started',
   examples: [['$0 tasks stop --all', 'Every running task of this project']],
   options: (parser) =>
-    parser.positional('ids', ids).option('all', { type: 'boolean', describe: "This project's running tasks" }),
+    parser
+      .positional('ids', ids)
+      .option('all', { type: 'boolean', describe: "This project's running tasks" })
+      .option('all-projects', { type: 'boolean', describe: 'The running tasks of every project' }),
   async run(args, { cwd }) {
     const { stopTask } = await import('../../../tasks/stop.ts');
-    const tasks = choose(args, cwd, ({ status }) => status === 'running');
+    const isRunning = ({ status }: Task): boolean => status === 'running';
+    if (args.allProjects && args.ids?.length)
+      throw usageError('Ids and --all-projects exclude each other.', 'Give one of them.');
+    const tasks = args.allProjects ? listTasks(warn).filter(isRunning) : choose(args, cwd, isRunning);
     const results = await Promise.all(tasks.map(({ key }) => stopTask(key)));
+    const isHere = inProject(cwd);
+    const elsewhere = args.all ? listTasks().filter((task) => isRunning(task) && !isHere(task)).length : 0;
+    if (elsewhere > 0)
+      warn(
+        `${count(elsewhere, 'task is', 'tasks are')} still running in other projects. --all-projects stops those too.`,
+      );
     return results.flatMap((result) =>
       result ? { ...viewOf(result.task), wasRunning: result.wasRunning, survivors: result.survivors } : [],
     );

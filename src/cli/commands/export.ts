@@ -1,0 +1,57 @@
+import { lstat, stat, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { accountOf } from '../../export/account.ts';
+import { toHtml } from '../../export/html.ts';
+import { ItemWriter } from '../../export/items.ts';
+import { toMarkdown } from '../../export/markdown.ts';
+import { findWork } from '../../launch/find-session.ts';
+import { ifExists, SafeError, usageError } from '../../system/errors.ts';
+import { makePrivateDir, writeDurably } from '../../system/fs/durable.ts';
+import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
+import { formatBytes } from '../../system/text/format.ts';
+import { oneLine } from '../../system/text/plain.ts';
+import { defineCommand } from '../command.ts';
+import { sessionArgument } from '../session-argument.ts';
+
+export const command = defineCommand({
+  usage: 'export [session]',
+  examples: [
+    ['$0 export | less', "This project's latest session, as Markdown"],
+    ['$0 export 3f2a --format html --out run.html', 'One page that fetches nothing'],
+  ],
+  options: (parser) =>
+    parser
+      .positional('session', sessionArgument)
+      .option('format', { choices: ['md', 'html'] as const, describe: 'By default md, or html if --out ends so' })
+      .option('out', {
+        type: 'string',
+        requiresArg: true,
+        describe: 'The file to write; - is stdout. Default for html: session-ID.html',
+      }),
+  async run({ session, format: given, out }, context) {
+    const format = given ?? (/\.html?$/i.test(out ?? '') ? 'html' : 'md');
+    const parts = await findWork(session, context);
+    const { account, tally } = await accountOf(parts);
+    const items = new ItemWriter(parts, account, tally.calls).items();
+    const text = format === 'html' ? toHtml(account, tally, items) : toMarkdown(account, items);
+    const wantsFile = out === undefined ? context.json || format === 'html' : out !== '-';
+    const path = wantsFile ? resolve(expandHome(out ?? `session-${account.sessionId.slice(0, 8)}.${format}`)) : null;
+    if (!path && context.json) throw usageError('--json and --out - both need stdout.', 'Give --out a file.');
+    if (path) await writeExport(path, text);
+    else await pipeline(text, process.stdout, { end: false });
+    return { sessionId: account.sessionId, format, path, bytes: path && (await stat(path)).size };
+  },
+  show: ({ path, bytes }) =>
+    path ? `Wrote ${oneLine(abbreviateHome(path))} (${formatBytes(Number(bytes))}). It may hold secrets.` : '',
+});
+
+async function writeExport(path: string, text: AsyncIterable<string>): Promise<void> {
+  // It is renamed into place, which would replace a device or a link.
+  if ((await ifExists(lstat(path)))?.isFile() === false)
+    throw new SafeError('NOT_A_FILE', `${path} is not a plain file.`, {
+      hint: 'Give --out the name of a file, or - for stdout.',
+    });
+  await makePrivateDir(dirname(path));
+  await writeDurably(path, (file) => writeFile(file, text));
+}

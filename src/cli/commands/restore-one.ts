@@ -1,0 +1,139 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
+import { joinFiles } from '../../claude/transcript/join.ts';
+import type { Fault } from '../../claude/transcript/repair.ts';
+import { findFaults, measureReach } from '../../claude/transcript/repair.ts';
+import { briefOf } from '../../handoff/saved-brief.ts';
+import { findSession, sessionToRestore, withMovedParts } from '../../launch/find-session.ts';
+import { findSavedSession, folderFor } from '../../store/sessions.ts';
+import { indexPath } from '../../store/transcript-index.ts';
+import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
+import { count, formatBytes } from '../../system/text/format.ts';
+import { printable } from '../../system/text/plain.ts';
+import type { RestoreResult } from '../../transcripts/restore.ts';
+import { restoreSession } from '../../transcripts/restore.ts';
+import { verifyTranscript } from '../../transcripts/verify.ts';
+import type { CommandContext } from '../command.ts';
+import type { Style } from '../output.ts';
+
+const FAULTS_SHOWN = 10;
+
+type Request = { session?: string; snapshot?: string; to?: string; repair?: boolean; fromBrief?: boolean };
+
+export type Restored = RestoreResult & {
+  inPlace: boolean;
+  repairAsked: boolean;
+  faults: Fault[];
+  reach: { reachable: number; messages: number } | null;
+  backupProblems: string[];
+};
+
+export async function restoreOne(
+  { session, snapshot, to, repair, fromBrief }: Request,
+  context: CommandContext,
+): Promise<Restored> {
+  // A snapshot's id comes from `snapshots`, so there the session is the same as that command's.
+  const wanted =
+    session ??
+    (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair || fromBrief }) : undefined);
+  const latest = await findSession(wanted, context, { isExact: snapshot !== undefined });
+  // A session that was moved to the background has no transcript of its own before its next prompt.
+  const parts = await withMovedParts(latest);
+  const written = parts.find((part) => existsSync(indexPath(part.folder)))?.folder.sessionId ?? latest.id;
+  const {
+    id,
+    folder: found,
+    saved,
+  } = written === latest.id ? latest : await findSession(written, context, { isExact: true });
+  const { backupDir } = await context.settings();
+  const isOurs =
+    !session?.includes('/') || (await findSavedSession(backupDir, id)).some((each) => each.folder.path === found.path);
+  const [folder, from] = isOurs ? [found] : [await folderFor(backupDir, id), found];
+  const earlierFolders = saved
+    .slice(1)
+    .flatMap((each) => (each.manifest ? each.folder : []))
+    .reverse();
+  const result = await restoreSession(folder, {
+    cwd: context.cwd,
+    snapshotId: snapshot,
+    to: to && resolve(expandHome(to)),
+    repair,
+    summary: fromBrief
+      ? await briefOf(found, { settings: await context.settings(), cwd: context.cwd, limit: CONTEXT_LIMIT })
+      : undefined,
+    earlierFolders,
+    from,
+  });
+  // Images are no fault until the model refuses one.
+  const faults = repair
+    ? []
+    : (await findFaults(() => joinFiles([result.path]))).filter(({ kind }) => kind !== 'image');
+  const backupProblems = snapshot === undefined ? (await verifyTranscript(found)).problems : [];
+  const reach = faults.some(({ kind }) => kind === 'broken-parent')
+    ? await measureReach(joinFiles([result.path]))
+    : null;
+  return { ...result, inPlace: to === undefined, repairAsked: repair === true, faults, reach, backupProblems };
+}
+
+export function describeOne(
+  {
+    sessionId,
+    path,
+    bytes,
+    snapshot,
+    sideFiles,
+    replaced,
+    repairs,
+    faults,
+    reach,
+    backupProblems,
+    inPlace,
+    changed,
+    repairAsked,
+    movedFrom,
+  }: Restored,
+  style: Style,
+): string {
+  const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
+  const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
+  const lines = [
+    changed || sideFiles > 0
+      ? `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`
+      : `The transcript of session ${sessionId} ${snapshot === null ? 'lacks nothing' : `already is snapshot ${snapshot}`}, and was left as it is.`,
+    ...(repairAsked && repairs.length === 0
+      ? [
+          'Found nothing to repair. If requests still fail, try a newer Claude Code ("claude update"), or an earlier snapshot:',
+          `  claude-safe snapshots ${sessionId}`,
+          `  claude-safe restore ${sessionId} --snapshot ID`,
+        ]
+      : []),
+    ...(movedFrom ? [`It ran in ${abbreviateHome(movedFrom)}, and now belongs to this folder.`] : []),
+    ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
+    ...(repairs.length > 0
+      ? [
+          `Made ${count(repairs.length, 'repair')}:`,
+          ...repairs.map(({ line, kind, detail }) => `  line ${line}: ${kind}: ${detail}`),
+        ]
+      : []),
+  ];
+  const warnings = [
+    ...(reach ? [`A resume reaches ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
+    ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
+    ...(faults.length > 0
+      ? [
+          `It has ${count(faults.length, 'fault')} that may break a resume; --repair mends them:`,
+          ...faults.slice(0, FAULTS_SHOWN).map(locate),
+        ]
+      : []),
+  ];
+  return [
+    ...lines.map(printable),
+    ...warnings.map((line) => style.yellow(printable(line))),
+    ...(inPlace ? [`To go on: claude-safe --resume ${sessionId}`] : []),
+  ].join('\n');
+}
+
+function locate({ line, offset, kind }: Fault): string {
+  return `  line ${line} (byte ${offset}): ${kind}`;
+}

@@ -1,0 +1,166 @@
+import { existsSync } from 'node:fs';
+import type { Tokens } from '../claude/transcript/entries.ts';
+import { findTranscript } from '../claude/transcript/files.ts';
+import { readCheckpoint } from '../handoff/checkpoint.ts';
+import { isFinished } from '../handoff/checkpoint-input.ts';
+import type { Commit } from '../handoff/git.ts';
+import { commitsBetween } from '../handoff/git.ts';
+import type { EndReason, JournalEntry } from '../store/journal.ts';
+import { readManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { digestOfSession } from '../store/transcript-reader.ts';
+import { recoverReports } from '../subagents/recover.ts';
+import { explain } from '../system/errors.ts';
+import { compareText, head, shellQuote } from '../system/text/plain.ts';
+import { warn } from '../system/text/stdio.ts';
+import { findTask } from '../tasks/lookup.ts';
+import { walkSource } from '../transcripts/sources.ts';
+import { summariseWork } from '../transcripts/summaries.ts';
+import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
+import type { CommandOutcome, Compaction } from './tally.ts';
+import { Tally } from './tally.ts';
+import { journalOf, subagentsOf, walkWork } from './work.ts';
+
+/** What happened in a piece of work. These are the fields that `show --json` promises. */
+export type Account = {
+  sessionId: string;
+  parts: string[];
+  title: string;
+  cwd: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+  lastActiveAt: string | null;
+  state: SessionState;
+  endReason: EndReason | null;
+  background: boolean;
+  unseen: boolean;
+  health: SessionSummary['health'];
+  /** The calls that have no result. */
+  doing: string[];
+  lastError: string | null;
+  lastReply: string | null;
+  nextAction: string | null;
+  requests: Tally['requests'];
+  compactions: Compaction[];
+  /** Restarts, waits, rescues and giving up. */
+  events: { at: string; kind: string; detail: string | null }[];
+  retries: number;
+  subagents: { id: string; description: string; status: string }[];
+  commands: CommandOutcome[];
+  filesEdited: string[];
+  commits: Commit[];
+  tokens: Tokens;
+  /** What to type. */
+  next: string[];
+};
+
+export const NOTEWORTHY = ['restart', 'wait', 'rescue', 'gave-up'];
+
+/** `parts` come oldest first. */
+export async function accountOf(parts: SessionFolder[]): Promise<{ account: Account; tally: Tally }> {
+  const folder = parts.at(-1);
+  if (!folder) throw new Error('A piece of work has at least one part.');
+  const tally = new Tally();
+  for await (const step of walkWork(parts, { whole: false })) tally.add(step);
+  for (const agent of (await subagentsOf(parts)).values())
+    for await (const step of walkSource(agent.folder, agent.source, { whole: false })) tally.addSubagentStep(step);
+  const [summary, digest, journal] = [
+    await summariseWork({ folder, manifest: await readManifest(folder) }),
+    await digestOfSession(folder),
+    await journalOf(parts),
+  ];
+  const checkpoint = await readCheckpoint(folder, digest);
+  const state = summary.state === 'idle' && tally.lastError ? 'stalled' : summary.state;
+  const end = state === 'ended' ? endOf(journal, tally.lastAt) : undefined;
+  const cwd = summary.cwd ?? digest.cwd ?? null;
+  const workDir = [digest.workDir, cwd].find((dir) => dir && existsSync(dir));
+  const until = end?.at ?? new Date().toISOString();
+  const account: Account = {
+    sessionId: folder.sessionId,
+    parts: parts.map(({ sessionId }) => sessionId),
+    title: summary.title || (digest.title ?? head(tally.requests[0]?.text ?? '', 200)),
+    cwd,
+    startedAt: tally.startedAt ?? journal[0]?.at ?? null,
+    endedAt: end?.at ?? null,
+    lastActiveAt: tally.lastAt ?? null,
+    state,
+    endReason: end?.reason ?? null,
+    background: summary.background,
+    unseen: summary.unseen,
+    health: summary.health,
+    doing: [...tally.openCalls.values()].map(({ tool, subject }) => `${tool} ${subject}`.trim()),
+    lastError: tally.lastError?.text ?? null,
+    lastReply: tally.lastReply ?? null,
+    nextAction:
+      (checkpoint ? (isFinished(checkpoint) ? undefined : checkpoint.nextAction) : digest.todos[0]?.text) ?? null,
+    requests: tally.requests,
+    compactions: tally.compactions,
+    events: journal
+      .filter(({ kind }) => NOTEWORTHY.includes(kind))
+      .map(({ at, kind, detail = null }) => ({ at, kind, detail })),
+    retries: tally.retries,
+    subagents: await subagentOutcomes(parts),
+    commands: tally.commands.map((command) => withTrueOutcome(command, cwd ?? '/')),
+    filesEdited: [...tally.filesEdited],
+    commits:
+      workDir && tally.startedAt ? await commitsBetween(workDir, tally.startedAt, until).catch(doWithoutCommits) : [],
+    tokens: tally.tokens,
+    next: [],
+  };
+  return { account: { ...account, next: nextSteps(account, summary.live) }, tally };
+}
+
+function endOf(journal: JournalEntry[], lastAt: string | undefined): { reason: EndReason; at: string | undefined } {
+  const last = journal.findLast(({ kind }) => kind === 'end' || kind === 'start' || kind === 'restart');
+  // A run that was killed along with its supervisor wrote no end.
+  if (last && last.kind !== 'end') return { reason: 'crash', at: compareText(lastAt, last.at) > 0 ? lastAt : last.at };
+  // It may have gone on since, without us.
+  const isLatest = last && Date.parse(lastAt ?? last.at) - Date.parse(last.at) < LAST_WORDS_MS;
+  return isLatest ? { reason: last.reason ?? 'unknown', at: last.at } : { reason: 'unknown', at: lastAt };
+}
+
+/** Claude Code may add a line to a session just after it has left it. */
+const LAST_WORDS_MS = 1000;
+
+async function subagentOutcomes(parts: SessionFolder[]): Promise<Account['subagents']> {
+  const byId = new Map<string, Account['subagents'][number]>();
+  for (const folder of parts) {
+    for (const { taskId: id, description, status } of await recoverReports(
+      folder,
+      (await findTranscript(folder.sessionId))?.path,
+    ))
+      if (byId.get(id)?.status !== 'completed') byId.set(id, { id, description, status });
+  }
+  return [...byId.values()];
+}
+
+/** The registry knows what happened after Claude Code stopped watching. */
+function withTrueOutcome(command: CommandOutcome, cwd: string): CommandOutcome {
+  const task = command.id === null ? undefined : findTask(command.id, cwd);
+  return task ? { ...command, status: task.status, exitCode: task.exitCode } : command;
+}
+
+function doWithoutCommits(error: unknown): Commit[] {
+  warn(`The commits are left out. ${explain(error)}`);
+  return [];
+}
+
+function nextSteps(
+  { sessionId, cwd, state, background, unseen, health, commands }: Account,
+  isOurs: boolean,
+): string[] {
+  const id = sessionId.slice(0, 8);
+  const isGone = cwd !== null && !existsSync(cwd);
+  const resume = `${cwd && cwd !== process.cwd() && !isGone ? `cd ${shellQuote(cwd)} && ` : ''}claude-safe --resume ${isOurs || health !== 'behind' ? id : sessionId}`;
+  const trouble = commands.findLast(
+    ({ background: isTask, status }) => isTask && (status === 'running' || status === 'failed'),
+  );
+  return [
+    ...(state === 'ended' && (health === 'damaged' || health === 'purged' || isGone)
+      ? [`claude-safe restore ${id}`]
+      : []),
+    ...(background ? [`claude-safe attach ${id}`] : state === 'ended' || unseen ? [resume] : []),
+    ...(trouble?.id ? [`claude-safe tasks output ${shellQuote(trouble.id)}`] : []),
+    `claude-safe export ${id} --format html`,
+  ];
+}

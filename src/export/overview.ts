@@ -1,0 +1,101 @@
+// An account in words, for the screen and for the top of an export.
+
+import { relative } from 'node:path';
+import type { EndReason } from '../store/journal.ts';
+import { abbreviateHome } from '../system/fs/paths.ts';
+import { count, formatNumber } from '../system/text/format.ts';
+import { oneLine } from '../system/text/plain.ts';
+import type { Account } from './account.ts';
+
+/** `more` counts the lines that were left out. */
+export type Row = { label: string; lines: string[]; more: number; isTrouble?: boolean };
+
+/** `when` words a time, and `most` is how many lines a list may have. */
+export type Wording = { when(at: string): string; most: number };
+
+const ENDINGS: Record<EndReason, string> = {
+  exit: 'ended',
+  'hang-up': 'ended when its terminal closed',
+  crash: 'crashed or was killed',
+  cleared: 'was cleared',
+  moved: 'moved to the background',
+  unknown: 'was last active',
+};
+
+export function overviewOf(account: Account, { when, most }: Wording): Row[] {
+  const { requests, compactions, events, retries, subagents, commands, commits, tokens, cwd, parts, lastError } =
+    account;
+  const row = (label: string, lines: (string | null | false | undefined)[], isTrouble = false): Row => {
+    const all = lines.filter((line) => typeof line === 'string').map(oneLine);
+    return { label, lines: all.slice(-most), more: Math.max(0, all.length - most), isTrouble };
+  };
+  // What went wrong stays in view.
+  const troubleLast = <T extends { status: string }>(items: T[]): T[] =>
+    items.toSorted((a, b) => Number(a.status !== 'completed') - Number(b.status !== 'completed'));
+  const times = (kind: string): number => events.filter((event) => event.kind === kind).length;
+  const bumps = (
+    [
+      [compactions.length, 'compaction'],
+      [times('rescue'), 'rescued compaction'],
+      [times('restart'), 'restart'],
+      [retries + times('wait'), 'retry', 'retries'],
+    ] as const
+  ).flatMap(([amount, noun, plural]) => (amount > 0 ? count(amount, noun, plural) : []));
+  const [first, ...later] = requests.map(({ text }) => text);
+  const lastEvent = events.at(-1);
+  return [
+    row('State', [describeOutcome(account, when)], account.state === 'stalled' || account.endReason === 'crash'),
+    row('Error', [lastError], true),
+    row(account.state === 'ended' ? 'Cut off' : 'Doing', account.doing),
+    row('Last words', [account.lastReply]),
+    row('Next action', [account.nextAction]),
+    row('Folder', [cwd && `${abbreviateHome(cwd)}${account.startedAt ? `, started ${when(account.startedAt)}` : ''}`]),
+    row('Parts', [parts.length > 1 && parts.map((id) => id.slice(0, 8)).join(' → ')]),
+    row('Request', [first]),
+    row('Then', later),
+    row('On the way', [
+      bumps.length > 0 && bumps.join(', '),
+      lastEvent && `${when(lastEvent.at)}: ${lastEvent.detail ?? lastEvent.kind}`,
+    ]),
+    row(
+      'Subagents',
+      troubleLast(subagents).map(({ id, status, description }) => `[${status}] ${description} (${id})`),
+    ),
+    row(
+      'Commands',
+      troubleLast(commands).map(
+        ({ id, status, exitCode, command }) =>
+          `[${status}${status === 'failed' && exitCode !== null ? `, exit code ${exitCode}` : ''}] ${id ? `${id}: ` : ''}${command}`,
+      ),
+    ),
+    row(
+      'Edited',
+      account.filesEdited.map((path) =>
+        cwd && path.startsWith(`${cwd}/`) ? relative(cwd, path) : abbreviateHome(path),
+      ),
+    ),
+    row(
+      'Commits',
+      commits.map(({ hash, subject }) => `${hash} ${subject}`),
+    ),
+    row('Tokens', [
+      `${formatNumber(tokens.input)} in, ${formatNumber(tokens.output)} out, ${formatNumber(tokens.cacheRead)} read from cache, ${formatNumber(tokens.cacheWrite)} written to it`,
+    ]),
+  ].filter(({ lines }) => lines.length > 0);
+}
+
+function describeOutcome(
+  { state, endReason, endedAt, lastActiveAt, lastError, background, unseen }: Account,
+  when: Wording['when'],
+): string {
+  if (endReason)
+    return `${ENDINGS[endReason]}${endedAt ? ` ${when(endedAt)}` : ''}${lastError ? '; its last turn had failed' : ''}`;
+  const meaning = {
+    working: '',
+    idle: ', waiting for a prompt',
+    'needs-you': ', at a dialog',
+    stalled: ': its last turn failed',
+    ended: '',
+  }[state];
+  return `${state}${meaning}${background ? ', in the background' : ''}${unseen ? ', unseen' : ''}${lastActiveAt ? `; last active ${when(lastActiveAt)}` : ''}`;
+}

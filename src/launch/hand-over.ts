@@ -1,0 +1,57 @@
+import type { Invocation } from '../claude/cli/arguments.ts';
+import { addOwnArguments } from '../claude/cli/arguments.ts';
+import { flagsOfJob } from '../claude/cli/background-jobs.ts';
+import { versionOf } from '../claude/cli/capabilities.ts';
+import { OUR_PREFIXES, withoutOurPrefix } from '../claude/cli/environment.ts';
+import { SINCE, versionHas } from '../claude/versions.ts';
+import { defaultBackupDir, loadSettings } from '../settings/load.ts';
+import type { Settings } from '../settings/schema.ts';
+import { ensureBackupDir } from '../store/backup-dir.ts';
+import { explain } from '../system/errors.ts';
+import type { Exit } from '../system/process/exit.ts';
+import { warn } from '../system/text/stdio.ts';
+import { beforeResume } from './before-resume.ts';
+import { passThrough } from './pass-through.ts';
+import { nextProgram, notingProgram, triedPrograms } from './recursion-guard.ts';
+import { setUpPlugin } from './set-up-plugin.ts';
+
+/** Starts a session in another process. Only our plugin goes with it, and that finds the session a supervisor. */
+export async function handOver(args: string[], flags: Partial<Settings>, invocation: Invocation): Promise<Exit> {
+  if (triedPrograms().length > 0) return passThrough(args, flags);
+  const settings = await loadSettings(flags);
+  if (settings.backupDir !== defaultBackupDir()) ensureBackupDir(settings.backupDir);
+  const program = nextProgram(settings.claudePath);
+  let pluginDir: string | undefined;
+  try {
+    const version = await versionOf({ file: program, env: notingProgram(program, withoutOurPrefix(process.env)) });
+    const { opens, forks } = invocation;
+    const resumed =
+      opens.kind === 'resume' || opens.kind === 'continue'
+        ? await beforeResume(invocation, settings, process.cwd())
+        : undefined;
+    for (const notice of resumed?.notices ?? []) warn(notice);
+    const { plugin, hooksOffBy } = await setUpPlugin({
+      invocation,
+      settings,
+      program,
+      version,
+      hasChosenBackupDir: flags.backupDir !== undefined,
+    });
+    // Given a plugin, Claude Code would start a copy of such a session.
+    const jobFlags = resumed?.sessionId && !forks ? await flagsOfJob(resumed.sessionId) : undefined;
+    const obstacle = [
+      !versionHas(version, 'backgroundSessions') && `That needs Claude Code ${SINCE.backgroundSessions} or later.`,
+      hooksOffBy && `Our hooks are off (${hooksOffBy}).`,
+      jobFlags &&
+        !jobFlags.some((flag) => OUR_PREFIXES.test(`${flag}/prefix`)) &&
+        'It was first started without claude-safe; with --fork-session a copy of it would be.',
+    ].find(Boolean);
+    if (obstacle) warn(`${NOT_FOLLOWED} ${obstacle}`);
+    else if (!jobFlags) pluginDir = plugin.dir;
+  } catch (error) {
+    warn(`${NOT_FOLLOWED} ${explain(error)}`);
+  }
+  return passThrough(addOwnArguments(args, { pluginDir }), flags);
+}
+
+const NOT_FOLLOWED = 'This session runs in another process, and is not protected there.';

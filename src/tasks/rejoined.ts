@@ -1,0 +1,157 @@
+import type { Entry } from '../claude/transcript/entries.ts';
+import type { TaskNotice, TrueNotice } from '../claude/transcript/task-notices.ts';
+import { correctTaskNotices, formatTaskNotice, parseTaskNotices } from '../claude/transcript/task-notices.ts';
+import type { ToolFact } from '../claude/transcript/tool-facts.ts';
+import type { Run, Session } from '../feature/run.ts';
+import { liveRuns } from '../store/runs.ts';
+import { partsUpTo } from '../store/sessions.ts';
+import { projectRoot } from '../system/fs/repository.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
+import { repeat } from '../system/time.ts';
+import { describeStatus, findTask } from './lookup.ts';
+import { recentTasks } from './recent.ts';
+import type { Task } from './registry.ts';
+import { readTask, updateTask } from './registry.ts';
+import { stopTask } from './stop.ts';
+
+const PROTECTS = 'commands from before this start';
+const POLL_MS = 500;
+/** After a move Claude Code announces the end itself, within about a second. */
+const OWN_NOTICE_MS = 5000;
+
+/** Does for the kept commands of an earlier process what Claude Code does for its own: tells of their end, and stops them. */
+export class RejoinedCommands {
+  /** Those whose end the agent has yet to hear of, by their keys. */
+  private readonly awaited = new Set<string>();
+  private readonly woken = new Set<string>();
+  private readonly calls = new Map<string, Extract<ToolFact, { kind: 'task-call' }>>();
+  private session: Session | undefined;
+  private isTurnRunning = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly onChange: () => void,
+  ) {
+    const { events, answers, messages, claude } = run;
+    answers['module/notice'] = ({ text }) => ({ text: correctTaskNotices(text, (notice) => this.truthOf(notice)) });
+    answers['module/stop'] = async ({ id }) => ({ message: await this.stop(id) });
+    void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.wakeIfDue())));
+    events.on(PROTECTS, {
+      entered: ({ session }) => this.enter(session),
+      moved: () => this.awaited.clear(),
+      turn: ({ isRunning }) => {
+        this.isTurnRunning = isRunning;
+      },
+      step: ({ step, isNew }) => isNew && this.onEntries(step.entries),
+      answer: ({ event, reply }) => {
+        if (event.agentId || (event.kind !== 'prompt' && event.kind !== 'tool-end')) return;
+        for (const task of this.due()) reply.context.push(formatTaskNotice(this.announce(task)));
+      },
+    });
+  }
+
+  get count(): number {
+    return [...this.awaited].filter((key) => !this.woken.has(key)).length;
+  }
+
+  private async enter(session: Session): Promise<void> {
+    const parts = new Set((await partsUpTo(session.folder)).map(({ sessionId }) => sessionId));
+    // Another terminal on this session hears of its commands from its own Claude Code.
+    const isShared = (await liveRuns(session.id)).some(({ runId }) => runId !== this.run.id);
+    this.session = session;
+    this.awaited.clear();
+    for (const task of isShared ? [] : recentTasks(projectRoot(session.cwd)))
+      if (task.status === 'running' && this.isEarlier(task) && parts.has(task.sessionId ?? ''))
+        this.awaited.add(task.key);
+    this.onChange();
+  }
+
+  private isEarlier(task: Task | undefined): task is Task {
+    return task?.kept === true && task.startedAt < this.run.startedAt;
+  }
+
+  private due(): Task[] {
+    const due: Task[] = [];
+    for (const key of this.awaited) {
+      const task = readTask(key);
+      if (!task || task.reported) this.forget(key);
+      else if (
+        task.status !== 'running' &&
+        !(task.moved && Date.now() - Date.parse(task.endedAt ?? '') < OWN_NOTICE_MS)
+      )
+        due.push(task);
+    }
+    return due;
+  }
+
+  private async wakeIfDue(): Promise<void> {
+    const { settings, invocation, events } = this.run;
+    const news = this.due().filter(({ key }) => !this.woken.has(key));
+    if (news.length === 0 || this.isTurnRunning || !settings.autoResume || invocation.print) return;
+    const at = new Date().toISOString();
+    for (const { key } of news) this.woken.add(key);
+    this.onChange();
+    const wakes = !(await this.session?.transcript.digest())?.calledOffBy;
+    this.run.log.info({ wakes }, 'an earlier command has ended');
+    if (wakes) await events.emit('wake', { reason: 'command-ended', at, delayMs: 0 });
+  }
+
+  private forget(key: string): void {
+    if (this.awaited.delete(key)) this.onChange();
+  }
+
+  private announce(task: Task): TrueNotice {
+    const { id, key, status, description, command } = task;
+    if (status !== 'running') {
+      this.forget(key);
+      this.run.messages.later(PROTECTS, () =>
+        updateTask(key, () => ({ reported: true, reportedAt: new Date().toISOString() })),
+      );
+    }
+    const outcome =
+      status === 'running'
+        ? 'is still running under claude-safe, and its end will be announced'
+        : `has ended: ${describeStatus(task)}`;
+    return {
+      taskId: id,
+      status,
+      summary: `Background command "${shorten(oneLine(description || command), 200)}" ${outcome}. The task_output tool reads its output.`,
+    };
+  }
+
+  /** Claude Code takes a command of an earlier process for stopped, and gives one that it took over the exit code -1. */
+  private truthOf({ taskId, status, exitCode }: TaskNotice): TrueNotice | undefined {
+    const task =
+      status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
+    return this.isEarlier(task) ? this.announce(task) : undefined;
+  }
+
+  private async stop(id: string): Promise<string | undefined> {
+    const task = findTask(id, this.run.cwd);
+    const result = task?.kept && (await stopTask(task.key, { reported: true }));
+    if (!result) return undefined;
+    if (result.survivors.length > 0)
+      return `Task ${id} was told to stop, but these processes survive: ${result.survivors.join(', ')}.`;
+    return result.wasRunning ? `Stopped task ${id}.` : `Task ${id} had already ended: ${describeStatus(result.task)}.`;
+  }
+
+  /** Without the module, a call that fails and a notice that is wrong show only here, and are put right with the next hook. */
+  private onEntries(entries: Entry[]): void {
+    const { messages, cwd, moduleReportsTools } = this.run;
+    for (const entry of entries) {
+      if (entry.kind === 'task-call') this.calls.set(entry.toolUseId, entry);
+      for (const notice of entry.kind === 'task-notice' && !moduleReportsTools ? parseTaskNotices(entry.text) : []) {
+        const truth = this.truthOf(notice);
+        if (truth) messages.tellAgent(`Claude Code's notice about task ${notice.taskId} was wrong. ${truth.summary}`);
+      }
+      const call = entry.kind === 'tool-result' ? this.calls.get(entry.toolUseId) : undefined;
+      if (entry.kind !== 'tool-result' || !call) continue;
+      this.calls.delete(entry.toolUseId);
+      const task = entry.isError ? findTask(call.taskId, cwd) : undefined;
+      if (task?.kept)
+        messages.tellAgent(
+          `Claude Code does not know task ${task.id} (${describeStatus(task)}), but the task_${call.action} tool does.`,
+        );
+    }
+  }
+}

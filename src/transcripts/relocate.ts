@@ -1,0 +1,28 @@
+import { rename } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
+import { sideDirOf } from '../claude/paths.ts';
+import { findTranscript, transcriptPathFor } from '../claude/transcript/files.ts';
+import { updateManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
+import { readIndex, writeIndex } from '../store/transcript-index.ts';
+import { ifExists } from '../system/errors.ts';
+import { makePrivateDir } from '../system/fs/durable.ts';
+import { backUp } from './backup.ts';
+
+/** Makes a session one of the folder `cwd`, taking along whatever Claude Code still has of it under the old name. */
+export async function relocate(folder: SessionFolder, cwd: string): Promise<void> {
+  const from = (await findTranscript(folder.sessionId))?.path;
+  const to = transcriptPathFor(cwd, folder.sessionId);
+  if (from && from !== to) {
+    await backUp(folder, from);
+    await makePrivateDir(dirname(to));
+    // The transcript goes last: it is what finds the rest, should this be cut short and done again.
+    await ifExists(rename(sideDirOf(from), sideDirOf(to)));
+    await ifExists(rename(from, to));
+  }
+  await updateManifest(folder, (manifest) => {
+    manifest.cwd = cwd;
+  });
+  const index = await readIndex(folder);
+  if (index.project) await writeIndex(folder, { ...index, project: basename(dirname(to)) });
+}
