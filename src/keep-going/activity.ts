@@ -56,11 +56,13 @@ export class Activity {
   private onHook(event: HookEvent): void {
     if (event.kind === 'dialog') this.become('needs-you');
     if (event.agentId) return;
+    if (event.kind === 'prompt') this.error = undefined;
     if (event.kind === 'prompt' || event.kind === 'tool-end') this.become('working');
     if (event.kind === 'session-start' && event.source !== 'compact') this.become('idle');
     if (event.kind !== 'turn-end') return;
     this.scheduled = event.scheduledJobs;
-    this.become(event.error ? 'stalled' : 'idle');
+    // Old versions end a failed turn with the ordinary hook.
+    this.become(event.error || this.error ? 'stalled' : 'idle');
   }
 
   private onStep({ entries, at = '' }: Step): void {
@@ -76,7 +78,8 @@ export class Activity {
       if (entry.kind === 'reply' || entry.kind === 'tool-call')
         [this.hasProgress, this.error, this.since] = [true, undefined, Date.now()];
       if (entry.kind === 'api-error') this.error = entry;
-      if (isNews && entry.kind === 'api-error') this.become('stalled', at);
+      if ((isNews || this.state === 'idle') && entry.kind === 'api-error') this.become('stalled', at);
+
       if (isNews && entry.kind === 'interruption') this.become('idle', at);
       // Old versions fire no hook for a turn that a notice starts, and the module reports only some tools.
       if (isNews && (entry.kind === 'tool-result' || (entry.kind === 'tool-call' && this.state !== 'needs-you')))

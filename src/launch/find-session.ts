@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { inProjectAround, projectAround } from '../claude/project.ts';
+import type { TranscriptFile } from '../claude/transcript/files.ts';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
+import { firstMessageIn } from '../claude/transcript/steps.ts';
 import type { Settings } from '../settings/schema.ts';
 import { previousPartOf, readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
@@ -15,7 +17,7 @@ import {
   type SavedSession,
 } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
-import { SafeError } from '../system/errors.ts';
+import { ifExists, SafeError } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
@@ -142,15 +144,21 @@ async function latestIn(cwd: string, saved: SavedSession[]): Promise<string> {
   const elsewhere = new Set(
     saved.filter(({ manifest }) => (manifest?.cwd ?? cwd) !== cwd).map(({ folder }) => folder.sessionId),
   );
-  const theirs = (await listTranscripts(projectDirFor(cwd))).find(({ sessionId }) => !elsewhere.has(sessionId));
+  const theirs =
+    (await latestSpokenIn(cwd, elsewhere)) ?? (ours ? undefined : await latestSpokenIn(projectAround(cwd), new Set()));
   const oursIsLater = ours && Date.parse(ours.manifest?.activeAt ?? '') >= (theirs?.modifiedAt ?? 0);
-  const id = oursIsLater
-    ? ours.folder.sessionId
-    : (theirs ?? (await listTranscripts(projectDirFor(projectAround(cwd))))[0])?.sessionId;
+  const id = oursIsLater ? ours.folder.sessionId : theirs?.sessionId;
   if (id) return id;
   throw new SafeError('NO_SESSION', `No session has run in ${abbreviateHome(cwd)}.`, {
     hint: 'Name one; "claude-safe sessions --all" lists them.',
   });
+}
+
+/** On a resume, old versions leave a second file with no message in it. */
+async function latestSpokenIn(dir: string, others: Set<string>): Promise<TranscriptFile | undefined> {
+  const files = (await listTranscripts(projectDirFor(dir))).filter(({ sessionId }) => !others.has(sessionId));
+  for (const file of files) if (!existsSync(file.path) || (await ifExists(firstMessageIn(file.path)))) return file;
+  return undefined;
 }
 
 function listCandidates(ids: string[], saved: SavedSession[]): string {

@@ -52,9 +52,13 @@ export class Hooks {
     return gone.aborted ? {} : this.compose(event, reply, canShowNotice);
   }
 
-  /** Agent view starts a session that may never be used, so a background one counts only once it has something to keep. */
+  /**
+   * Agent view starts a session that may never be used, so a background one counts only once it has something to keep.
+   * A resume that fails ends a session that never began.
+   */
   private async isStillEmpty(event: HookEvent): Promise<boolean> {
-    if (!this.run.isBackground || this.sessions.current || event.kind === 'prompt') return false;
+    if (this.sessions.current || event.kind === 'prompt') return false;
+    if (!this.run.isBackground && event.kind !== 'session-end') return false;
     const isMoved =
       event.kind === 'session-start' && event.source === 'fork' && (await this.sessions.findOrigin(event));
     const isEmpty = !isMoved && !(await findTranscript(event.sessionId));

@@ -27,6 +27,8 @@ export class RejoinedCommands {
   private readonly calls = new Map<string, Extract<ToolFact, { kind: 'task-call' }>>();
   private session: Session | undefined;
   private isTurnRunning = false;
+  /** An end has reached the agent in a way that starts no turn. */
+  private owesTurn = false;
 
   constructor(
     private readonly run: Run,
@@ -45,6 +47,7 @@ export class RejoinedCommands {
       step: ({ step, isNew }) => isNew && this.onEntries(step.entries),
       answer: ({ event, reply }) => {
         if (event.agentId || (event.kind !== 'prompt' && event.kind !== 'tool-end')) return;
+        this.owesTurn = false;
         for (const task of this.due()) reply.context.push(formatTaskNotice(this.announce(task)));
       },
     });
@@ -60,9 +63,15 @@ export class RejoinedCommands {
     const isShared = (await liveRuns(session.id)).some(({ runId }) => runId !== this.run.id);
     this.session = session;
     this.awaited.clear();
-    for (const task of isShared ? [] : recentTasks(projectRoot(session.cwd)))
-      if (task.status === 'running' && this.isEarlier(task) && parts.has(task.sessionId ?? ''))
-        this.awaited.add(task.key);
+    const tasks = (isShared ? [] : recentTasks(projectRoot(session.cwd))).filter(
+      (task) => this.isEarlier(task) && parts.has(task.sessionId ?? ''),
+    );
+    for (const { key, status } of tasks) if (status === 'running') this.awaited.add(key);
+    // With nobody at the keyboard, an end that fell between two processes must still move the work on. The brief tells of it.
+    const isUnattended = this.run.restart !== undefined || this.run.isBackground === true;
+    this.owesTurn =
+      isUnattended &&
+      tasks.some(({ status, reported }) => (status === 'completed' || status === 'failed') && !reported);
     this.onChange();
   }
 
@@ -87,8 +96,9 @@ export class RejoinedCommands {
   private async wakeIfDue(): Promise<void> {
     const { settings, invocation, events } = this.run;
     const news = this.due().filter(({ key }) => !this.woken.has(key));
-    if (news.length === 0 || this.isTurnRunning || !settings.autoResume || invocation.print) return;
+    if ((news.length === 0 && !this.owesTurn) || this.isTurnRunning || !settings.autoResume || invocation.print) return;
     const at = new Date().toISOString();
+    this.owesTurn = false;
     for (const { key } of news) this.woken.add(key);
     this.onChange();
     const wakes = !(await this.session?.transcript.digest())?.calledOffBy;
@@ -123,7 +133,9 @@ export class RejoinedCommands {
   private truthOf({ taskId, status, exitCode }: TaskNotice): TrueNotice | undefined {
     const task =
       status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
-    return this.isEarlier(task) ? this.announce(task) : undefined;
+    if (!this.isEarlier(task)) return undefined;
+    this.owesTurn ||= exitCode !== -1 && task.status !== 'running' && this.awaited.has(task.key);
+    return this.announce(task);
   }
 
   private async stop(id: string): Promise<string | undefined> {

@@ -9,7 +9,6 @@ import {
   filesUnder,
   inOrder,
   kill,
-  never,
   OLDEST,
   OVERLOADED,
   openDesk,
@@ -38,7 +37,6 @@ it("protects --bg under plain claude's daemon, through a compaction and a kill o
     bash('echo "<$CLAUDE_SESSION_ID>"'),
     bash('true', FULL_CONTEXT),
     say('Before the kill.'),
-    never,
   );
   const dir = join(desk.root, 'D');
   desk.write(join(desk.home, '.claude/hooks/post-context-compact.ts'), 'export default () => "from my hook";');

@@ -181,8 +181,10 @@ it('gives back all of a killed session whose data was deleted', async () => {
   await again.idle();
 
   await again.enter('/rewind');
-  await again.see('(current)');
+  await again.see(/a\.sh \+1 -1.*\(current\)/s);
   await pressUntil(again, '\x1b[A', () => /❯ +my request/.test(again.screen().split('Rewind').at(-1)));
+  await pressUntil(again, '\r', () => again.text().includes('Restore conversation'));
+  await again.see('Restore code and conversation');
   await pressUntil(again, '\r', () => readText(file) === 'old');
   expect(statSync(file).mode & 0o777).toBe(0o755);
   expect(await desk.json('verify')).toMatchObject([{ ok: true }]);

@@ -185,7 +185,9 @@ it('says what the picker lacks, leaves a name to Claude Code, and brings back no
   expect((await desk.safe('--resume')).stderr).toMatch(/1 session of this folder is only in our backup.*restore --all/);
   expect(await desk.json('restore', '--all')).toMatchObject([{ sessionId }]);
   lose();
-  const [, command] = /backups of 2 purged sessions remain.*: (.*)/.exec((await desk.safe('purge', '-y')).stderr);
+  const [, command] = /backups of 2 purged sessions remain.*: (.*)/.exec(
+    (await desk.safe('purge', '-y', desk.project)).stderr,
+  );
   await desk.print(['--resume', sessionId, 'go on']);
   await desk.print(['-c', 'go on'], safeTool('recall', { query: 'secret' }), say('ok'));
   expect(desk.model.turns.at(-1).all).not.toMatch(/a secret|the named one/);

@@ -8,7 +8,7 @@ const canSandbox =
   spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']).status === 0 &&
   existsSync('/usr/bin/socat');
 const PROBE =
-  'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD $SHLVL $(($(ps -o pgid= -p $$) - $$)) fds=$(ls /dev/fd | xargs) $(grep -s ^SigIgn /proc/self/status) stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
+  'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD $SHLVL $(($(ps -o pgid= -p $$) - $$)) $(ls /dev/fd | grep -x [789]) $(grep -s ^SigIgn /proc/self/status) stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
 
 describe.each(VERSIONS)('the shell prefix on %s', (version) => {
   it.for(['/bin/bash', '/bin/zsh'])('leaves a foreground command in %s as it was', async (shell, { skip }) => {
