@@ -105,7 +105,10 @@ export class Briefs {
     if (event.kind === 'pre-compact')
       await callUserHook(this.run, 'pre-context-compact', session, { trigger: event.trigger });
     if ((event.kind === 'prompt' || event.kind === 'tool-end') && !event.agentId) {
-      if (this.compaction.onRecorded) await session.transcript.catchUp(RECORDING_MS);
+      const { compaction } = this;
+      const isRecorded = (): Promise<boolean> =>
+        session.transcript.catchUp(RECORDING_MS).then(() => !compaction.onRecorded || event.kind !== 'prompt');
+      if (compaction.onRecorded) await waitUntil(isRecorded, compaction.trigger === 'manual' ? RECORDING_MS : 0);
       if (this.lateWork) await withTimeout(LATE_MS, this.lateWork);
       reply.brief = await this.delivery.takeDue();
     }
@@ -127,7 +130,11 @@ export class Briefs {
     // An earlier one is another terminal's, read late.
     if (!summary || at < this.compaction.startedAt) return;
     const { onRecorded } = this.compaction;
-    Object.assign(this.compaction, { isRecorded: true, onRecorded: undefined });
+    Object.assign(this.compaction, {
+      isRecorded: true,
+      onRecorded: undefined,
+      summary: this.compaction.summary ?? summary.text,
+    });
     if (onRecorded) this.lateWork = this.run.messages.guard(PROTECTS, () => onRecorded(summary.text));
     const digest = await session.transcript.digest();
     const checkpoint = await readCheckpoint(session.folder, digest);
@@ -138,13 +145,13 @@ export class Briefs {
 
   private async afterCompaction(session: Session, reply: Reply): Promise<void> {
     const { compaction, hasSubagents, delivery } = this;
-    const { trigger, summary, preserve } = compaction;
     const { transcript } = session;
+    await transcript.catchUp();
+    const { trigger, summary, preserve } = compaction;
     const callHook = (text: string): Promise<string | undefined> =>
       callUserHook(this.run, 'post-context-compact', session, { trigger, summary: text });
     const notes = hasSubagents ? ['This brief is about the main conversation. It changes nothing for a subagent.'] : [];
     const build = (hookText?: string) => this.build(session, 'after a compaction', { notes, hookText, preserve });
-    await transcript.catchUp();
 
     // A subagent's compaction fires the same hooks, and must not be handed the main conversation's next action.
     if (

@@ -31,6 +31,8 @@ export class Activity {
     run.events.on('the state of the run', {
       hook: ({ event }) => this.onHook(event),
       step: ({ step, isNew }) => isNew && this.onStep(step),
+      // A prompt that waited in the queue starts its turn with no hook.
+      moduleTurn: ({ isRunning }) => isRunning && this.become('working'),
       subagents: ({ running }) => {
         this.subagents = running;
       },

@@ -24,6 +24,7 @@ export function watchUnattended(run: Run, activity: Activity): void {
   let session: Session | undefined;
   /** Until when a retry of ours is pending. */
   let retryUntil = 0;
+  let hasGivenUp = false;
   let seenUntil = Date.now();
   /** The `activity.since` of the last spell that each thing was said of. */
   const said = new Map<string, number>();
@@ -39,6 +40,8 @@ export function watchUnattended(run: Run, activity: Activity): void {
   }
 
   async function giveUp(message: string): Promise<void> {
+    if (hasGivenUp) return;
+    hasGivenUp = true;
     messages.tell(message, { alsoAtExit: true });
     await events.emit('happened', { kind: 'gave-up', detail: message });
     await callUser('gave-up', message);
@@ -102,6 +105,7 @@ export function watchUnattended(run: Run, activity: Activity): void {
     step({ step: { entries, at = '' }, isNew }) {
       for (const entry of isNew ? entries : []) {
         if (entry.kind === 'reply' || entry.kind === 'tool-call') backoff.noteProgress();
+        if (entry.kind === 'reply' || entry.kind === 'tool-call' || entry.kind === 'request') hasGivenUp = false;
         if (entry.kind === 'api-error') messages.later(PROTECTS, () => onError(entry, at));
       }
     },

@@ -49,6 +49,8 @@ export async function runToTheEnd(
       // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
       await withTimeout(LOAD_DELAY_MS, Promise.race([listener.called, ended]));
       const { supervise } = await import('../supervisor/supervise.ts');
+      // Now, since an upgrade may have removed the package by the time that Claude Code ends.
+      restarts ??= new (await import('./restarts.ts')).Restarts(args, prepared);
       const claude = {
         keyboard,
         endEarly,
@@ -60,7 +62,6 @@ export async function runToTheEnd(
       };
       const { recording, viewListener } = stage;
       const outcome = await supervise({ facts, claude, files, listener, viewListener, plugin, recording, notices });
-      restarts ??= new (await import('./restarts.ts')).Restarts(args, prepared);
       const next = await restarts.after(outcome.ending, stopping.signal);
       if ('start' in next) {
         ({ start, facts, notices } = next);

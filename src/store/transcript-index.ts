@@ -33,8 +33,8 @@ const indexSchema = z.object({
   generations: z.array(generationSchema),
   snapshots: z.array(snapshotSchema),
   side: z.record(innerPath, z.array(generationSchema)),
-  /** Of the side files whose mode matters. */
-  modes: z.optional(z.record(innerPath, z.int())),
+  /** Of the side files whose mode and time matter. */
+  stats: z.optional(z.record(innerPath, z.object({ mode: z.int(), modifiedAt: z.number() }))),
   /** The side files that Claude Code deleted in normal use, and which are not restored. */
   removed: z.optional(z.array(innerPath)),
 });

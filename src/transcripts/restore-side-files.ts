@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { chmod, lstat, readFile, stat } from 'node:fs/promises';
+import { chmod, lstat, readFile, stat, utimes } from 'node:fs/promises';
 import { joinFiles } from '../claude/transcript/join.ts';
-import { carriesMode, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
+import { isRewritten, needsStats, placeOf } from '../claude/transcript/side-files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { pathsOf, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { writeLines } from '../system/fs/durable.ts';
+import { PRIVATE_FILE, writeLines } from '../system/fs/durable.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { hasContentOf } from './saved-file.ts';
 
@@ -15,7 +15,7 @@ export async function restoreSideFiles(
   { onlyMissing }: { onlyMissing: boolean },
 ): Promise<number> {
   let restored = 0;
-  const { side, modes, removed } = await readIndex(folder);
+  const { side, stats, removed } = await readIndex(folder);
   for (const [name, generations] of Object.entries(side)) {
     const path = placeOf(name, transcriptPath);
     if (!path || removed?.includes(name) || ((onlyMissing || isRewritten(name)) && (await ifExists(lstat(path)))))
@@ -26,7 +26,11 @@ export async function restoreSideFiles(
     const best = (): AsyncIterable<Buffer> => (name.endsWith('.jsonl') ? joinFiles(paths) : bestVersion(name, paths));
     if (paths.length === 0 || (existsSync(path) && (await hasContentOf(path, best())))) continue;
     await writeLines(path, best());
-    if (modes?.[name] && carriesMode(name)) await chmod(path, modes[name] & 0o777);
+    if (needsStats(name)) {
+      const { mode = PRIVATE_FILE, modifiedAt = 0 } = stats?.[name] ?? {};
+      await chmod(path, mode & 0o777);
+      await utimes(path, new Date(), new Date(modifiedAt));
+    }
     restored++;
   }
   return restored;

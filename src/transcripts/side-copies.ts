@@ -3,10 +3,10 @@ import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { SideFile } from '../claude/transcript/side-files.ts';
 import {
-  carriesMode,
   isRemovedInUse,
   listFilesElsewhere,
   listSideFiles,
+  needsStats,
   placeOf,
 } from '../claude/transcript/side-files.ts';
 import type { TranscriptIndex } from '../store/transcript-index.ts';
@@ -43,8 +43,8 @@ export class SideCopies {
       const outcome = await ifExists(withFile(open(path, 'r'), (file) => copy.follow(file, generations)));
       if (outcome !== 'began') continue;
       index.side[name] = generations;
-      const mode = carriesMode(name) && statIfExists(path)?.mode;
-      if (mode) index.modes = { ...index.modes, [name]: mode & 0o777 };
+      const stats = needsStats(name) && statIfExists(path);
+      if (stats) index.stats = { ...index.stats, [name]: { mode: stats.mode & 0o777, modifiedAt: stats.mtimeMs } };
       mustCommit = true;
     }
     return { hasCopied: changed.length > 0, mustCommit };

@@ -21,7 +21,7 @@ describe.each(VERSIONS)('the arguments of %s', (version) => {
     }
     const names = [...commands.matchAll(/^ {2}([a-z][\w|-]*)/gm)].flatMap(([, all]) => all.split('|'));
     expect(names).toContain('mcp');
-    expect(names.filter((name) => describeInvocation([name]).mode !== 'subcommand' || name in COMMANDS)).toEqual([]);
+    expect(names.filter((name) => describeInvocation([name]).mode === 'session' || name in COMMANDS)).toEqual([]);
   });
 
   it('mean what they mean without us', async () => {
@@ -35,7 +35,11 @@ describe.each(VERSIONS)('the arguments of %s', (version) => {
     ]) {
       const results = await Promise.all(['claude', 'claude-safe'].map((program) => desk.run([program, ...args])));
       const [plain, ours] = results.map(({ stdout, stderr, exitCode }) => ({ args, stdout, stderr, exitCode }));
-      expect(ours).toEqual(plain);
+      const notice =
+        args[0] === '--environment'
+          ? 'claude-safe: This session runs where claude-safe cannot follow, so nothing of it is protected.\n'
+          : '';
+      expect(ours).toEqual({ ...plain, stderr: notice + plain.stderr });
     }
     // Newer versions take "mcp" after -p for a prompt, and then it is a session like any other.
     expect(await desk.json('sessions')).toHaveLength(version === CURRENT ? 1 : 0);

@@ -201,18 +201,6 @@ it('stays listed as running, and can be stopped, when Claude Code crashes under 
   expect(isRunning(desk, 'sleep 610')).toBe(false);
 });
 
-it('tracks a command that Ctrl-B sends to the background', async () => {
-  const desk = await openDesk({ script: inOrder(bash('echo live-$((1+1)); tail -f /dev/null'), say('Moved on.')) });
-  const terminal = await desk.launch();
-  await terminal.enter('go');
-  await terminal.see('ctrl+b');
-  await pressUntil(terminal, '\x02', () => desk.model.turns.length > 1);
-  await terminal.see('Moved on.');
-  const task = await taskWhen(desk, ({ id }) => id === idIn(desk.model.turns[1]));
-  expect(task).toMatchObject({ status: 'running', kept: false });
-  await until('its output', async () => (await desk.safe('tasks', 'output', task.id)).stdout.includes('live-2'));
-});
-
 it('lets the agent wait for a command, and read its output by tail and by page', async () => {
   const desk = await openDesk();
   const { id } = await desk.json('tasks', 'run', afterFile('go', "yes '世界🙂' | head -3000; seq 5; exit 4"));

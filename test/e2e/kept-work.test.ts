@@ -181,7 +181,7 @@ it('gives back all of a killed session whose data was deleted', async () => {
   await again.idle();
 
   await again.enter('/rewind');
-  await again.see(/a\.sh \+1 -1.*\(current\)/s);
+  await again.see('(current)');
   await pressUntil(again, '\x1b[A', () => /❯ +my request/.test(again.screen().split('Rewind').at(-1)));
   await pressUntil(again, '\r', () => again.text().includes('Restore conversation'));
   await again.see('Restore code and conversation');

@@ -115,7 +115,7 @@ it.each([
   const { stderr, exitCode } = await desk.run([node, join(dir, 'bin/claude-safe.js'), '-p', 'go']);
   expect(exitCode).toBe(0);
   expect(desk.model.turns.at(-1).all).toMatch(/exit code 3.*exit code 4/s);
-  expect(stderr.split(notice)).toHaveLength(2);
+  expect(stderr.split(notice), stderr).toHaveLength(2);
   expect(stderr).not.toMatch(/\n\s+at /);
 });
 

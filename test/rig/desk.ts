@@ -1,4 +1,5 @@
 // A user's desk: a scratch home, a project folder, the scripted model and an environment built from nothing.
+import { spawnSync } from 'node:child_process';
 
 import { hash } from 'node:crypto';
 import {
@@ -149,7 +150,8 @@ export async function createDesk(options = {}) {
       for (const { pid } of [supervisor, claude]) kill(pid);
       await until(
         'both to end',
-        () => !desk.processes().some(({ pid }) => pid === supervisor.pid || pid === claude.pid),
+        // Claude Code takes even a zombie for the owner of its session.
+        () => [supervisor, claude].every(({ pid }) => spawnSync('ps', ['-p', String(pid)]).status !== 0),
       );
     },
     /** What this desk started and is still running. */

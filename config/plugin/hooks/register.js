@@ -150,7 +150,7 @@ function textAlone({ role, text, toolUses, toolResults = [] }) {
 
 async function noteTurn($, isRunning) {
   isTurnRunning = isRunning;
-  if (isOurRun && !isInteractive) await post($, 'turn', { isRunning });
+  if (isOurRun) await post($, 'turn', { isRunning });
 }
 
 export const register = (on) => {

@@ -59,8 +59,8 @@ export function isRewritten(name: string): boolean {
   return name.endsWith('.json') || !/^(subagents|tool-results)\//.test(name);
 }
 
-/** A rewind gives the user's file the mode of this copy. */
-export function carriesMode(name: string): boolean {
+/** A rewind gives the user's file the mode of this copy, and takes a file that is older than it for unchanged. */
+export function needsStats(name: string): boolean {
   return name.startsWith(`${ELSEWHERE}file-history/`);
 }
 
