@@ -2,11 +2,26 @@
 import { cpus } from 'node:os';
 import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
-import { idle, print, prompt, resume, turn } from './claude.ts';
+import { backgroundSessions, idle, print, prompt, resume, turn } from './claude.ts';
 import { bulk, echo } from './relay.ts';
-import { large, sessions, snapshot, tasks } from './storage.ts';
+import { exporting, large, sessions, snapshot, tasks } from './storage.ts';
 
-const BENCHMARKS = { prompt, resume, turn, print, echo, bulk, snapshot, large, sessions, tasks, idle, brief };
+const BENCHMARKS = {
+  prompt,
+  resume,
+  turn,
+  print,
+  echo,
+  bulk,
+  snapshot,
+  large,
+  sessions,
+  tasks,
+  idle,
+  background: backgroundSessions,
+  brief,
+  export: exporting,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

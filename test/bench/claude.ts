@@ -1,11 +1,12 @@
 // Plain against wrapped, on real Claude Code.
+
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readJson } from '../rig/desk.ts';
+import { filesUnder, readJson } from '../rig/desk.ts';
 import { bash, inOrder, say } from '../rig/model.ts';
 import { CURRENT, OLDEST, VERSIONS } from '../rig/pinned.ts';
 import { until } from '../rig/wait.ts';
-import { inPty, inTurn, row, timed, usageOf, withDesk } from './measure.ts';
+import { inPty, inTurn, median, row, timed, usageOf, withDesk } from './measure.ts';
 import { largeSession } from './storage.ts';
 
 const PROGRAMS = ['claude', 'claude-safe'];
@@ -45,6 +46,21 @@ export async function prompt() {
   await withDesk({}, async (desk) => {
     await converse(desk);
     await comparePrompts(desk, 'The same with `--continue`', { args: ['--continue'], target: 1.2 });
+  });
+  await withDesk({}, async (desk) => {
+    await desk.print('a launch, for its plugin');
+    const plugin = [
+      'claude',
+      `--plugin-dir=${filesUnder(desk.plugins)
+        .find((path) => path.endsWith('/prefix'))
+        .replace(/\/prefix$/, '')}`,
+    ];
+    // A run folder with no owner keeps the plugin from starting a supervisor.
+    const [plain, loaded] = await inTurn(
+      41,
+      ...[['claude'], [`CLAUDE_SAFE_RUN_DIR=${desk.tmp}`, ...plugin]].map((argv) => () => timeToPrompt(desk, argv)),
+    );
+    row('The same for our plugin alone, with no launcher', [loaded, 'ms against', plain, 'ms'], loaded / plain, '×');
   });
   await withDesk({ version: OLDEST }, (desk) => comparePrompts(desk, `Time to the prompt, ${OLDEST}`, { rounds: 7 }));
 }
@@ -144,5 +160,29 @@ export function idle() {
     row('Idle supervisor, CPU', ['over', IDLE_MS / 1000, 's'], late.percent, '%', ['≤', 0.5]);
     row('Idle supervisor, memory', ['resident, after 110 compactions'], late.rss, ' MB', ['≤', 90]);
     row('Memory over 100 compactions', [early.rss, 'MB, then', late.rss, 'MB'], late.rss / early.rss, '×', ['≤', 1.1]);
+  });
+}
+
+export function backgroundSessions() {
+  return withDesk({}, async (desk) => {
+    for (let n = 0; n < 10; n++) await desk.safe('--bg', `job ${n}`);
+    await until(
+      'all to be saved',
+      async () => (await desk.json('sessions')).filter(({ state }) => state === 'idle').length === 10,
+    );
+    await sleep(5000);
+    const pids = desk
+      .processes()
+      .flatMap(({ pid, command }) => (command.includes('claude-safe supervisor') ? pid : []));
+    const before = pids.map(usageOf);
+    await sleep(IDLE_MS);
+    const after = pids.map(usageOf);
+    const cpu = median(after.map(({ cpuMs }, index) => (100 * (cpuMs - before[index].cpuMs)) / IDLE_MS));
+    row(
+      'The idle supervisor of a background session',
+      ['one of', pids.length, 'and', cpu, '% of a core'],
+      median(after.map(({ rss }) => rss)),
+      ' MB',
+    );
   });
 }

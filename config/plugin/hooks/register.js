@@ -225,8 +225,10 @@ export const register = (on) => {
       if (call.tool === 'Bash') await stepAsideIfGone($);
       if (!isOurRun) return next(call);
       if (call.run_in_background) await report($, 'PreToolUse', call);
-      const outcome = await next(call);
-      const context = call.agentId ? undefined : await measureContext($);
+      const [outcome, context] = await Promise.all([
+        next(call),
+        call.agentId ? undefined : measureContext($).catch(() => {}),
+      ]);
       const hasFailed = outcome.isError || outcome.deny;
       if ((hasFailed && !call.run_in_background) || !isNews(call, outcome.result, context)) return outcome;
       lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
