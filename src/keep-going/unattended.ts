@@ -13,6 +13,7 @@ const PROTECTS = 'keeping the run going';
 const POLL_MS = 1000;
 /** A turn can be followed at once by another, and a dialog be answered by the user's own hook. */
 const SETTLE_MS = 3000;
+const NOTICE_MS = 10_000;
 /** Claude Code's own retries leave no trace, so a reply that takes this long is taken for a wait. */
 const LONG_REPLY_MS = 5 * 60_000;
 
@@ -26,6 +27,7 @@ export function watchUnattended(run: Run, activity: Activity): void {
   let retryUntil = 0;
   let hasGivenUp = false;
   let seenUntil = Date.now();
+  let awaitedUntil = 0;
   /** The `activity.since` of the last spell that each thing was said of. */
   const said = new Map<string, number>();
 
@@ -78,6 +80,7 @@ export function watchUnattended(run: Run, activity: Activity): void {
       claude.quit();
     }
     if (!claude.presence?.isUnseen) seenUntil = now;
+    if (isAwaiting) awaitedUntil = now;
     if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || state === 'working') return;
     if (state === 'needs-you') {
       const pid = (await claude.identity)?.pid;
@@ -88,6 +91,8 @@ export function watchUnattended(run: Run, activity: Activity): void {
     const idleMs = now - Math.max(since, seenUntil);
     // A server never ends, and must not hold the run for ever.
     if (isAwaiting && idleMs < limitMs) return;
+    // The turn that an end starts follows it only after a moment.
+    if (!isAwaiting && now - awaitedUntil < NOTICE_MS) return;
     if (state === 'idle' && since > seenUntil && activity.hasProgress && isNews('finished'))
       await callUser('finished', 'It has finished its turn.');
     if (idleMs >= settings.unseenIdleMinutes * 60_000 && isNews('quit')) claude.quit();

@@ -29,6 +29,8 @@ export class RejoinedCommands {
   private isTurnRunning = false;
   /** An end has reached the agent in a way that starts no turn. */
   private owesTurn = false;
+  /** Nobody is at the keyboard, and no turn has run in this process. */
+  private isUnattended = false;
 
   constructor(
     private readonly run: Run,
@@ -47,7 +49,7 @@ export class RejoinedCommands {
       step: ({ step, isNew }) => isNew && this.onEntries(step.entries),
       answer: ({ event, reply }) => {
         if (event.agentId || (event.kind !== 'prompt' && event.kind !== 'tool-end')) return;
-        this.owesTurn = false;
+        this.owesTurn = this.isUnattended = false;
         for (const task of this.due()) reply.context.push(formatTaskNotice(this.announce(task)));
       },
     });
@@ -67,11 +69,9 @@ export class RejoinedCommands {
       (task) => this.isEarlier(task) && parts.has(task.sessionId ?? ''),
     );
     for (const { key, status } of tasks) if (status === 'running') this.awaited.add(key);
-    // With nobody at the keyboard, an end that fell between two processes must still move the work on. The brief tells of it.
-    const isUnattended = this.run.restart !== undefined || this.run.isBackground === true;
-    this.owesTurn =
-      isUnattended &&
-      tasks.some(({ status, reported }) => (status === 'completed' || status === 'failed') && !reported);
+    this.isUnattended = this.run.restart !== undefined || this.run.isBackground === true;
+    // An end that fell between two processes must still move the work on. The brief tells of it.
+    this.owesTurn = this.isUnattended && tasks.some((task) => hasFinished(task) && !task.reported);
     this.onChange();
   }
 
@@ -83,6 +83,8 @@ export class RejoinedCommands {
     const due: Task[] = [];
     for (const key of this.awaited) {
       const task = readTask(key);
+      // It ended just in time for the brief.
+      this.owesTurn ||= this.isUnattended && task?.reported === true && hasFinished(task);
       if (!task || task.reported) this.forget(key);
       else if (
         task.status !== 'running' &&
@@ -166,4 +168,8 @@ export class RejoinedCommands {
         );
     }
   }
+}
+
+function hasFinished({ status }: Task): boolean {
+  return status === 'completed' || status === 'failed';
 }

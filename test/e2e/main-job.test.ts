@@ -13,6 +13,7 @@ import {
   MORE_NODES,
   MORE_VERSIONS,
   openDesk,
+  refuse,
   safeTool,
   say,
   VERSIONS,
@@ -30,6 +31,11 @@ it.each(PLACES)('carries Claude Code %s through an automatic compaction, on %s',
   const script = inOrder(
     background('echo serving; sleep 600'),
     bash('echo last-result-$((6*7))', FULL_CONTEXT),
+    // Some releases compact only once the API has refused a request.
+    (turn) =>
+      turn.compactionsBefore > 0
+        ? say('All finished.')
+        : refuse('prompt is too long: 1000001 tokens > 1000000 maximum'),
     say('All finished.'),
   );
   const desk = await openDesk({ version, node, script });

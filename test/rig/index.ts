@@ -3,7 +3,7 @@ import { mkdtempSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { createDesk } from './desk.ts';
+import { createDesk, filesUnder, readText } from './desk.ts';
 
 export { filesUnder, readJson, readText } from './desk.ts';
 export * from './model.ts';
@@ -15,8 +15,18 @@ export { until } from './wait.ts';
 /** A desk that is cleared when the test ends. */
 export async function openDesk(options = {}) {
   const desk = await createDesk(options);
-  onTestFinished(desk.close);
+  onTestFinished(({ task }) => {
+    if (task.result?.state === 'fail') console.error(describeEnd(desk));
+    return desk.close();
+  });
   return desk;
+}
+
+/** What a failure that does not come back can still be understood from. */
+function describeEnd({ model, state }) {
+  const requests = model.turns.slice(-6).map(({ last }) => JSON.stringify(last.slice(-400)));
+  const log = filesUnder(join(state, 'logs')).flatMap((file) => readText(file).trim().split('\n').slice(-12));
+  return ['The last requests:', ...requests, 'Our log:', ...log.map((line) => line.slice(0, 400))].join('\n');
 }
 
 /** An empty folder inside the test's scratch home. */
