@@ -9,9 +9,8 @@ import { ifExistsSync, SafeError } from '../system/errors.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
-import { count } from '../system/text/format.ts';
-import { oneLine, shorten } from '../system/text/plain.ts';
 import { repeat, waitUntil } from '../system/time.ts';
+import { describeEnded, describeSurvivors } from './exit-notice.ts';
 import { ExpectedCommands } from './expected-commands.ts';
 import { findTask } from './lookup.ts';
 import { endPrintRuns } from './print-exit.ts';
@@ -30,6 +29,8 @@ const COPY_OUTPUT_MS = 500;
 const CLAIM_WAIT_MS = 1000;
 const INSTANT_MS = 500;
 const KEEPER_WAIT_MS = 5000;
+/** Claude Code kills its commands, and records that, at most this long before it has gone. */
+const EXITING_MS = 5000;
 
 type Call = Extract<ToolFact, { kind: 'command-call' }>;
 type Backgrounded = Extract<ToolFact, { kind: 'command-backgrounded' }>;
@@ -48,6 +49,8 @@ export class BackgroundCommands {
   private readonly keysOfAgent = new Map<string, string[]>();
   private readonly sessionIds = new Set<string | null>();
   private readonly tracked = new Map<string, TrackedCommand & { stopCopying(): void }>();
+  /** When each command that no keeper runs was reported as killed. */
+  private readonly killedAt = new Map<string, number>();
   /** The records as they were once a keeper had taken over, in case the registry is deleted. */
   private readonly kept: Task[] = [];
 
@@ -120,8 +123,10 @@ export class BackgroundCommands {
     for (const entry of entries) {
       if (entry.kind === 'command-call') this.calls.set(entry.toolUseId, entry);
       if (entry.kind === 'task-notice')
-        for (const { taskId, exitCode = null } of parseTaskNotices(entry.text))
+        for (const { taskId, status, exitCode = null } of parseTaskNotices(entry.text)) {
+          if (status === 'killed' && this.isUnkept(taskId)) this.killedAt.set(taskId, Date.now());
           this.later(() => this.endTracked(taskId, exitCode, true));
+        }
       if (entry.kind === 'task-stopped')
         this.later(() => this.stop(this.keyOfAny(entry.taskId), { onlyIfRunning: true }));
       if (entry.kind !== 'tool-result') continue;
@@ -146,13 +151,16 @@ export class BackgroundCommands {
     await this.run.messages.settle();
     for (const { stopCopying } of this.tracked.values()) stopCopying();
     await Promise.all([...this.tracked.values()].map((tracked) => tracked.endWithClaude()));
-    const running = recentTasks(projectRoot(session.cwd)).filter(
-      ({ id, key, status, sessionId }) =>
-        status === 'running' &&
-        this.sessionIds.has(sessionId) &&
-        !this.handedOver.includes(key) &&
-        !this.monitors.has(id),
+    const ours = recentTasks(projectRoot(session.cwd)).filter(
+      ({ key, sessionId }) => this.sessionIds.has(sessionId) && !this.handedOver.includes(key),
     );
+    const ended = ours.filter(({ id, status, stopRequested }) =>
+      this.killedAt.has(id)
+        ? !stopRequested && Date.now() - (this.killedAt.get(id) ?? 0) < EXITING_MS
+        : this.monitors.has(id) || (this.tracked.has(id) && status === 'stopped'),
+    );
+    const running = ours.filter((task) => task.status === 'running' && !ended.includes(task));
+    if (ended.length > 0) this.run.messages.tellAtExit(describeEnded(ended));
     if (running.length > 0) this.run.messages.tellAtExit(describeSurvivors(running));
   }
 
@@ -216,6 +224,10 @@ export class BackgroundCommands {
     return Boolean(proxy) || this.monitors.has(task.id);
   }
 
+  private isUnkept(taskId: string): boolean {
+    return this.tracked.has(taskId) || this.monitors.has(taskId);
+  }
+
   private publishCount(): void {
     void this.run.events.emit('commands', {
       awaited:
@@ -266,10 +278,4 @@ export class BackgroundCommands {
   private keyOf(taskId: string): string {
     return `${keyStartOf(taskId)}.${this.run.id}`;
   }
-}
-
-function describeSurvivors(tasks: Task[]): string {
-  const list = tasks.map(({ id, command }) => `\n  ${id}  ${shorten(oneLine(command), 100)}`).join('');
-  const stop = `claude-safe tasks stop ${tasks.map(({ id }) => id).join(' ')}`;
-  return `${count(tasks.length, 'background command is', 'background commands are')} still running:${list}\nTo stop ${tasks.length === 1 ? 'it' : 'them'}: ${stop}`;
 }

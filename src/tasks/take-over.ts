@@ -17,6 +17,7 @@ import type { Task } from './registry.ts';
 import { readTask } from './registry.ts';
 
 const START_MS = 5000;
+const MONITOR_MS = 500;
 
 /** The processes that the shell prefix makes of a foreground command, from Claude Code's child down. */
 type Wrapped = { proxy: number; link: number; shell: ProcessIdentity };
@@ -84,8 +85,6 @@ export async function watchMonitor(
     })
   );
 }
-
-const MONITOR_MS = 500;
 
 function unwrap(proxy: number, table: ProcessRow[]): Wrapped | undefined {
   const childOf = (pid: number | undefined): number | undefined => table.find(({ parent }) => parent === pid)?.pid;

@@ -168,6 +168,9 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     expect((await desk.safe('tasks', 'output', tasks[0].id)).stdout).toContain('early');
     await until('it to end with Claude Code', () => !isRunning(desk, 'sleep 607'));
     expect(terminal.text()).not.toContain('tasks stop');
+    expect(terminal.text()).toMatch(
+      new RegExp(`2 background commands ended with Claude Code:\\s+${tasks[0].id} echo early.*${tasks[1].id}`, 's'),
+    );
   });
 
   it('obey allow, ask and deny rules as without us', async () => {

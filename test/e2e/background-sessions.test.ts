@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import {
@@ -159,7 +159,8 @@ it("keeps two launches' settings apart, and is a pure pass-through for plain cla
   await until('it to be saved again', async () => (await desk.json('status', task.sessionId)).health === 'ok');
 });
 
-it('protects a session dispatched from agent view, and one in tmux', async () => {
+it('protects a session dispatched from agent view, and one in tmux', async ({ skip }) => {
+  skip(!existsSync('/usr/bin/tmux'));
   const desk = await openDesk();
   desk.env.TMUX_TMPDIR = desk.tmp;
   await desk.run([

@@ -92,6 +92,23 @@ it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and st
   expect(isRunning(desk, 'tail -f /dev/null')).toBe(false);
 });
 
+it('names a Monitor that ends with Claude Code', async () => {
+  const desk = await openDesk({
+    settings: { permissions: { allow: ['Monitor'] } },
+    script: inOrder(
+      call('ToolSearch', { query: 'select:Monitor' }),
+      call('Monitor', { description: 'logs', command: 'tail -f /dev/null', timeout_ms: 300_000 }),
+      say('Watching.'),
+    ),
+  });
+  const terminal = await desk.launch();
+  await terminal.enter('my request');
+  await terminal.see('Watching.');
+  await terminal.quit();
+  expect(terminal.text()).toMatch(/1 background command ended with Claude Code:\s+\w+ tail -f \/dev\/null/);
+  await until('it to end', () => !isRunning(desk, 'tail -f /dev/null'));
+});
+
 it('gives back all of a killed session whose data was deleted', async () => {
   const allow = ['Bash', 'Workflow', 'Monitor', 'CronCreate', 'Write', 'SendMessage'];
   const desk = await openDesk({
@@ -212,4 +229,29 @@ it("puts side files back only inside Claude Code's folder, and only where they a
     ['my-plan.md'],
   ]);
   expect(['hooks', 'settings.local.json'].filter((name) => existsSync(join(desk.home, '.claude', name)))).toEqual([]);
+});
+
+it('does not bring back a to-do that the agent deleted', async () => {
+  const desk = await openDesk({
+    env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: '1' },
+    script: inOrder(
+      call('ToolSearch', { query: 'select:TaskCreate,TaskUpdate' }),
+      addTodo,
+      addTodo,
+      say('Listed.'),
+      call('TaskUpdate', { taskId: '1', status: 'deleted' }),
+      say('Deleted.'),
+    ),
+  });
+  const terminal = await desk.launch();
+  await terminal.enter('make a list');
+  await terminal.see('Listed.');
+  await until('it to be saved', () => filesUnder(desk.backups).some((path) => /\/tasks\/.*\/1\.json/.test(path)));
+  await terminal.enter('drop the first');
+  await terminal.see('Deleted.');
+  await terminal.quit();
+  const lists = join(desk.home, '.claude/tasks');
+  for (const path of [desk.transcripts()[0], lists]) rmSync(path, { recursive: true });
+  await desk.json('restore');
+  expect(filesUnder(lists).filter((path) => path.endsWith('.json'))).toEqual([expect.stringMatching(/2\.json$/)]);
 });

@@ -56,6 +56,18 @@ it('stops every kind of descendant, one that ignores TERM included', async () =>
   await until('nothing to be left', () => desk.processes().length === 0);
 });
 
+it("stops only this project's tasks with --all, and says that others run", async () => {
+  const desk = await openDesk();
+  const here = await start(desk, 'sleep 706');
+  await desk.run(['claude-safe', 'tasks', 'run', 'sleep 707'], { cwd: desk.tmp });
+  const { stdout, stderr } = await desk.safe('tasks', 'stop', '--all', '--json');
+  expect(JSON.parse(stdout)).toMatchObject([{ id: here.id, status: 'stopped' }]);
+  expect(stderr).toContain('1 task is still running in other projects. --all-projects');
+  expect(await desk.json('tasks', 'stop', '--all-projects')).toMatchObject([
+    { command: 'sleep 707', wasRunning: true },
+  ]);
+});
+
 it('stops a stubborn command where there is no ps', async () => {
   const desk = await openDesk();
   const { id } = await start(desk, "trap '' TERM; echo ready; sleep 709");

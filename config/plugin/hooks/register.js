@@ -21,7 +21,6 @@ let connecting;
 
 let isTurnRunning = false;
 let hasSteppedAside = false;
-let isInteractive = false;
 let limits;
 let lastReport = { at: 0, tokens: 0 };
 
@@ -156,8 +155,7 @@ async function noteTurn($, isRunning) {
 export const register = (on) => {
   on('session.start', async ($, event, next) => {
     await connect($);
-    isInteractive = event.isInteractive;
-    if (isOurRun && isInteractive) void takeOrders($);
+    if (isOurRun && event.isInteractive) void takeOrders($);
     return next(event);
   });
 
