@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './test/rig/order.ts';
 
 /** These start so many processes that they would starve any test beside them. */
 const CROWDS = 'test/faults/crowds.test.ts';
@@ -9,12 +10,13 @@ const shared = {
   testTimeout: Number(process.env.PATIENCE_SECONDS ?? 60) * 3000,
   hookTimeout: 60_000,
   // End-to-end tests often wait for Claude Code, so even a small machine can run a few at once.
-  maxWorkers: 3,
+  maxWorkers: 4,
 };
 
 export default defineConfig({
   test: {
     globalSetup: 'test/rig/prepare.ts',
+    sequence: { sequencer: LongestFirst },
     projects: [
       { test: { ...shared, name: 'main', include: ['test/**/*.test.ts'], exclude: [CROWDS] } },
       { test: { ...shared, name: 'crowds', include: [CROWDS], sequence: { groupOrder: 1 } } },
