@@ -48,6 +48,7 @@ export class Hooks {
       await this.run.events.emit('answered', { event: each, session });
       reply.brief ??= brief;
     }
+    if (reply.brief) this.run.log.debug({ event: event.name, length: reply.brief.length }, 'a brief was given');
     // What waits to be said must not go to a caller that has given up.
     return gone.aborted ? {} : this.compose(event, reply, canShowNotice);
   }

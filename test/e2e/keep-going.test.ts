@@ -208,6 +208,7 @@ it('stays in its worktree, and in no wider a mode than the user chose last', asy
   await terminal.see('Ready.');
   await terminal.enter('my request');
   await desk.recorded('my request');
+  await desk.model.turn(({ last }) => last.includes('my request'));
   terminal.keys('\x1b[Z');
   await terminal.see('plan mode on');
   await desk.crash();

@@ -29,6 +29,7 @@ describe.each(VERSIONS)('a command that a timeout sent to the background, on %s'
     const stop = ({ last }) => call('TaskStop', { task_id: /ID: (\w+)/.exec(last)[1] });
     const desk = await openDesk({
       version,
+      config: { logLevel: 'debug' },
       script: inOrder(
         timedOut('tail -f /dev/null'),
         stop,
@@ -55,7 +56,7 @@ describe.each(VERSIONS)('a command that a timeout sent to the background, on %s'
     expect(terminal.text()).toContain(`tasks stop ${id}`);
 
     await terminal.launch(['claude-safe', '-c']);
-    await until('the session to start', async () => (await desk.json('status')).hooks?.heard?.SessionStart);
+    await desk.logged('a brief was given');
     desk.write(join(desk.project, 'go'), '');
     const { all } = await desk.model.turn(({ last }) => last.includes('failed, exit code 3'));
     expect(all).not.toMatch(new RegExp(`${id}</task-id>\\s*<status>stopped`));
@@ -82,7 +83,7 @@ it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and st
 
   desk.model.script = inOrder(call('TaskStop', { task_id: server.id }), say('Stopped.'));
   await terminal.launch(['claude-safe', '-c']);
-  await until('the session to start', async () => (await desk.json('status')).hooks?.heard?.SessionStart);
+  await desk.logged('a brief was given');
   desk.write(join(desk.project, 'go'), '');
   expect(await desk.logged('an earlier command has ended')).toMatchObject({ wakes: false });
   await terminal.enter('stop the server');

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { versionHas } from '../../src/claude/versions.ts';
+import { SINCE, versionHas } from '../../src/claude/versions.ts';
 import {
+  BEFORE,
   background,
   bash,
   briefIn,
@@ -83,7 +84,12 @@ it.each(PLACES)('carries Claude Code %s through an automatic compaction, on %s',
   expect(events.map(([, , text]) => text).join('')).toContain('finished.');
 });
 
-it.each(MORE_VERSIONS)('compacts on request, and returns the answer of -p, on %s', async (version) => {
+/** Compaction is ordered through the module, so only its gates matter here. */
+const AROUND_THE_MODULE = MORE_VERSIONS.filter(
+  (version) => versionHas(version, 'module') || version === BEFORE[SINCE.module],
+);
+
+it.each(AROUND_THE_MODULE)('compacts on request, and returns the answer of -p, on %s', async (version) => {
   // With this set, the first releases that have a module keep it from our socket, and we type instead.
   const desk = await openDesk({ version, env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: undefined } });
   expect(

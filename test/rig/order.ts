@@ -1,9 +1,11 @@
 import { BaseSequencer } from 'vitest/node';
 
-/** The main job is a short file that runs once for every release and Node. By size it would start last, and run alone. */
+/** Slowest first. By size alone, a short file that plays on many releases would start last, and run alone. */
+const SLOW = ['e2e/main-job', 'test/e2e/', 'test/package/', 'test/faults/', ''];
+
 export class LongestFirst extends BaseSequencer {
   async sort(files) {
-    const isMainJob = ({ moduleId }) => Number(moduleId.endsWith('main-job.test.ts'));
-    return (await super.sort(files)).sort((a, b) => isMainJob(b) - isMainJob(a));
+    const rank = ({ moduleId }) => SLOW.findIndex((part) => moduleId.includes(part));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }

@@ -34,11 +34,14 @@ export function kill(pid, signal = 'SIGKILL') {
   }
 }
 
+/** Two looks in a row, since a process that is in the middle of an exec shows no environment. */
 export function endProcesses(list) {
+  let emptyLooks = 0;
   return until("the desk's processes to end", () => {
     const left = list();
     for (const { pid } of left) kill(pid);
-    return left.length === 0;
+    emptyLooks = left.length === 0 ? emptyLooks + 1 : 0;
+    return emptyLooks === 2;
   });
 }
 
