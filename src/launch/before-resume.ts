@@ -1,7 +1,7 @@
+// Claude Code is waiting to be spawned, so what only a mishap needs is loaded when it has happened.
 import { stat } from 'node:fs/promises';
 import type { Invocation } from '../claude/cli/arguments.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
-import { statusOf } from '../protocol/client.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { RunRecord } from '../store/runs.ts';
@@ -13,10 +13,8 @@ import { explain, SafeError } from '../system/errors.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { formatBytes } from '../system/text/format.ts';
 import { compareText } from '../system/text/plain.ts';
-import { backUp } from '../transcripts/backup.ts';
-import { healthOf, restoreOrAccept } from '../transcripts/health.ts';
+import { healthOf, restoreOrAccept, seemsOnlyGrown } from '../transcripts/health.ts';
 import { recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
-import { restoreSession } from '../transcripts/restore.ts';
 
 /** Brings back a transcript that is missing or empty, and warns of other damage. `sessionId` is set if there is one to resume. */
 export async function beforeResume(
@@ -47,11 +45,15 @@ async function mend(folder: SessionFolder, cwd: string): Promise<string | undefi
   if (health === 'missing' && (await readManifest(folder))?.purgedAt)
     return `Session ${sessionId} was purged. To bring it back from our backup: claude-safe restore ${sessionId}`;
   if (health === 'missing' || health === 'emptied') {
+    const { restoreSession } = await import('../transcripts/restore.ts');
     const { bytes } = await restoreSession(folder, { cwd, isOpening: true });
     return `The transcript of session ${sessionId} was ${health}. Restored it from the backup (${formatBytes(bytes)}).`;
   }
   const isLive = (await liveRuns(sessionId)).length > 0;
-  if (path && health !== 'empty' && !isLive && (await stat(path)).ctimeMs > Date.parse(index.savedAt ?? '')) {
+  const hasChanged = path && health !== 'empty' && (await stat(path)).ctimeMs > Date.parse(index.savedAt ?? '');
+  // Comparing every byte takes long, and the supervisor does so once Claude Code has started.
+  if (hasChanged && !isLive && !(await seemsOnlyGrown(folder, index, path))) {
+    const { backUp } = await import('../transcripts/backup.ts');
     await backUp(folder, path);
     index = await readIndex(folder);
     health = await healthOf(folder, index, path);
@@ -71,6 +73,7 @@ export async function runToJoin(
     .filter(({ isJoinable, supervisor }) => isJoinable && isAlive(supervisor))
     .sort((a, b) => compareText(b.startedAt, a.startedAt));
   if (runs.length === 0 || opens.kind === 'chosen' || opens.kind === 'new') return undefined;
+  const { statusOf } = await import('../protocol/client.ts');
   const id =
     opens.kind === 'resume' ? opens.id : (await toContinue(await recentSessions(backupDir, cwd), { print }))?.sessionId;
   let run = runs.find(({ sessionId }) => sessionId?.toLowerCase() === id?.toLowerCase());

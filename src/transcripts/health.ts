@@ -1,10 +1,11 @@
-import { type FileHandle, open } from 'node:fs/promises';
+import { type FileHandle, open, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { findLoss } from '../claude/transcript/loss.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
 import { pathsOf } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { readRange, withFile } from '../system/fs/ranges.ts';
+import { CHUNK_BYTES, haveSameRange, readRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes } from './saved-file.ts';
 
 /** `empty`: there never was a conversation. `behind`: the original has bytes that the backup lacks. */
@@ -34,6 +35,21 @@ async function readEnds(file: FileHandle): Promise<{ size: number; nulEnds: numb
   const { size } = await file.stat();
   const ends = [await readRange(file, 0, 1), await readRange(file, Math.max(0, size - 1), size)];
   return { size, nulEnds: ends.filter(([byte]) => byte === 0).length };
+}
+
+/** Whether the original is longer than its copy, and has the copy's last bytes where the copy has them. */
+export async function seemsOnlyGrown(
+  folder: SessionFolder,
+  index: TranscriptIndex,
+  original: string,
+): Promise<boolean> {
+  const latest = index.generations.at(-1);
+  if (!latest || (await stat(original)).size <= latest.bytes) return false;
+  const compare = (saved: FileHandle): Promise<boolean> =>
+    withFile(open(original, 'r'), (file) =>
+      haveSameRange(file, saved, Math.max(0, latest.bytes - CHUNK_BYTES), latest.bytes),
+    );
+  return (await ifExists(withFile(open(join(folder.transcript, latest.file), 'r'), compare))) ?? false;
 }
 
 export function needsRestore(health: string): boolean {

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { parseJson } from '../../system/fs/json-file.ts';
-import { maybe } from '../../system/schema.ts';
+import { maybe, shape } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import { type TranscriptRecord, textOf } from './records.ts';
 import type { Work } from './subagent-work.ts';
@@ -26,7 +26,7 @@ export type AgentFact = {
 
 const text = maybe(z.string());
 const callSchema = z.object({ description: text, subagent_type: text, prompt: text });
-const resultSchema = z.object({
+const agentResult = shape({
   agentId: text,
   agent_id: text,
   agentType: text,
@@ -38,7 +38,7 @@ const resultSchema = z.object({
 });
 const metaSchema = z.object({ agentType: text, description: text, toolUseId: text, name: text });
 const workflowCall = z.object({ script: text });
-const workflowResult = z.object({ taskId: z.string(), runId: z.string(), summary: text, workflowName: text });
+const workflowResult = shape({ taskId: z.string(), runId: z.string(), summary: text, workflowName: text });
 const messageSchema = z.object({ message: z.optional(z.unknown()), content: text });
 
 const NOTICE_STATUS: Record<string, AgentStatus> = {
@@ -94,7 +94,7 @@ function readResult(
 ): AgentFact {
   const known = { toolUseId, onlyIfKnown: true };
   if (isError) return { ...known, status: /interrupt|doesn't want/i.test(shown) ? 'killed' : 'failed', report: shown };
-  const workflow = workflowResult.safeParse(toolUseResult).data;
+  const workflow = workflowResult(toolUseResult);
   if (workflow)
     return {
       toolUseId,
@@ -104,9 +104,9 @@ function readResult(
       description: `Workflow: ${workflow.summary ?? workflow.workflowName}`,
       status: 'running',
     };
-  const result = resultSchema.safeParse(toolUseResult).data;
+  const result = agentResult(toolUseResult);
   // A subagent's own transcript keeps no structured results, so there the text is all we have of a nested one.
-  const agentId = result?.agentId ?? result?.agent_id ?? shown.match(/(?<=\bagentId: )[\w-]+/g)?.at(-1);
+  const agentId = result?.agentId ?? result?.agent_id ?? lastAgentIdIn(shown);
   const isLaunch = result?.status ? result.status !== 'completed' : /^(Async agent launched|Spawned)/.test(shown);
   const facts = {
     toolUseId,
@@ -119,6 +119,11 @@ function readResult(
   };
   if (isLaunch) return facts;
   return { ...facts, status: 'completed', report: textOf(result?.content) || shown, tokens: result?.totalTokens };
+}
+
+function lastAgentIdIn(shown: string): string | undefined {
+  // Most results have none, and a plain search tells that many times sooner.
+  return shown.includes('agentId: ') ? [...shown.matchAll(/\bagentId: ([\w-]+)/g)].at(-1)?.[1] : undefined;
 }
 
 export function parseAgentMeta(agentId: string, json: string): AgentFact {

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { maybe } from '../../system/schema.ts';
+import { maybe, type Shape, shape } from '../../system/schema.ts';
 
 export type Todo = { id?: string; text: string; status: string };
 
@@ -26,13 +26,14 @@ export type ToolFact =
 
 const text = maybe(z.string());
 
-const commandInput = z.object({ command: z.string(), description: text, run_in_background: z.optional(z.unknown()) });
-const taskInput = z.object({ task_id: z.string() });
-const jobInput = z.object({ prompt: text, stop: maybe(z.boolean()) });
+const commandInput = shape({ command: z.string(), description: text, run_in_background: z.optional(z.unknown()) });
+const taskInput = shape({ task_id: z.string() });
+const jobInput = shape({ prompt: text, stop: maybe(z.boolean()) });
+const jobIdInput = shape({ id: z.string() });
 /** A session has one wake-up at a time, with no id. */
 const WAKE_UP = 'wake-up';
-const todoListInput = z.object({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
-const todoUpdateInput = z.object({ taskId: z.string(), subject: text, status: text });
+const todoListInput = shape({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
+const todoUpdateInput = shape({ taskId: z.string(), subject: text, status: text });
 
 export function readToolCall(toolUseId: string, tool: string, input: unknown): ToolFact[] {
   switch (tool) {
@@ -67,7 +68,7 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
         stop ? { kind: 'job-deleted', id: WAKE_UP } : { kind: 'job-call', toolUseId, prompt },
       );
     case 'CronDelete':
-      return read(z.object({ id: z.string() }), input, ({ id }) => ({ kind: 'job-deleted', id }));
+      return read(jobIdInput, input, ({ id }) => ({ kind: 'job-deleted', id }));
     case 'TodoWrite':
       return read(todoListInput, input, ({ todos }) => ({
         kind: 'todos',
@@ -85,20 +86,20 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
   }
 }
 
-const backgroundedResult = z.object({ backgroundTaskId: z.string(), backgroundOutputPath: text });
-const monitorResult = z.object({ taskId: z.string(), timeoutMs: z.number() });
-const jobResult = z.object({
+const backgroundedResult = shape({ backgroundTaskId: z.string(), backgroundOutputPath: text });
+const monitorResult = shape({ taskId: z.string(), timeoutMs: z.number() });
+const jobResult = shape({
   id: z.string(),
   humanSchedule: z.string(),
   recurring: z.boolean(),
   nextFireAt: maybe(z.number()),
 });
-const wakeUpResult = z.object({ scheduledFor: z.number().check(z.positive(), z.lt(8e15)) });
-const stoppedResult = z.object({ task_id: z.string(), task_type: z.string(), message: z.string() });
-const editResult = z.object({ filePath: z.string(), structuredPatch: z.array(z.unknown()) });
-const notebookResult = z.object({ notebook_path: z.string(), edit_mode: z.string() });
+const wakeUpResult = shape({ scheduledFor: z.number().check(z.positive(), z.lt(8e15)) });
+const stoppedResult = shape({ task_id: z.string(), task_type: z.string(), message: z.string() });
+const editResult = shape({ filePath: z.string(), structuredPatch: z.array(z.unknown()) });
+const notebookResult = shape({ notebook_path: z.string(), edit_mode: z.string() });
 /** With a status, it is the answer to a look-up. */
-const todoCreatedResult = z.object({
+const todoCreatedResult = shape({
   task: z.object({ id: z.string(), subject: z.string(), status: z.optional(z.never()) }),
 });
 
@@ -143,7 +144,7 @@ export function readToolResult(toolUseId: string, result: unknown): ToolFact[] {
   ];
 }
 
-function read<T>(schema: z.ZodMiniType<T>, value: unknown, toFact: (found: T) => ToolFact): ToolFact[] {
-  const parsed = schema.safeParse(value);
-  return parsed.success ? [toFact(parsed.data)] : [];
+function read<T>(asShape: Shape<T>, value: unknown, toFact: (found: T) => ToolFact): ToolFact[] {
+  const found = asShape(value);
+  return found ? [toFact(found)] : [];
 }

@@ -9,7 +9,8 @@ export type Line = {
 };
 
 export const NEWLINE = 0x0a;
-const CHUNK_BYTES = 256 * 1024;
+/** Small enough that parsing one does not hold up a keystroke. */
+const CHUNK_BYTES = 64 * 1024;
 
 /** Streams a file's lines as bytes through one buffer, which grows only to hold the longest line. */
 export async function* readLines(path: string, range: { start?: number; end?: number } = {}): AsyncGenerator<Line> {

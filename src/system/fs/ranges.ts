@@ -2,7 +2,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { NEWLINE } from './lines.ts';
 
 /** Small enough that hashing one does not hold up a keystroke. */
-export const CHUNK_BYTES = 512 * 1024;
+export const CHUNK_BYTES = 256 * 1024;
 
 /** The bytes from `start` to `end`, or to the file's end if that comes first. Each chunk is valid until the next. */
 export async function* readChunks(file: FileHandle, start: number, end: number): AsyncGenerator<Buffer> {
