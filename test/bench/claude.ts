@@ -72,7 +72,7 @@ export function resume() {
     await desk.json('backup');
     await desk.run(['sync']);
     await comparePrompts(desk, '`--continue` on 300 MB already backed up', {
-      rounds: 9,
+      rounds: 21,
       args: ['--continue'],
       target: 1.5,
     });
@@ -119,7 +119,7 @@ export async function turn() {
         desk.model.turns.length = 0;
         return ms;
       };
-      const [plain, wrapped] = await inTurn(version === CURRENT ? 7 : 3, ...PROGRAMS.map(timeOfTurn));
+      const [plain, wrapped] = await inTurn(version === CURRENT ? 21 : 3, ...PROGRAMS.map(timeOfTurn));
       row(
         `A turn of 40 Bash calls, ${version}`,
         [wrapped, 'ms against', plain, 'ms'],

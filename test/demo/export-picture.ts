@@ -24,9 +24,10 @@ try {
     bash('echo "2 tests failed"; exit 1'),
     ...stretch(470_000),
     ...stretch(470_000),
+    ...stretch(250_000).slice(0, 3),
     () => desk.crash().then(() => say('')),
-    ...stretch(250_000),
-    together(say('The burst is 20, and two tests are left to mend.'), bash('true')),
+    ...stretch(250_000).slice(3),
+    { ...together(say('The burst is 20, and two tests are left to mend.'), bash('true')), tokens: 260_000 },
     refuse('Your credit balance is too low'),
   );
   desk.model.script = (turn) =>
