@@ -1,6 +1,4 @@
 import { describeInvocation, resumeTarget } from '../claude/cli/arguments.ts';
-import { launch } from '../launch/launch.ts';
-import { passThrough } from '../launch/pass-through.ts';
 import { splitArguments } from '../settings/flags.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
@@ -27,12 +25,14 @@ async function main(args: string[]): Promise<void> {
     ? await (await import('../launch/resume-target.ts')).withWholeId(given, flags)
     : given;
   const invocation = describeInvocation(rest);
-  if (invocation.mode === 'session') exitLike(await launch(rest, flags, invocation));
+  if (invocation.mode === 'session')
+    exitLike(await (await import('../launch/launch.ts')).launch(rest, flags, invocation));
   if (invocation.mode === 'background')
     exitLike(await (await import('../launch/hand-over.ts')).handOver(rest, flags, invocation));
   if (invocation.mode === 'purge') exitLike(await (await import('../launch/purge.ts')).purge(rest, flags));
   if (invocation.mode === 'remote')
     warn('This session runs where claude-safe cannot follow, so nothing of it is protected.');
-  if (invocation.mode === 'subcommand' || invocation.mode === 'remote') exitLike(await passThrough(rest, flags));
+  if (invocation.mode === 'subcommand' || invocation.mode === 'remote')
+    exitLike(await (await import('../launch/pass-through.ts')).passThrough(rest, flags));
   exitLike(await (await import('./help.ts')).describeBoth(invocation.mode, rest, flags));
 }

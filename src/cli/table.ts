@@ -1,4 +1,4 @@
-import columnify from 'columnify';
+import widthOf from 'fast-string-width';
 import { head, oneLine, shorten } from '../system/text/plain.ts';
 import type { Style } from './output.ts';
 
@@ -18,26 +18,28 @@ const NARROWEST = 12;
 /** In a pipe there is no terminal to fit, but a cell may hold a whole prompt. */
 const WIDEST = 80;
 
-/** `oneLine` lets no tab into a cell, so one can mark where the columns meet. */
-const SEAM = '\t';
-
 export function table<Row>(rows: Row[], columns: Column<Row>[], style: Style): string {
   const cells = rows.map((row) => columns.map((column) => oneLine(head(column.cell(row), 1000))));
   const limits = limitsOf(cells, columns);
-  const fitted = cells.map((line) => line.map((text, x) => cut(text, limits[x] ?? WIDEST, columns[x]?.keepsEnd)));
-  const config = Object.fromEntries(
-    columns.map(({ alignRight }, x) => [x, { align: alignRight ? 'right' : 'left' } as const]),
-  );
-  const [heading = [], ...lines] = columnify([columns.map(({ title }) => title), ...fitted], {
-    config,
-    columnSplitter: SEAM,
-    showHeaders: false,
-  })
-    .split('\n')
-    .map((line) => line.trimEnd().split(SEAM));
+  const padded = columns.map(({ title, keepsEnd, alignRight }, x) => {
+    const texts = [title, ...cells.map((line) => cut(line[x] ?? '', limits[x] ?? WIDEST, keepsEnd))];
+    return x === columns.length - 1 && !alignRight ? texts : toOneWidth(texts, alignRight);
+  });
   const paint = (row: Row, y: number): string =>
-    (lines[y] ?? []).map((text, x) => columns[x]?.paint?.(text, row) ?? text).join(GAP);
-  return [style.bold(heading.join(GAP)), ...rows.map(paint)].join('\n');
+    columns
+      .map(({ paint = String }, x) => paint(padded[x]?.[y + 1] ?? '', row))
+      .join(GAP)
+      .trimEnd();
+  return [style.bold(padded.map(([title]) => title).join(GAP)), ...rows.map(paint)].join('\n');
+}
+
+function toOneWidth(texts: string[], alignRight = false): string[] {
+  const widths = texts.map((text) => (/[^ -~]/.test(text) ? widthOf(text) : text.length));
+  const widest = widths.reduce((most, width) => Math.max(most, width));
+  return texts.map((text, y) => {
+    const padding = ' '.repeat(widest - (widths[y] ?? 0));
+    return alignRight ? padding + text : text + padding;
+  });
 }
 
 /** The columns that shrink share what the others leave of the terminal, and a narrow one passes on what it does not need. */
