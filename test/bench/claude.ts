@@ -160,6 +160,9 @@ export function idle() {
     row('Idle supervisor, CPU', ['over', IDLE_MS / 1000, 's'], late.percent, '%', ['≤', 0.5]);
     row('Idle supervisor, memory', ['resident, after 110 compactions'], late.rss, ' MB', ['≤', 90]);
     row('Memory over 100 compactions', [early.rss, 'MB, then', late.rss, 'MB'], late.rss / early.rss, '×', ['≤', 1.1]);
+    await compact(100);
+    const last = await rest();
+    row('Memory over the next 100', [late.rss, 'MB, then', last.rss, 'MB'], last.rss / late.rss, '×', ['≤', 1.1]);
   });
 }
 
