@@ -72,7 +72,7 @@ function render(item: Exclude<Item, { kind: 'open' | 'close' | 'image' }>, id: s
     case 'compaction':
       return `<h2 class="boundary"${id}>${escaped(item.text)} ${time}</h2>`;
     case 'folded':
-      return `<details${id}><summary>${item.title}</summary>${item.isProse ? `<div class="reply">${fromMarkdown(item.text)}</div>` : block(item.text)}</details>`;
+      return `<details${id}><summary>${escaped(oneLine(item.title))}</summary>${item.isProse ? `<div class="reply">${fromMarkdown(item.text)}</div>` : block(item.text)}</details>`;
     case 'call': {
       const outcome = item.isError
         ? ' <b class="error">failed</b>'

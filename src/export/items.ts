@@ -181,6 +181,8 @@ export class ItemWriter {
         return [{ kind: 'note', ...place, text: 'claude-safe started the next turn.' }];
       case 'thinking':
         return folded('Thinking', cut(entry.text, this.resultLimit), true);
+      case 'team-message':
+        return entry.text ? folded(`Message from ${entry.from}`, entry.text, true) : [];
       case 'task-notice':
         return folded(NOTICE, entry.text);
       case 'summary':

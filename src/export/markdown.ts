@@ -35,7 +35,7 @@ function render(item: Item): string {
     case 'compaction':
       return `---\n\n## ${plain(item.text)}, ${timeOf(item.at)}`;
     case 'folded':
-      return `**${item.title}**\n\n${item.isProse ? prose(item.text) : fenced(item.text)}`;
+      return `**${plain(item.title)}**\n\n${item.isProse ? prose(item.text) : fenced(item.text)}`;
     case 'image':
       return `_An image (${plain(item.mediaType)}), which the HTML export shows._`;
     case 'call':

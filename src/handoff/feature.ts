@@ -55,6 +55,7 @@ export class Briefs {
   private readonly delivery = new BriefDelivery();
   private previous: Session | undefined;
   private request: ResetRequest | undefined;
+  private readonly started = new Set<string | undefined>();
   private hasSubagents = false;
   private isTurnRunning = false;
 
@@ -82,7 +83,10 @@ export class Briefs {
             startedAt: new Date().toISOString(),
             preserve: this.request?.preserve,
           };
-        if (event.kind === 'subagent-stop' && !event.agentType) this.compaction.summary = event.lastMessage;
+        if (event.kind === 'subagent-start' && event.agentType) this.started.add(event.agentId);
+        // The summariser ends like a subagent, but announces no start.
+        if (event.kind === 'subagent-stop' && !this.started.has(event.agentId))
+          this.compaction.summary = event.lastMessage;
       },
       needsUser: (call) =>
         callForUser(call, run.settings).catch((error: unknown) =>

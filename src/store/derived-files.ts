@@ -29,7 +29,7 @@ const headlineSchema = z.object({
 });
 
 /** Changes whenever a transcript would be read differently, so that no cache of another release is believed. */
-const READING = 2;
+const READING = 3;
 const TITLE_LIMIT = 200;
 
 type Cache = { tail: Place; conversation: ConversationState };

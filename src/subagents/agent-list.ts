@@ -1,24 +1,25 @@
 import { type AgentFact, isApiError } from '../claude/transcript/subagent-facts.ts';
 
 /** All that is known of one subagent from outside its own transcript. `statusAt` is when `status` was learnt. */
-export type AgentInfo = Omit<AgentFact, 'onlyIfKnown'> & {
+export type AgentInfo = Omit<AgentFact, 'onlyIfKnown' | 'sent'> & {
   startedAt?: string;
   statusAt?: string;
   earlierReports?: string[];
 };
 
-/** Joins facts about subagents, which arrive in any order and under two kinds of id. */
+/** Joins facts about subagents, which arrive in any order and under several kinds of id. */
 export class AgentList {
   private readonly agents = new Set<AgentInfo>();
   private readonly byId = new Map<string, AgentInfo>();
 
   /** Returns the subagent that the fact concerns, if any. */
-  add({ onlyIfKnown, ...fact }: AgentFact, at?: string): AgentInfo | undefined {
+  add({ onlyIfKnown, sent, ...fact }: AgentFact, at?: string): AgentInfo | undefined {
+    const pane = fact.paneName && `pane ${fact.paneName}`;
     const ids = [fact.agentId, fact.toolUseId].filter((id) => id !== undefined);
     const [known, twin] = new Set(ids.flatMap((id) => this.byId.get(id) ?? []));
     // Any tool's result may quote a subagent's id, so there the call itself must be known.
-    if (onlyIfKnown && !this.byId.has(fact.toolUseId ?? fact.agentId ?? '')) return undefined;
-    const agent = known ?? { startedAt: at };
+    if (onlyIfKnown && !this.byId.has(fact.toolUseId ?? fact.agentId ?? pane ?? '')) return undefined;
+    const agent = known ?? (onlyIfKnown && pane ? this.byId.get(pane) : undefined) ?? { startedAt: at };
     if (twin) {
       this.agents.delete(twin);
       fillIn(agent, twin);
@@ -27,10 +28,12 @@ export class AgentList {
     if (fact.report && isApiError(fact.report)) fact.status = 'failed';
     const isStale = at !== undefined && agent.statusAt !== undefined && at < agent.statusAt;
     if (fact.status && !isStale) changeStatus(agent, fact, at);
+    if (sent) agent.earlierReports = [...(agent.earlierReports ?? []), sent];
     fillIn(agent, { ...fact, status: undefined, report: undefined });
     agent.tokens = fact.tokens ?? agent.tokens;
     this.agents.add(agent);
-    for (const id of ids) this.byId.set(id, agent);
+    // A later teammate may take the name of one that has gone.
+    for (const id of pane ? [...ids, pane] : ids) this.byId.set(id, agent);
     return agent;
   }
 

@@ -55,10 +55,10 @@ export class SubagentReports {
   private async onHook(event: HookEvent, session: Session): Promise<void> {
     const { backupOnComplete } = this.run.settings;
     const now = new Date().toISOString();
-    // Claude Code's own helpers, such as the summariser, have no type.
+    // Claude Code's own helpers, such as the summariser, announce no start, and have no type unless the session has one.
     if (event.kind === 'subagent-start' && event.agentType)
       this.learn({ agentId: event.agentId, type: event.agentType, status: 'running' }, now);
-    if (event.kind === 'subagent-stop' && event.agentType) {
+    if (event.kind === 'subagent-stop' && event.agentType && this.agentList.get(event.agentId ?? '')) {
       this.learn(
         { agentId: event.agentId, type: event.agentType, status: 'completed', report: event.lastMessage },
         now,

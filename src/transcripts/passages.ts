@@ -26,6 +26,8 @@ export function passageOf(entry: Entry): Passage | undefined {
       return { source: `${entry.tool} call`, text: stringsIn(entry.input).join('\n'), weight: 0.1 };
     case 'tool-result':
       return { source: 'tool result', text: entry.text, weight: 0.05 };
+    case 'team-message':
+      return { source: 'teammate', text: entry.text, weight: 0.05 };
     case 'task-notice':
       return { source: 'task notice', text: entry.text, weight: 0.05 };
     case 'summary':

@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import {
@@ -173,6 +173,50 @@ it("saves a teammate's report", async () => {
   expect(tasks).toMatchObject([{ description: 'review it', status: 'completed' }]);
   expect(textOf(tasks[0])).toContain('## Report\n\nthe review\n');
   expect((await desk.json('handoff')).brief).toContain('<request>\nmy own request');
+});
+
+it('protects a teammate in a pane of its own, and saves what it sends among the reports of its lead', async ({
+  skip,
+}) => {
+  skip(!existsSync('/usr/bin/tmux'));
+  const desk = await openDesk({ env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1' } });
+  desk.env.TMUX_TMPDIR = desk.tmp;
+  const main = inOrder((turn) => subagent(turn, 'review it', 'Review the parser.', { name: 'reviewer' }));
+  const mate = inOrder(
+    call('ToolSearch', { query: 'select:SendMessage' }),
+    bash('true', FULL_CONTEXT),
+    call('SendMessage', { to: 'team-lead', summary: 'findings', message: 'Two <b>faults</b> & a typo.' }),
+    say('Sent my findings.'),
+  );
+  desk.model.script = (turn) => (turn.all.includes('my own request') ? main : mate)(turn);
+  const terminal = desk.terminal();
+  await terminal.launch(['tmux', '-u', 'new-session', 'claude-safe --teammate-mode tmux']);
+  const { sessionId } = await desk.liveRun();
+  await terminal.enter('my own request');
+  await desk.recorded('idle_notification');
+  expect(briefIn(await desk.model.turn((turn) => briefIn(turn)))).toContain('From team-lead: Review the parser.');
+
+  const folder = join(desk.backups, sessionId);
+  const { backupFile } = await until('the report', () =>
+    readJson(join(folder, 'manifest.json')).tasks.find(({ status }) => status === 'completed'),
+  );
+  expect(readText(join(folder, backupFile))).toMatch(
+    /1 of 2\s+Two <b>faults<\/b> & a typo\.\s.*2 of 2\s+Sent my findings/s,
+  );
+  expect((await desk.json('handoff', sessionId)).brief).not.toContain('From reviewer');
+  expect((await desk.safe('export', sessionId)).stdout).toMatch(/Message from reviewer.*Two <b>faults/s);
+});
+
+it("takes the summariser for no subagent under --agent, where it has the session's type", async () => {
+  const desk = await openDesk();
+  desk.write(
+    join(desk.home, '.claude/hooks/post-context-compact.ts'),
+    'export default ({ summary }) => "Heard: " + summary;',
+  );
+  const agents = JSON.stringify({ reviewer: { description: 'Reviews.', prompt: 'You review.' } });
+  await desk.print(['--agents', agents, '--agent', 'reviewer', 'go'], bash('true', FULL_CONTEXT), say('ok'));
+  expect((await manifestOf(desk)).tasks).toEqual([]);
+  expect(briefIn(await desk.model.afterCompaction())).toMatch(/Heard: .*Some work was done/);
 });
 
 it('saves a nested subagent under its own description', async () => {

@@ -29,6 +29,8 @@ export type Entry =
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
   | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
   | { kind: 'task-notice'; text: string }
+  /** From another agent of the team. One that `endsTurn` has its last words, if any. */
+  | { kind: 'team-message'; from: string; text: string; endsTurn: boolean }
   | { kind: 'boundary'; trigger?: string; tokensBefore?: number }
   /** Claude Code tried a failed request again. Not every version records that. */
   | { kind: 'retry' }

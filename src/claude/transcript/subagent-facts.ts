@@ -17,6 +17,10 @@ export type AgentFact = {
   prompt?: string;
   status?: AgentStatus;
   report?: string;
+  /** What it sent in mid-run. */
+  sent?: string;
+  /** The name of a teammate in a pane of its own. Its transcript is another session's, so its messages stand for it. */
+  paneName?: string;
   tokens?: number;
   /** Set for a workflow, whose agents and record are filed under it. */
   runId?: string;
@@ -35,6 +39,8 @@ const agentResult = shape({
   prompt: text,
   content: z.optional(z.unknown()),
   totalTokens: maybe(z.number()),
+  name: text,
+  tmux_pane_id: text,
 });
 const metaSchema = z.object({ agentType: text, description: text, toolUseId: text, name: text });
 const workflowCall = z.object({ script: text });
@@ -71,6 +77,13 @@ export function agentFactsOf(record: TranscriptRecord, entries: Entry[]): AgentF
       }
       case 'tool-result':
         return [readResult(entry, record.toolUseResult)];
+      case 'team-message': {
+        const { from: paneName, text: said, endsTurn } = entry;
+        const news = endsTurn
+          ? ({ status: 'completed', report: said || undefined } as const)
+          : ({ status: 'running', sent: said } as const);
+        return [{ paneName, ...news, onlyIfKnown: true }];
+      }
       case 'task-stopped':
         return [{ agentId: entry.taskId, status: 'killed', onlyIfKnown: true }];
       case 'task-notice':
@@ -116,6 +129,7 @@ function readResult(
     type: result?.agentType,
     description: result?.description,
     prompt: result?.prompt,
+    paneName: result?.tmux_pane_id && result.tmux_pane_id !== 'in-process' ? result.name : undefined,
   };
   if (isLaunch) return facts;
   return { ...facts, status: 'completed', report: textOf(result?.content) || shown, tokens: result?.totalTokens };

@@ -5,11 +5,12 @@ import { maybe } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import type { TranscriptRecord } from './records.ts';
 import { blocksIn, blocksOf, textOf } from './records.ts';
+import { isTeamMail, readTeamMail } from './team-messages.ts';
 
 /** The start of every prompt that we submit, so that none is taken for the user's request. */
 export const OWN_PROMPT_MARK = '[claude-safe]';
 
-const MACHINE_TEXT = /^\s*(<(local-command-|bash-(input|stdout|stderr))|([^\n]*\n)?<teammate-message)/;
+const MACHINE_TEXT = /^\s*<(local-command-|bash-(input|stdout|stderr))/;
 const NOTES_IN_FRONT = /^(\s*<(ide_\w+|system-reminder)>.*?<\/\2>)+\s*/s;
 /** Beside other text, a block that is one element with a compound name is a note of some program's. */
 const NOTE_BLOCK = /^\s*<([a-z]+[_-][\w-]+)>.*<\/\1>\s*$/s;
@@ -20,9 +21,9 @@ export function readTyped({ isMeta, origin }: Pick<TranscriptRecord, 'isMeta' | 
   const blocks = blocksIn(content).flatMap(({ text }) => text ?? []);
   const own = blocks.filter((text) => !NOTE_BLOCK.test(text));
   const isHuman = !isMeta && (origin?.kind ?? 'human') === 'human';
-  return readPrompt((own.length > 0 ? own : blocks).join('\n')).filter(
-    ({ kind }) => isHuman || !kind.endsWith('request'),
-  );
+  const text = (own.length > 0 ? own : blocks).join('\n');
+  if (isTeamMail(text)) return readTeamMail(text);
+  return readPrompt(text).filter(({ kind }) => isHuman || !kind.endsWith('request'));
 }
 
 export function readPrompt(whole: string): Entry[] {
@@ -30,7 +31,7 @@ export function readPrompt(whole: string): Entry[] {
   if (text.trimStart().startsWith('<task-notification>')) return [{ kind: 'task-notice', text }];
   if (text.startsWith('[Request interrupted by user')) return [{ kind: 'interruption' }];
   if (text.startsWith(OWN_PROMPT_MARK)) return [{ kind: 'own-prompt' }];
-  if (!text.trim() || MACHINE_TEXT.test(text)) return [];
+  if (!text.trim() || MACHINE_TEXT.test(text) || isTeamMail(text)) return [];
   const firstTag = /^\s*<command-(name|message)>/.exec(text)?.[1];
   if (!firstTag) return [{ kind: 'request', text }];
   const name = /<command-name>(.*?)<\/command-name>/s.exec(text)?.[1] ?? '';
