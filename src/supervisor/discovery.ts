@@ -1,7 +1,9 @@
 import { sessionOpenIn } from '../claude/cli/open-sessions.ts';
 import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
+import { firstMessageIn } from '../claude/transcript/steps.ts';
 import type { Run } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
+import { ifExists } from '../system/errors.ts';
 import { repeat } from '../system/time.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 import type { Sessions } from './sessions.ts';
@@ -17,7 +19,7 @@ export function discoverSessions(run: Run, sessions: Sessions): { look(): Promis
       if (!isWanted) return;
       const pid = (await run.claude.identity)?.pid;
       const sessionId = (pid && (await sessionOpenIn(pid))) || (await newestUnclaimed(run, sessions));
-      if (sessionId && isWanted) await sessions.follow({ sessionId }, true);
+      if (sessionId) await sessions.followGuess(sessionId);
     });
   };
   const stopLooking = repeat(POLL_MS, look);
@@ -38,5 +40,8 @@ async function newestUnclaimed(run: Run, sessions: Sessions): Promise<string | u
   const written = (await listTranscripts(projectDirFor(run.cwd))).filter(
     ({ modifiedAt }) => modifiedAt >= Date.parse(run.startedAt),
   );
-  return written.find(({ sessionId }) => !claimed.includes(sessionId))?.sessionId;
+  // On a resume they also write a file with no message in it, for a session that they never use.
+  for (const { sessionId, path } of written)
+    if (!claimed.includes(sessionId) && (await ifExists(firstMessageIn(path)))) return sessionId;
+  return undefined;
 }

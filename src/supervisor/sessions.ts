@@ -33,6 +33,7 @@ export class Sessions {
   private origin: { of: string; id: string } | undefined;
   /** The current session goes on in the background, and this process is at most its viewer. */
   private hasMoved = false;
+  private hasHeardHook = false;
 
   constructor(
     private readonly run: Run,
@@ -65,13 +66,19 @@ export class Sessions {
   }
 
   async followHook(event: HookEvent): Promise<Session> {
+    this.hasHeardHook = true;
     const session = await this.follow(event, event.kind === 'session-start' || event.kind === 'prompt');
     if (session.id === event.sessionId) session.transcript.noteHook(event);
     return session;
   }
 
+  /** A guess that was under way when a hook came must not overrule it. */
+  async followGuess(sessionId: string): Promise<void> {
+    if (!this.hasHeardHook) await this.follow({ sessionId }, true);
+  }
+
   /** Follows Claude Code to the session that it names. A straggler from the session just left does not lead back. */
-  follow(sighting: Sighting, isStart: boolean): Promise<Followed> {
+  private follow(sighting: Sighting, isStart: boolean): Promise<Followed> {
     return this.inTurn(async () => {
       const { current, previous, run } = this;
       if (current?.id === sighting.sessionId) return current;

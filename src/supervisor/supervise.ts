@@ -63,7 +63,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   rescueCompactions(run);
   new CheckpointReminders(run);
   const ending = followRun(run);
-  if (run.sessionId) void sessions.follow({ sessionId: run.sessionId }, true);
+  if (run.sessionId) void sessions.followGuess(run.sessionId);
   serve(listener, run.answers, log);
 
   let cleaning: Promise<unknown> | undefined;
