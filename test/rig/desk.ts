@@ -157,7 +157,8 @@ export async function createDesk(options = {}) {
     /** What this desk started and is still running. */
     processes: () => processesWith(`DESK=${root}`),
     async close() {
-      await endProcesses(desk.processes);
+      // The watcher of a command that was taken over has a bare environment.
+      await endProcesses(() => [...desk.processes(), ...processesWith(`HOME=${home}`)]);
       for (const terminal of terminals) terminal.display.dispose();
       model.close();
       rmSync(join(DAEMONS_DIR, hash('sha256', join(home, '.claude')).slice(0, 8)), { recursive: true, force: true });
