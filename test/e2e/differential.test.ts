@@ -91,7 +91,7 @@ async function play(program, names) {
     await (ACTIONS[name].can?.(user.state) === false ? ACTIONS.prompt : ACTIONS[name]).play(user, n);
   }
   user.exits.push(await user.terminal.quit());
-  return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk)) };
+  return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk, program)) };
 }
 
 const OUR_ADDITIONS = [
@@ -101,8 +101,21 @@ const OUR_ADDITIONS = [
   /\S*PreCompact \["\$CLAUDE_PLUGIN_ROOT"\/hook backup\] completed successfully[^<\n]*/g,
 ];
 
+/** The one difference that we mean: after a restart a command has stopped under plain Claude Code, and runs on under us. */
+const FATE_OF_A_COMMAND = {
+  claude: /<status>stopped<.*before the previous session ended/s,
+  'claude-safe': /<status>running<.*still running under claude-safe/s,
+};
+
+/** Such a notice becomes one line for each command that it names. */
+function withFatesAlike(text, program) {
+  return text.replace(/<task-notification>.*?<\/task-notification>/gs, (notice) =>
+    FATE_OF_A_COMMAND[program].test(notice) ? notice.match(/<task-id>(?!__).*?<\/task-id>/g).join('\n') : notice,
+  );
+}
+
 /** A request's tools and lines, without what we add and what differs between any two runs. */
-function comparable({ body, tools, system }, desk) {
+function comparable({ body, tools, system }, desk, program) {
   const texts = (content) =>
     typeof content === 'string'
       ? [content]
@@ -111,6 +124,7 @@ function comparable({ body, tools, system }, desk) {
         );
   const lines = [system, ...body.messages.flatMap(({ content }) => texts(content))]
     .map((text) => OUR_ADDITIONS.reduce((rest, addition) => rest.replace(addition, ''), text))
+    .map((text) => withFatesAlike(text, program))
     .join('\n')
     .replaceAll(basename(desk.root), 'DESK')
     .replace(/[0-9a-f]{8}-[0-9a-f-]{27}|toolu_\w+|\bb[a-z0-9]{8}\b|cc[h_]\w*=\S+/g, 'ID')
