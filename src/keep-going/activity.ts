@@ -31,8 +31,7 @@ export class Activity {
     run.events.on('the state of the run', {
       hook: ({ event }) => this.onHook(event),
       step: ({ step, isNew }) => isNew && this.onStep(step),
-      // A prompt that waited in the queue starts its turn with no hook.
-      moduleTurn: ({ isRunning }) => isRunning && this.become('working'),
+      moduleTurn: ({ isRunning }) => this.onModuleTurn(isRunning),
       subagents: ({ running }) => {
         this.subagents = running;
       },
@@ -65,6 +64,15 @@ export class Activity {
     this.scheduled = event.scheduledJobs;
     // Old versions end a failed turn with the ordinary hook.
     this.become(event.error || this.error ? 'stalled' : 'idle');
+  }
+
+  /**
+   * A prompt that waited in the queue starts its turn with no hook. Claude Code does not wait for the module's
+   * reports, so one can arrive after the hooks of what followed it.
+   */
+  private onModuleTurn(isRunning: boolean): void {
+    if (isRunning && this.state !== 'needs-you') this.become('working');
+    if (!isRunning && this.state === 'working') this.become(this.error ? 'stalled' : 'idle');
   }
 
   private onStep({ entries, at = '' }: Step): void {

@@ -20,6 +20,7 @@ let isOurRun = false;
 let connecting;
 
 let isTurnRunning = false;
+let turnReports = Promise.resolve();
 let hasSteppedAside = false;
 let limits;
 let lastReport = { at: 0, tokens: 0 };
@@ -149,7 +150,9 @@ function textAlone({ role, text, toolUses, toolResults = [] }) {
 
 async function noteTurn($, isRunning) {
   isTurnRunning = isRunning;
-  if (isOurRun) await post($, 'turn', { isRunning });
+  // In order, since Claude Code goes on without waiting for these.
+  if (isOurRun) turnReports = turnReports.then(() => post($, 'turn', { isRunning }));
+  await turnReports;
 }
 
 export const register = (on) => {
