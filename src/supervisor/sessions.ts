@@ -170,7 +170,7 @@ export class Sessions {
     run.log.info({ sessionId: id, folder: folder.path }, 'entered a session');
     publish();
     if (run.invocation.persistsSession) {
-      await guard(() => noteActivity(folder, cwd));
+      await guard(() => noteActivity(session, cwd));
       await guard(() => this.linkToOrigin(folder));
       await guard(async () => {
         // A folder of a newer format is left untouched.
@@ -193,17 +193,18 @@ export class Sessions {
       // Claude Code is still running, and may not have written the old session's last rows.
       if (!isLast) await session.transcript.settle();
       await session.transcript.close();
-      await run.messages.guard(TRANSCRIPT, () => noteActivity(session.folder, session.cwd));
+      await run.messages.guard(TRANSCRIPT, () => noteActivity(session, session.cwd));
     }
     await run.events.emit('left', { session, isLast });
     this.previous = session;
   }
 }
 
-function noteActivity(folder: SessionFolder, cwd: string): Promise<unknown> {
+function noteActivity({ folder, transcript }: Session, cwd: string): Promise<unknown> {
   return updateManifest(folder, (manifest) => {
     manifest.cwd ??= cwd;
     manifest.activeAt = new Date().toISOString();
-    manifest.purgedAt = undefined;
+    // A start that fails, such as a resume of what was purged, can still have named the session.
+    if (transcript.exists) manifest.purgedAt = undefined;
   });
 }

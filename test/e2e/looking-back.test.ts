@@ -189,6 +189,8 @@ it('says what the picker lacks, leaves a name to Claude Code, and brings back no
     (await desk.safe('purge', '-y', desk.project)).stderr,
   );
   await desk.print(['--resume', sessionId, 'go on']);
+  // For want of a prompt this fails too, but only after it has named the session.
+  await desk.safe('-p', '--session-id', sessionId);
   await desk.print(['-c', 'go on'], safeTool('recall', { query: 'secret' }), say('ok'));
   expect(desk.model.turns.at(-1).all).not.toMatch(/a secret|the named one/);
   expect(await desk.json('restore', '--all')).toEqual([]);
