@@ -5,7 +5,10 @@ import type { Run } from '../feature/run.ts';
 import type { ActivityState } from '../protocol/messages.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 
-/** Follows what the main conversation is doing, from hooks, keys and the transcript. Emits `activity`. */
+/**
+ * Follows what the main conversation is doing, from hooks, keys and the transcript. Emits `activity`.
+ * The module's reports of turns are no guide: they can arrive after the hooks of what followed.
+ */
 export class Activity {
   state: ActivityState = 'idle';
   /** When the state last changed, or the model last replied. */
@@ -19,6 +22,7 @@ export class Activity {
   private commands = 0;
   private scheduled = 0;
   private isResetting = false;
+  private hasLeftQueue = false;
   /** The transcript lags, so a line from before this time says nothing of the present. */
   private knownAt = '';
 
@@ -31,7 +35,6 @@ export class Activity {
     run.events.on('the state of the run', {
       hook: ({ event }) => this.onHook(event),
       step: ({ step, isNew }) => isNew && this.onStep(step),
-      moduleTurn: ({ isRunning }) => this.onModuleTurn(isRunning),
       subagents: ({ running }) => {
         this.subagents = running;
       },
@@ -66,15 +69,6 @@ export class Activity {
     this.become(event.error || this.error ? 'stalled' : 'idle');
   }
 
-  /**
-   * A prompt that waited in the queue starts its turn with no hook. Claude Code does not wait for the module's
-   * reports, so one can arrive after the hooks of what followed it.
-   */
-  private onModuleTurn(isRunning: boolean): void {
-    if (isRunning && this.state !== 'needs-you') this.become('working');
-    if (!isRunning && this.state === 'working') this.become(this.error ? 'stalled' : 'idle');
-  }
-
   private onStep({ entries, at = '' }: Step): void {
     for (const entry of entries) {
       const isNews = at >= this.knownAt;
@@ -94,6 +88,10 @@ export class Activity {
       // Old versions fire no hook for a turn that a notice starts, and the module reports only some tools.
       if (isNews && (entry.kind === 'tool-result' || (entry.kind === 'tool-call' && this.state !== 'needs-you')))
         this.become('working', at);
+      // A prompt that waited in the queue starts its turn with no hook.
+      if (isNews && entry.kind === 'request' && this.hasLeftQueue) this.become('working', at);
+      if (entry.kind === 'request') this.hasLeftQueue = false;
+      if (entry.kind === 'cue' && entry.cue === 'queue-left') this.hasLeftQueue = true;
     }
   }
 

@@ -20,6 +20,8 @@ import {
 } from '../rig/index.ts';
 
 const isRestart = ({ last }) => last.includes('was started again. Carry on');
+/** How a transcript has a text once it has left the queue. */
+const asMessage = (text) => `"role":"user","content":"${text}`;
 const kindsIn = async (desk, id) =>
   (await desk.journal(id)).map(({ kind, reason }) => (reason ? `${kind}:${reason}` : kind));
 
@@ -110,6 +112,24 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
       'restart',
       'end:exit',
     ]);
+  });
+
+  it.each(['the second', '<task-notification>'])('goes on with a turn that %s began from the queue', async (text) => {
+    const endTurn = async () => {
+      if (text === 'the second') await terminal.enter(text);
+      else desk.write(join(desk.project, 'done'), '');
+      await desk.recorded(`"content":"${text}`);
+      return say('First.');
+    };
+    const job = background('until [ -e done ]; do sleep 0.1; done');
+    const desk = await openDesk({ version, script: inOrder(job, endTurn, never, say('Went on.')) });
+    const terminal = await desk.launch('--keep-going');
+    await terminal.enter('the first');
+    await desk.model.turn(({ all }) => all.includes('First.'));
+    await desk.recorded(asMessage(text));
+    await desk.crash();
+    await terminal.see('Went on.');
+    expect(desk.model.turns.filter(isRestart)).toHaveLength(1);
   });
 
   it('prints one result under -p, through a crash and an overload', async () => {
@@ -207,7 +227,7 @@ it('stays in its worktree, and in no wider a mode than the user chose last', asy
   await terminal.enter('get ready');
   await terminal.see('Ready.');
   await terminal.enter('my request');
-  await desk.recorded('my request');
+  await desk.recorded(asMessage('my request'));
   await desk.model.turn(({ last }) => last.includes('my request'));
   terminal.keys('\x1b[Z');
   await terminal.see('plan mode on');
