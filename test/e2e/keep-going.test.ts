@@ -185,8 +185,7 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
     expect((await desk.liveRun()).claude).toEqual(claude);
     expect(await desk.json('quit')).toMatchObject({ ended: true });
     await third.exited();
-    // The oldest version leaves its own check for updates behind.
-    await until('nothing to be left', () => desk.processes().every(({ command }) => /--norc|^npm view/.test(command)));
+    await until('nothing to be left', () => desk.processes().every(({ command }) => command.includes('--norc')));
   });
 });
 
