@@ -47,8 +47,6 @@ export async function createDesk(options = {}) {
   symlinkSync(pinnedClaude(version), join(bin, 'claude'));
   symlinkSync(CLAUDE_SAFE, join(bin, 'claude-safe'));
   symlinkSync(options.node ?? process.execPath, join(bin, 'node'));
-  // Old releases ask npm about updates at each start, and the real one is slow and outlives them.
-  writeFileSync(join(bin, 'npm'), '#!/bin/sh\nexit 1\n', { mode: 0o755 });
   const model = await startModel(script);
   const given = { ...scratchEnvironment({ root, home, tmp, bin, url: model.url }), ...options.env };
   const env = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
@@ -168,6 +166,8 @@ export async function createDesk(options = {}) {
     },
   };
 
+  // Old releases ask npm about updates at each start, and the real one is slow and outlives them.
+  desk.write(join(bin, 'npm'), '#!/bin/sh\nexit 1\n', 0o755);
   desk.write(join(home, '.claude.json'), {
     hasCompletedOnboarding: true,
     theme: 'dark',
