@@ -126,3 +126,9 @@ it('lets a reset that has begun finish when the user sends a prompt, but starts 
     cycle: { phase: { request: { resume: false } } },
   });
 });
+
+it('gives no figure past 100% of the way to compaction', () => {
+  const reminders = new Reminders({ remindAtContextPercent: 70, remindAfterFiles: 0, remindAfterMinutes: 0 });
+  reminders.noteContext(271, 100);
+  expect(reminders.take()).toContain('is 100% of the way');
+});

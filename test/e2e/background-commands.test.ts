@@ -101,7 +101,7 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
     const id = idIn(desk.model.turns[1]);
     const { sessionId, supervisor } = await desk.liveRun();
     await terminal.enter('/clear');
-    await desk.liveRun((run) => run.sessionId !== sessionId);
+    const next = await desk.liveRun((run) => run.sessionId !== sessionId);
     await terminal.enter('and now?');
     await terminal.see('Cleared.');
     expect(briefIn(desk.model.turns.at(-1))).toContain(`${id} [running;`);
@@ -113,6 +113,8 @@ describe.each(VERSIONS)('background commands on %s', (version) => {
       expect(await desk.logged('a task proxy ended')).toMatchObject({ isStop: false });
     terminal.shell.destroy();
     await until('the run to end', () => !desk.processes().some(({ pid }) => pid === supervisor.pid));
+    expect((await desk.json('show', sessionId)).endReason).toBe('cleared');
+    expect((await desk.json('show', next.sessionId)).endReason).toBe('hang-up');
     expect((await desk.safe('-p', 'FRESH-START')).stdout).toBe('New.');
     expect(briefIn(desk.model.turns.at(-1))).toContain(`${id} [running;`);
     expect(isRunning(desk, 'sleep 604')).toBe(true);

@@ -274,3 +274,17 @@ it('does not retry after Esc, on a version that needs us to', async () => {
   await terminal.enter(' my next');
   expect((await desk.model.turn(({ last }) => last.includes('my next'))).all).not.toContain('[claude-safe]');
 });
+
+it('leaves a crash to the host that streams the input', async () => {
+  const crash = () =>
+    desk
+      .recorded('"role":"user"')
+      .then(() => desk.crash())
+      .then(never);
+  const desk = await openDesk({ script: inOrder(crash, say('Restarted.')) });
+  const streams = ['--input-format=stream-json', '--output-format=stream-json', '--verbose'];
+  const input = `${JSON.stringify({ type: 'user', message: { role: 'user', content: 'my request' } })}\n`;
+  const { signal, stderr } = await desk.run(['claude-safe', '--keep-going', '-p', ...streams], { input });
+  expect([signal, desk.model.turns.length]).toEqual(['SIGKILL', 1]);
+  expect(stderr).toContain('--resume');
+});

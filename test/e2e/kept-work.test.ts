@@ -10,6 +10,7 @@ import {
   filesUnder,
   inOrder,
   madeUpSession,
+  OLDEST,
   openDesk,
   pressUntil,
   readJson,
@@ -91,6 +92,17 @@ it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and st
   expect(desk.model.turns.at(-2).last).toMatch(new RegExp(`${build.id}.*exit code 3`, 's'));
   expect(desk.model.turns.at(-1).last).toContain(`Stopped task ${server.id}`);
   expect(isRunning(desk, 'tail -f /dev/null')).toBe(false);
+});
+
+it('names our tool, with a later hook, after TaskOutput fails on an id that only we know', async () => {
+  const desk = await openDesk({ version: OLDEST });
+  const { id } = JSON.parse((await desk.safe('tasks', 'run', '--json', '--', 'echo', 'built')).stdout);
+  const pointer = new RegExp(`does not know task ${id} .*but the task_output tool does`);
+  const workOn = Array(20).fill(({ all }) =>
+    pointer.test(all) ? say('Found.') : desk.recorded('No task found').then(() => bash('true')),
+  );
+  const read = call('TaskOutput', { task_id: id, block: false, timeout: 1000 });
+  expect((await desk.print('read it', read, ...workOn)).stdout).toBe('Found.');
 });
 
 it('names a Monitor that ends with Claude Code', async () => {
