@@ -19,6 +19,8 @@ export class Activity {
   subagents: string[] = [];
   /** Whether the model has replied in this process. */
   hasProgress = false;
+  /** Claude Code has yet to show that it is up, or to take the prompt that it was started with. */
+  isStarting: boolean;
   private commands = 0;
   private scheduled = 0;
   private isResetting = false;
@@ -27,6 +29,7 @@ export class Activity {
   private knownAt = '';
 
   constructor(private readonly run: Run) {
+    this.isStarting = run.invocation.startsTurn || !run.hooksOffBy;
     run.claude.keyboard?.onKey((key) => {
       if (key === 'escape' || key === 'interrupt') this.become('idle');
       else if (this.state === 'needs-you' && (key === 'enter' || key === 'text' || key === 'click'))
@@ -58,6 +61,7 @@ export class Activity {
   }
 
   private onHook(event: HookEvent): void {
+    if (!this.run.invocation.startsTurn) this.isStarting = false;
     if (event.kind === 'dialog') this.become('needs-you');
     if (event.agentId) return;
     if (event.kind === 'prompt') this.error = undefined;
@@ -82,6 +86,7 @@ export class Activity {
       if (entry.kind === 'reply' || entry.kind === 'tool-call')
         [this.hasProgress, this.error, this.since] = [true, undefined, Date.now()];
       if (entry.kind === 'api-error') this.error = entry;
+      if (this.hasProgress) this.isStarting = false;
       if ((isNews || this.state === 'idle') && entry.kind === 'api-error') this.become('stalled', at);
 
       if (isNews && entry.kind === 'interruption') this.become('idle', at);
@@ -97,6 +102,7 @@ export class Activity {
 
   private become(state: ActivityState, at = new Date().toISOString()): void {
     this.knownAt = at;
+    if (state !== 'idle') this.isStarting = false;
     if (state === this.state) return;
     this.state = state;
     this.since = Date.now();

@@ -14,6 +14,8 @@ const POLL_MS = 1000;
 /** A turn can be followed at once by another, and a dialog be answered by the user's own hook. */
 const SETTLE_MS = 3000;
 const NOTICE_MS = 10_000;
+/** A dialog at start-up leaves no trace, so a start that takes this long is taken for one. */
+const LONG_START_MS = 30_000;
 /** Claude Code's own retries leave no trace, so a reply that takes this long is taken for a wait. */
 const LONG_REPLY_MS = 5 * 60_000;
 
@@ -82,6 +84,11 @@ export function watchUnattended(run: Run, activity: Activity): void {
     if (!claude.presence?.isUnseen) seenUntil = now;
     if (isAwaiting) awaitedUntil = now;
     if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || state === 'working') return;
+    if (activity.isStarting) {
+      if (now - since > LONG_START_MS && isNews('dialog'))
+        await callUser('dialog', 'It has not got going, and may be waiting at a dialog.');
+      return;
+    }
     if (state === 'needs-you') {
       const pid = (await claude.identity)?.pid;
       if (pid && (await showsDialog(pid)) !== false && isNews('dialog'))

@@ -53,6 +53,12 @@ it.each([
   [['--resume', 'a title'], { opens: { kind: 'chosen' } }],
   [[`--session-id=${ID}`], { opens: { kind: 'new' }, chosenId: ID }],
   [['--session-id', '../x'], { opens: { kind: 'chosen' } }],
+  [['--model', 'opus', 'fix it'], { startsTurn: true }],
+  [['--novel', '--', '-fix it'], { startsTurn: true }],
+  [['--novel', 'its value'], { startsTurn: false }],
+  [['--resume', 'a title'], { startsTurn: false }],
+  [['/model'], { startsTurn: false }],
+  [[' '], { startsTurn: false }],
 ])('understands %j', (args, expected) => {
   expect(describeInvocation(args)).toMatchObject(expected);
 });

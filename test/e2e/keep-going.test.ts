@@ -151,6 +151,25 @@ describe.each(VERSIONS)('--keep-going on %s', (version) => {
     expect(desk.model.turns.at(-1).all).toContain('my request');
   });
 
+  it('does not take an unseen restart that is slow to start for an idle run', async () => {
+    const desk = await openDesk({
+      version,
+      script: inOrder(say('Ready.'), never, say('Went on.')),
+      settings: { hooks: { SessionStart: [{ matcher: 'resume', hooks: [{ type: 'command', command: 'sleep 6' }] }] } },
+      config: { keepGoing: true, unseenIdleMinutes: 0 },
+    });
+    const terminal = await desk.launch('get ready');
+    await desk.recorded('Ready.');
+    await until('it to be idle', async () => (await desk.json('status')).hooks.activity === 'idle');
+    await terminal.enter('my request');
+    await desk.model.turn(({ last }) => last.includes('my request'));
+    terminal.shell.destroy();
+    await until('it to be unseen', async () => (await desk.json('sessions'))[0].unseen);
+    await desk.crash();
+    await until('the run to end', () => desk.processes().length === 0);
+    expect(desk.model.turns.filter(isRestart)).toHaveLength(1);
+  });
+
   it('outlives its terminal, and is joined with its screen, modes and draft', async () => {
     const desk = await openDesk({
       version,
@@ -213,6 +232,23 @@ it('ends an unseen run that is idle, but not one at a dialog or awaiting a comma
   second.shell.destroy();
   await until('the run to end', () => desk.processes().length === 0);
   expect(await kindsIn(desk, sessionId)).toEqual(['start', 'unseen', 'joined', 'unseen', 'end:exit']);
+});
+
+it('keeps an unseen run that a dialog holds at its start, and calls the user', async () => {
+  const desk = await openDesk({ script: inOrder(say('Heard.')), config: { keepGoing: true, unseenIdleMinutes: 0 } });
+  const stateFile = join(desk.home, '.claude.json');
+  desk.write(stateFile, JSON.stringify({ ...JSON.parse(readText(stateFile)), projects: {} }));
+  const called = phone(desk);
+  const first = desk.terminal();
+  await first.start(['claude-safe', 'my request']);
+  await first.see(/trust this folder/i);
+  first.shell.destroy();
+  expect(await called('dialog')).toBe('dialog');
+
+  const second = desk.terminal();
+  await second.start(['claude-safe', '-c']);
+  await second.see(/trust this folder/i);
+  expect(desk.model.turns).toEqual([]);
 });
 
 it('stays in its worktree, and in no wider a mode than the user chose last', async () => {

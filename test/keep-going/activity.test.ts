@@ -9,12 +9,14 @@ const dequeued = (at) => [
   { isNew: true, step: { at, entries: [{ kind: 'cue', cue: 'queue-left' }, { kind: 'request' }] } },
 ];
 
-async function stateAfter(arrivals) {
+async function activityAfter(arrivals, { startsTurn = false, hooksOffBy = undefined } = {}) {
   const events = new EventBus({ guard: (_protects, work) => work() });
-  const activity = new Activity({ events, claude: {} });
+  const activity = new Activity({ events, claude: {}, invocation: { startsTurn }, hooksOffBy });
   for (const [name, event] of arrivals) await events.emit(name, event);
-  return activity.state;
+  return activity;
 }
+
+const stateAfter = async (arrivals) => (await activityAfter(arrivals)).state;
 
 it.each([
   ['a dialog', [hook('prompt'), hook('dialog'), STARTED], 'needs-you'],
@@ -29,4 +31,19 @@ it('takes a prompt from the queue for a turn, unless a hook has told of somethin
   expect(await stateAfter([hook('turn-end'), dequeued(after)])).toBe('working');
   expect(await stateAfter([hook('turn-end'), dequeued(before)])).toBe('idle');
   expect(await stateAfter([hook('dialog'), dequeued(before)])).toBe('needs-you');
+});
+
+const replied = ['step', { isNew: true, step: { entries: [{ kind: 'reply' }] } }];
+
+it.each([
+  [{}, [], hook('session-start')],
+  [{ startsTurn: true }, [hook('session-start')], hook('prompt')],
+  [{ startsTurn: true, hooksOffBy: '--bare' }, [], replied],
+])('takes a run with %j for starting until the first sign that it is not', async (facts, before, sign) => {
+  expect((await activityAfter(before, facts)).isStarting).toBe(true);
+  expect((await activityAfter([...before, sign], facts)).isStarting).toBe(false);
+});
+
+it('does not wait for the start of a run that will give no sign of it', async () => {
+  expect((await activityAfter([], { hooksOffBy: '--bare' })).isStarting).toBe(false);
 });

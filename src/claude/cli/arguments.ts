@@ -59,6 +59,8 @@ export type Invocation = {
   doubtfulWords: string[] | undefined;
   /** It has a flag that we do not know, and which may refuse a `--session-id`. */
   hasUnknownFlag: boolean;
+  /** It surely holds a prompt for the model, and not a slash command or the value of a flag that we do not know. */
+  startsTurn: boolean;
   print: boolean;
   outputFormat: string;
   isVerbose: boolean;
@@ -81,7 +83,7 @@ const IN_BACKGROUND = ['--bg', '--background', '--tmux'];
 const REMOTE = ['--cloud', '--desktop', '--environment'];
 
 export function describeInvocation(args: string[]): Invocation {
-  const { flags, words, lacksValue } = scan(args);
+  const { flags, words, rest, lacksValue } = scan(args);
   const has = (...names: string[]): boolean => names.some((name) => flags.has(name));
   const print = has('-p', '--print');
   const hasUnknownFlag = ![...flags.keys()].every(isKnownFlag);
@@ -96,6 +98,7 @@ export function describeInvocation(args: string[]): Invocation {
         : readMode(has),
     doubtfulWords: doubtful === undefined ? undefined : [...args.slice(0, doubtful + 1), ...(print ? ['--print'] : [])],
     hasUnknownFlag,
+    startsTurn: /^\s*[^\s/]/.test([...(hasUnknownFlag ? [] : words).map((at) => args[at]), ...rest][0] ?? ''),
     print,
     outputFormat: flags.get('--output-format')?.at(-1) ?? 'text',
     isVerbose: has('--verbose'),
@@ -131,8 +134,18 @@ function readOpens(flags: Map<string, string[]>): Invocation['opens'] {
   return flags.has('--continue') || flags.has('-c') ? { kind: 'continue' } : { kind: 'new' };
 }
 
-/** `words` are the places of the plain words, and `end` is where a flag of ours can stand. */
-function scan(args: string[]): { flags: Map<string, string[]>; words: number[]; end: number; lacksValue: boolean } {
+type Scan = {
+  flags: Map<string, string[]>;
+  /** The places of the plain words. */
+  words: number[];
+  /** What follows `--`. */
+  rest: string[];
+  /** Where a flag of ours can stand. */
+  end: number;
+  lacksValue: boolean;
+};
+
+function scan(args: string[]): Scan {
   const flags = new Map<string, string[]>();
   const add = (name: string, values: string[]): unknown => flags.set(name, [...(flags.get(name) ?? []), ...values]);
   const words: number[] = [];
@@ -155,6 +168,7 @@ function scan(args: string[]): { flags: Map<string, string[]>; words: number[]; 
   return {
     flags,
     words,
+    rest: args.slice(index + 1),
     lacksValue,
     end: index > 1 && flags.get(last)?.length === 0 && !isKnownFlag(last) ? index - 1 : index,
   };
