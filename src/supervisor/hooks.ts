@@ -38,7 +38,7 @@ export class Hooks {
     // On a resume, old versions also announce a new session, which they never use.
     if (event.kind === 'session-start' && event.source === 'startup' && this.run.invocation.opens.kind !== 'new')
       return {};
-    if (await this.isStillEmpty(event)) return {};
+    if ((await this.endsUnusedSession(event)) || (await this.isStillEmpty(event))) return {};
     const session = await this.sessions.followHook(event);
     const reply: Reply = { context: [], notices: [] };
     for (const each of [...this.missedStart(event), event]) {
@@ -53,13 +53,14 @@ export class Hooks {
     return gone.aborted ? {} : this.compose(event, reply, canShowNotice);
   }
 
-  /**
-   * Agent view starts a session that may never be used, so a background one counts only once it has something to keep.
-   * A resume that fails ends a session that never began.
-   */
+  /** A resume that fails, or is cut short, ends a session that never began. */
+  private async endsUnusedSession({ kind, sessionId }: HookEvent): Promise<boolean> {
+    return kind === 'session-end' && sessionId !== this.sessions.current?.id && !(await findTranscript(sessionId));
+  }
+
+  /** Agent view starts a session that may never be used, so a background one counts only once it has something to keep. */
   private async isStillEmpty(event: HookEvent): Promise<boolean> {
-    if (this.sessions.current || event.kind === 'prompt') return false;
-    if (!this.run.isBackground && event.kind !== 'session-end') return false;
+    if (!this.run.isBackground || this.sessions.current || event.kind === 'prompt') return false;
     const isMoved =
       event.kind === 'session-start' && event.source === 'fork' && (await this.sessions.findOrigin(event));
     const isEmpty = !isMoved && !(await findTranscript(event.sessionId));

@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { bash, inOrder, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
+import { bash, inOrder, OLDEST, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
 
 const ECHO = bash('echo "id=$CLAUDE_SESSION_ID;"');
 const CHOSEN = '11111111-2222-4333-8444-555555555555';
@@ -71,4 +71,20 @@ describe.each(VERSIONS)('CLAUDE_SESSION_ID on %s', (version) => {
     expect(echoedId(desk)).toBe(first);
     expectHooksAgree(desk);
   });
+});
+
+it('does not follow an old version to the unused session that it names when a resume is cut short', async () => {
+  const hold = { type: 'command', command: 'touch started; sleep 600' };
+  const desk = await openDesk({
+    version: OLDEST,
+    settings: { hooks: { SessionStart: [{ matcher: 'resume', hooks: [hold] }] } },
+  });
+  await desk.print(['--session-id', CHOSEN, 'go'], say('ok'));
+  const terminal = desk.terminal();
+  await terminal.start(['claude-safe', '--resume', CHOSEN]);
+  await until('the resume to be under way', () => existsSync(join(desk.project, 'started')));
+  await desk.crash('SIGTERM');
+  await terminal.exited();
+  expect(terminal.screen()).toMatch(new RegExp(`To go on: .*--resume ${CHOSEN}`));
+  expect(readdirSync(desk.backups).filter((name) => !name.startsWith('.'))).toEqual([CHOSEN]);
 });
