@@ -5,6 +5,7 @@ import {
   background,
   bash,
   briefIn,
+  CONNECTION_LOST,
   inOrder,
   never,
   OLDEST,
@@ -296,6 +297,25 @@ it('gives up after keepGoingHours of overload', async () => {
   const called = phone(desk);
   expect((await desk.safe('-p', 'my request')).exitCode).toBeGreaterThan(0);
   expect(await called('gave-up')).toBe('gave-up');
+});
+
+it('waits out a lost connection, on a version that needs us to', async () => {
+  const script = inOrder(CONNECTION_LOST, say('Back on line.'));
+  const desk = await openDesk({ version: OLDEST, env: { CLAUDE_CODE_MAX_RETRIES: '0' }, script });
+  const terminal = await desk.launch('--keep-going');
+  await terminal.enter('my request');
+  await terminal.see('Back on line.');
+  expect(await kindsIn(desk, (await desk.liveRun()).sessionId)).toEqual(['start', 'wait']);
+});
+
+it.each([
+  ['the environment', { env: { CLAUDE_CODE_MAX_RETRIES: '20' } }],
+  ['settings.json', { settings: { env: { CLAUDE_CODE_MAX_RETRIES: '20' } } }],
+])('leaves retries to a user who has set their number in %s', async (_, own) => {
+  const desk = await openDesk(own);
+  const overloads = Array(4).fill(OVERLOADED);
+  const { stdout, exitCode } = await desk.print(['--keep-going', 'my request'], ...overloads, say('Waited out.'));
+  expect([stdout, exitCode]).toEqual([expect.stringContaining('529'), 1]);
 });
 
 it('does not retry after Esc, on a version that needs us to', async () => {

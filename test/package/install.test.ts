@@ -83,9 +83,16 @@ const ROUTES = {
     );
     return stdout;
   },
+  async 'a tarball, with ignore-scripts'(source, target) {
+    await npm(source, 'ci', '--ignore-scripts');
+    await execa('npm', ['run', 'build', '--ignore-scripts'], { cwd: source, env: npmEnv, extendEnv: false });
+    const { stdout: tarball } = await npm(source, 'pack', '--silent', '--ignore-scripts');
+    await npm(source, 'install', '--global', '--ignore-scripts', '--prefix', target, `./${tarball}`);
+    return join(target, 'bin/claude-safe');
+  },
 };
 
-/** `npm run test:installs` tries all four. */
+/** `npm run test:installs` tries them all. */
 const routes = Object.keys(ROUTES).slice(0, process.env.ALL_ROUTES ? undefined : 2);
 
 it.each(routes)('does the main job once installed from %s', { timeout: 400_000 }, async (route) => {

@@ -14,6 +14,7 @@ export const together = (...replies) => ({ blocks: replies.flatMap((reply) => re
 export const never = () => new Promise(() => {});
 export const refuse = (message, status = 400) => ({ status, message });
 export const OVERLOADED = refuse('Overloaded', 529);
+export const CONNECTION_LOST = { dropsConnection: true };
 export const bash = (command, extra = {}) => call('Bash', { command, description: 'a command' }, extra);
 export const background = (command, description = 'a long job') =>
   call('Bash', { command, description, run_in_background: true });
@@ -63,6 +64,7 @@ async function answer(model, request, response) {
   model.turns.push(turn);
   const fallback = say(turn.isCompaction ? '<summary>Some work was done.</summary>' : 'Nothing more.');
   const reply = (await model.script(turn)) ?? fallback;
+  if (reply.dropsConnection) return response.destroy();
   if (!reply.status) return send(response, turn, reply);
   sendJson(response, reply.status, {
     type: 'error',
