@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, it } from 'vitest';
@@ -37,4 +37,18 @@ it('waits for a holder in another container for as long as it touches its ticket
   await expect(withLock(dir, async () => {}, 0)).rejects.toThrow('Process 7 holds');
   utimesSync(ticket, 0, 0);
   expect(await withLock(dir, async () => 'held', 0)).toBe('held');
+});
+
+it('is free again once a ticket that could not be removed can be', async () => {
+  const dir = join(scratchDir(), 'lock');
+  let ticket = '';
+  const jam = async () => {
+    ticket = join(dir, readdirSync(dir)[0]);
+    rmSync(ticket);
+    mkdirSync(ticket);
+  };
+  await expect(withLock(dir, jam)).rejects.toThrow('EISDIR');
+  rmSync(ticket, { recursive: true });
+  writeFileSync(ticket, '');
+  expect(await withLock(dir, async () => 'held')).toBe('held');
 });

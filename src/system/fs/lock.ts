@@ -10,6 +10,7 @@ import { statIfExists } from './stamp.ts';
 /** Longer than the first copy of a very large transcript takes. */
 const DEFAULT_WAIT_MS = 60_000;
 const LONGEST_PAUSE_MS = 100;
+const WITHDRAW_AGAIN_MS = 500;
 
 /** A holder in another container cannot be looked up, so it shows that it lives by touching its ticket. */
 const TOUCH_MS = 2000;
@@ -44,7 +45,7 @@ export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: n
       if (!rival) return await work();
     } finally {
       clearInterval(touching);
-      await rm(join(dir, ticket), { force: true });
+      await withdraw(join(dir, ticket));
     }
     if (Date.now() > deadline) {
       throw new SafeError('LOCKED', `Process ${rival.pid} holds the lock ${dir}.`, {
@@ -52,6 +53,16 @@ export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: n
       });
     }
     await sleep(Math.random() * Math.min(2 ** attempt, LONGEST_PAUSE_MS));
+  }
+}
+
+/** Keeps trying, as on a disk that has turned read-only: a ticket left behind would hold the lock for as long as we live. */
+async function withdraw(ticketPath: string): Promise<void> {
+  try {
+    await rm(ticketPath, { force: true });
+  } catch (error) {
+    setTimeout(() => void Promise.allSettled([withdraw(ticketPath)]), WITHDRAW_AGAIN_MS).unref();
+    throw error;
   }
 }
 
