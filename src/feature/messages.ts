@@ -56,7 +56,7 @@ export class Messages {
 
   fault(what: string, error: unknown): void {
     const reason = explain(error);
-    const isRepeat = this.faults.get(what) === reason;
+    const isRepeat = withoutNumbers(this.faults.get(what)) === withoutNumbers(reason);
     this.faults.set(what, reason);
     this.tell(`Not protected: ${what}. ${reason}`, { key: `fault in ${what}` });
     // A fault that lasts is met several times a second, and may be the log's own.
@@ -82,4 +82,9 @@ export class Messages {
   takeForExit(): string[] {
     return [...new Set([...this.takeForUser(), ...this.forExit.splice(0)])];
   }
+}
+
+/** Each try at a write names a temporary file with another number. */
+function withoutNumbers(reason: string | undefined): string | undefined {
+  return reason?.replace(/\d+/g, '');
 }

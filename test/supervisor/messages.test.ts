@@ -13,6 +13,13 @@ it('tells of a fault once, and logs each different one', () => {
   expect(log.error.mock.calls.map(([{ err }]) => err.message)).toEqual(['one', 'two']);
 });
 
+it('logs a lasting fault once, though each try names another temporary file', () => {
+  const log = { warn: vi.fn(), error: vi.fn() };
+  const messages = new Messages(log);
+  for (const serial of [9, 10]) messages.fault('a part', new Error(`cannot write .claude-safe-7-${serial}.tmp`));
+  expect(log.error).toHaveBeenCalledOnce();
+});
+
 it('keeps its news for the next hook when a caller gives up', async () => {
   const messages = new Messages({ warn() {} });
   const run = {
