@@ -84,9 +84,10 @@ export function watchUnattended(run: Run, activity: Activity): void {
     if (!claude.presence?.isUnseen) seenUntil = now;
     if (isAwaiting) awaitedUntil = now;
     if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || state === 'working') return;
-    if (activity.isStarting) {
-      if (now - since > LONG_START_MS && isNews('dialog'))
-        await callUser('dialog', 'It has not got going, and may be waiting at a dialog.');
+    if (activity.isStarting && now - since < LONG_START_MS) return;
+    // With no session yet, as at the picker, nobody could join it.
+    if (activity.isStarting && session) {
+      if (isNews('dialog')) await callUser('dialog', 'It has not got going, and may be waiting at a dialog.');
       return;
     }
     if (state === 'needs-you') {

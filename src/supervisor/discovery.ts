@@ -1,5 +1,5 @@
 import { sessionOpenIn } from '../claude/cli/open-sessions.ts';
-import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
+import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { firstMessageIn } from '../claude/transcript/steps.ts';
 import type { Run } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
@@ -14,12 +14,16 @@ const POLL_MS = 500;
 export function discoverSessions(run: Run, sessions: Sessions): { look(): Promise<void>; stop(): void } {
   // A hook is what starts the supervisor of a background session.
   let isWanted = !run.isBackground;
+  let isResuming = run.invocation.opens.kind !== 'new';
   const look = async (): Promise<void> => {
     await run.messages.guard(TRANSCRIPT, async () => {
       if (!isWanted) return;
       const pid = (await run.claude.identity)?.pid;
       const sessionId = (pid && (await sessionOpenIn(pid))) || (await newestUnclaimed(run, sessions));
-      if (sessionId) await sessions.followGuess(sessionId);
+      // Until a resume has found its session, Claude Code notes a new one, which it never uses.
+      if (!sessionId || (isResuming && !(await findTranscript(sessionId)))) return;
+      isResuming = false;
+      await sessions.followGuess(sessionId);
     });
   };
   const stopLooking = repeat(POLL_MS, look);

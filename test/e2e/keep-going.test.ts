@@ -252,6 +252,16 @@ it('keeps an unseen run that a dialog holds at its start, and calls the user', a
   expect(desk.model.turns).toEqual([]);
 });
 
+it('ends an unseen run at the picker, and has not taken it for a session', async () => {
+  const desk = await openDesk({ config: { keepGoing: true, unseenIdleMinutes: 0 } });
+  const terminal = desk.terminal();
+  await terminal.start(['claude-safe', '--resume']);
+  await terminal.see('Resume session');
+  terminal.shell.destroy();
+  await until('the run to end', () => desk.processes().length === 0);
+  expect(await desk.json('sessions')).toEqual([]);
+});
+
 it('stays in its worktree, and in no wider a mode than the user chose last', async () => {
   const desk = await openDesk({ script: inOrder(say('Ready.'), never, bash('pwd'), say('Went on.')) });
   await desk.run([
