@@ -6,6 +6,7 @@ import { onTestFinished } from 'vitest';
 import { createDesk, filesUnder, readText } from './desk.ts';
 
 export { filesUnder, readJson, readText } from './desk.ts';
+export * from './keep-going.ts';
 export * from './model.ts';
 export * from './pinned.ts';
 export { kill } from './processes.ts';
