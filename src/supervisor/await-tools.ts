@@ -11,9 +11,9 @@ const UPTAKE_MS = 60;
 
 /**
  * In a terminal Claude Code does not wait for MCP servers, so a prompt from the command line would go out without our
- * tools. It gathers them after the prompt's hooks, so holding ours is enough.
+ * tools. It gathers them after the prompt's hooks, so we hold ours, on releases where the module does not do the waiting.
  */
-export function awaitTools({ answers, events, invocation, claude, log }: Run): void {
+export function awaitTools({ answers, events, invocation, claude, log, moduleReportsTools }: Run): void {
   let listedAt: number | undefined;
   let deadline: number | undefined;
 
@@ -27,6 +27,7 @@ export function awaitTools({ answers, events, invocation, claude, log }: Run): v
     log.debug('our tools are listed');
     return {};
   };
+  if (moduleReportsTools) return;
   events.on("the agent's tools", {
     async hook({ event }) {
       deadline ??= Date.now() + LIMIT_MS;

@@ -9,6 +9,8 @@ const EVENT_TIMEOUT_MS = 8000;
 const ORDER_TIMEOUT_MS = 300_000;
 const STOP_TIMEOUT_MS = 15_000;
 const RETRY_MS = 2000;
+/** Within the 10 s that Claude Code promises a module's hook. */
+const TOOLS_TIMEOUT_MS = 8000;
 /** A call that changes nothing we keep only shows that work goes on, which is worth one report in this time. */
 const ROUTINE_MS = 1000;
 const ROUTINE_TOOLS = ['Bash', 'Read'];
@@ -86,6 +88,15 @@ async function adopt($) {
   }
   return true;
 }
+
+/** The first turn waits for `session.start`. By any later hook, the model has been told that our server is not ready. */
+async function awaitTools($, signal) {
+  try {
+    await Promise.race([$.mcp.connect('tools'), $.clock.sleep(TOOLS_TIMEOUT_MS, { signal })]);
+  } catch {
+    // The tools then come with a later request, as any server's do.
+  }
+}
 // #endregion
 
 async function greet($) {
@@ -159,6 +170,10 @@ export const register = (on) => {
   on('session.start', async ($, event, next) => {
     await connect($);
     if (isOurRun && event.isInteractive) void takeOrders($);
+    // #region newer events
+    // Under -p, Claude Code has a short wait of its own, and with ours a server that hangs would cost 30 s.
+    if (event.isInteractive) await awaitTools($, next.signal);
+    // #endregion
     return next(event);
   });
 

@@ -1,0 +1,57 @@
+// In a terminal, Claude Code starts a turn whether or not our MCP server has connected.
+
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { SINCE } from '../../src/claude/versions.ts';
+import { BEFORE, CURRENT, inOrder, MORE_VERSIONS, never, openDesk, say, until } from '../rig/index.ts';
+
+const ifFetched = (version) => MORE_VERSIONS.filter((each) => each === version);
+const HELD_BY_MODULE = [CURRENT, ...ifFetched(SINCE.moduleToolEvents)];
+const ourTools = (turn) => turn.tools.filter((name) => name.includes('safe'));
+
+/** Our server keeps its answers back for `silentMs`. */
+async function deskWithSlowServer(version, silentMs) {
+  const desk = await openDesk({ version, script: inOrder(say('Done.')) });
+  const preload = desk.write(
+    join(desk.root, 'slow.cjs'),
+    `if (process.env.CLAUDE_SAFE_RUN_TOOLS) {
+      process.stdout.cork();
+      setTimeout(() => process.stdout.uncork(), ${silentMs});
+    }`,
+  );
+  // Claude Code's own patience with a server would otherwise stand in for our limit.
+  Object.assign(desk.env, { NODE_OPTIONS: `--require ${preload}`, MCP_TIMEOUT: '1000000' });
+  return desk;
+}
+
+it.each(HELD_BY_MODULE)('waits for a slow server, and the model hears nothing of it, on %s', async (version) => {
+  const desk = await deskWithSlowServer(version, 1500);
+  await desk.launch('do this');
+  const turn = await desk.model.turn(({ last }) => last.includes('do this'));
+  expect(ourTools(turn)).toHaveLength(7);
+  expect(turn.all.includes('still connecting')).toBe(false);
+});
+
+it.each([CURRENT, ...ifFetched(BEFORE[SINCE.module])])(
+  'goes on without a server that hangs, on %s',
+  async (version) => {
+    const desk = await deskWithSlowServer(version, 1e6);
+    const terminal = await desk.launch('do this');
+    await terminal.see('Done.');
+    expect(ourTools(desk.model.turns[0])).toEqual([]);
+  },
+);
+
+it.each(HELD_BY_MODULE)('lets Esc take back a prompt that waits, on %s', async (version) => {
+  const desk = await deskWithSlowServer(version, 1e6);
+  desk.model.script = (turn) => (turn.last.includes('do that') ? say('Done.') : never());
+  const terminal = await desk.launch();
+  await terminal.enter('do this');
+  await terminal.see(/❯ do this.*\n❯ *$/ms);
+  terminal.keys('\x1b');
+  await until('the prompt to come back', () => terminal.inputLine() === 'do this');
+  await terminal.clearInput();
+  await terminal.enter('do that');
+  await terminal.see('Done.');
+  expect(desk.model.turns.at(-1).all.includes('do this')).toBe(false);
+});
