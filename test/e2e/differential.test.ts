@@ -10,13 +10,23 @@ const SEEDS = Number(process.env.SEEDS ?? 3);
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 const STEPS = 9;
 
-/** Each is played only where `can` allows. `prompts` counts those since the context began. */
+const occurrences = (desk, pattern) => desk.transcripts().map(readText).join('\n').split(pattern).length - 1;
+
+/**
+ * Each is played only where `can` allows. `prompts` counts those since the context began, and `isNoticeDue` says that
+ * the next resume is sure to tell of a command.
+ */
 const ACTIONS = {
   prompt: { play: (user, n) => user.ask(n, [bash(`echo out-${n}; exit ${n % 2}`)]) },
-  background: { play: (user, n) => user.ask(n, [background(`sleep ${600 + n}`)]) },
+  background: {
+    async play(user, n) {
+      await user.ask(n, [background(`sleep ${600 + n}`)]);
+      user.state.isNoticeDue = true;
+    },
+  },
   escape: {
     async play({ desk, terminal, state }, n) {
-      const interruptions = () => desk.transcripts().map(readText).join().split('interrupted by user').length;
+      const interruptions = () => occurrences(desk, 'interrupted by user');
       const [before, seen] = [interruptions(), desk.model.turns.length];
       desk.model.script = inOrder(bash(`echo out-${n}`), never);
       await terminal.enter(`request ${n}`);
@@ -32,17 +42,19 @@ const ACTIONS = {
     async play({ terminal, state }) {
       await terminal.rewind();
       state.prompts--;
+      state.isNoticeDue = false;
     },
   },
   compact: {
     can: ({ prompts }) => prompts > 0,
     async play({ desk, terminal, state }) {
-      const count = () => desk.transcripts().map(readText).join().split('<command-name>/compact').length;
+      const count = () => occurrences(desk, '<command-name>/compact');
       const before = count();
       await terminal.enter('/compact');
       await until('the compaction', () => count() > before);
       await terminal.idle();
       state.prompts = 0;
+      state.isNoticeDue = false;
     },
   },
   clear: {
@@ -52,6 +64,7 @@ const ACTIONS = {
       await terminal.enter('/clear');
       await until('the new session', () => desk.transcripts().length > before);
       state.prompts = 0;
+      state.isNoticeDue = false;
     },
   },
   suspend: { play: ({ terminal }) => terminal.suspendAndResume() },
@@ -60,7 +73,12 @@ const ACTIONS = {
     can: ({ prompts }) => prompts > 0,
     async play(user) {
       user.exits.push(await user.terminal.quit());
+      const notices = () => occurrences(user.desk, '"role":"user","content":"<task-notification>');
+      const before = notices();
       await user.launch('--continue');
+      // A notice that is still queued would follow a /clear into the new session.
+      if (user.state.isNoticeDue) await until('the notice', () => notices() > before);
+      user.state.isNoticeDue = false;
     },
   },
 };
@@ -70,7 +88,7 @@ async function play(program, names) {
   const user = {
     desk,
     terminal: desk.terminal(),
-    state: { prompts: 0 },
+    state: { prompts: 0, isNoticeDue: false },
     exits: [],
     async launch(...args) {
       const before = desk.toolConnections();
