@@ -40,7 +40,9 @@ export function correctTaskNotices(text: string, truthOf: (notice: TaskNotice) =
     if (!notices.some(({ truth }) => truth)) return block;
     return notices
       .map(({ notice, truth }) =>
-        formatTaskNotice(truth ?? { ...notice, summary: 'It has no recorded end in the previous session.' }),
+        formatTaskNotice(
+          truth ?? { ...notice, summary: `Task ${notice.taskId} has no recorded end in the previous session.` },
+        ),
       )
       .join('\n');
   });
