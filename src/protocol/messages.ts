@@ -56,8 +56,11 @@ export const MESSAGES = {
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
   /** A tool call, in the form of the hook that it stands for. */
   'module/event': { request: TEXT, reply: z.object({ context: z.optional(z.string()) }) },
-  /** Claude Code's notice about tasks, and the text to store in its place. */
-  'module/notice': { request: z.object({ text: z.string() }), reply: z.object({ text: z.string() }) },
+  /** Claude Code's notice about tasks, and the text to store in its place. One that `isQueued` comes again on delivery. */
+  'module/notice': {
+    request: z.object({ text: z.string(), isQueued: z.optional(z.boolean()) }),
+    reply: z.object({ text: z.string() }),
+  },
   /** A TaskStop has failed. The reply has a message if the task was one that only we know. */
   'module/stop': { request: z.object({ id: z.string() }), reply: z.object({ message: z.optional(z.string()) }) },
   'module/turn': { request: z.object({ isRunning: z.boolean() }), reply: NOTHING },

@@ -37,7 +37,9 @@ export class RejoinedCommands {
     private readonly onChange: () => void,
   ) {
     const { events, answers, messages, claude } = run;
-    answers['module/notice'] = ({ text }) => ({ text: correctTaskNotices(text, (notice) => this.truthOf(notice)) });
+    answers['module/notice'] = ({ text, isQueued }) => ({
+      text: correctTaskNotices(text, (notice) => this.truthOf(notice, isQueued)),
+    });
     answers['module/stop'] = async ({ id }) => ({ message: await this.stop(id) });
     void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.wakeIfDue())));
     events.on(PROTECTS, {
@@ -113,30 +115,24 @@ export class RejoinedCommands {
   }
 
   private announce(task: Task): TrueNotice {
-    const { id, key, status, description, command } = task;
-    if (status !== 'running') {
-      this.forget(key);
+    if (task.status !== 'running') {
+      this.forget(task.key);
       this.run.messages.later(PROTECTS, () =>
-        updateTask(key, () => ({ reported: true, reportedAt: new Date().toISOString() })),
+        updateTask(task.key, () => ({ reported: true, reportedAt: new Date().toISOString() })),
       );
     }
-    const outcome =
-      status === 'running'
-        ? 'is still running under claude-safe, and its end will be announced'
-        : `has ended: ${describeStatus(task)}`;
-    return {
-      taskId: id,
-      status,
-      summary: `Background command "${shorten(oneLine(description || command), 200)}" ${outcome}. The task_output tool reads its output.`,
-    };
+    return noticeOf(task);
   }
 
   /** Claude Code takes a command of an earlier process for stopped, and gives one that it took over the exit code -1. */
-  private truthOf({ taskId, status, exitCode }: TaskNotice): TrueNotice | undefined {
+  private truthOf({ taskId, status, exitCode }: TaskNotice, isQueued = false): TrueNotice | undefined {
     const task =
       status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
     if (!this.isEarlier(task)) return undefined;
-    this.owesTurn ||= exitCode !== -1 && task.status !== 'running' && this.awaited.has(task.key);
+    const startsTurn = exitCode === -1;
+    // One that starts no turn may stay in the queue while a prompt overtakes it, so the agent has not heard yet.
+    if (isQueued && !startsTurn) return noticeOf(task);
+    this.owesTurn ||= !startsTurn && task.status !== 'running' && this.awaited.has(task.key);
     return this.announce(task);
   }
 
@@ -168,6 +164,19 @@ export class RejoinedCommands {
         );
     }
   }
+}
+
+function noticeOf(task: Task): TrueNotice {
+  const { id, status, description, command } = task;
+  const outcome =
+    status === 'running'
+      ? 'is still running under claude-safe, and its end will be announced'
+      : `has ended: ${describeStatus(task)}`;
+  return {
+    taskId: id,
+    status,
+    summary: `Background command "${shorten(oneLine(description || command), 200)}" ${outcome}. The task_output tool reads its output.`,
+  };
 }
 
 function hasFinished({ status }: Task): boolean {

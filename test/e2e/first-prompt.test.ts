@@ -1,26 +1,16 @@
 // In a terminal, Claude Code starts a turn whether or not our MCP server has connected.
 
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { SINCE } from '../../src/claude/versions.ts';
-import { BEFORE, CURRENT, inOrder, MORE_VERSIONS, never, openDesk, say, until } from '../rig/index.ts';
+import { BEFORE, CURRENT, inOrder, MORE_VERSIONS, never, openDesk, say, slowOurServer, until } from '../rig/index.ts';
 
 const ifFetched = (version) => MORE_VERSIONS.filter((each) => each === version);
 const HELD_BY_MODULE = [CURRENT, ...ifFetched(SINCE.moduleToolEvents)];
 const ourTools = (turn) => turn.tools.filter((name) => name.includes('safe'));
 
-/** Our server keeps its answers back for `silentMs`. */
 async function deskWithSlowServer(version, silentMs) {
   const desk = await openDesk({ version, script: inOrder(say('Done.')) });
-  const preload = desk.write(
-    join(desk.root, 'slow.cjs'),
-    `if (process.env.CLAUDE_SAFE_RUN_TOOLS) {
-      process.stdout.cork();
-      setTimeout(() => process.stdout.uncork(), ${silentMs});
-    }`,
-  );
-  // Claude Code's own patience with a server would otherwise stand in for our limit.
-  Object.assign(desk.env, { NODE_OPTIONS: `--require ${preload}`, MCP_TIMEOUT: '1000000' });
+  slowOurServer(desk, silentMs);
   return desk;
 }
 

@@ -10,6 +10,7 @@ export * from './keep-going.ts';
 export * from './model.ts';
 export * from './pinned.ts';
 export { kill } from './processes.ts';
+export { slowOurServer } from './slow-server.ts';
 export { pressUntil } from './terminal.ts';
 export { until } from './wait.ts';
 

@@ -195,11 +195,12 @@ export const register = (on) => {
     const { content } = event.message;
     if (!Array.isArray(content) || !content.some(isNotice)) return next(event);
     await connect($);
+    const isQueued = event.door === 'queue';
     const corrected = [];
     for (const block of content)
       corrected.push({
         ...block,
-        ...(isOurRun && isNotice(block) ? await post($, 'notice', { text: block.text }) : {}),
+        ...(isOurRun && isNotice(block) ? await post($, 'notice', { text: block.text, isQueued }) : {}),
       });
     return next({ ...event, message: { ...event.message, content: corrected } });
   });
