@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import type { SideFile } from '../claude/transcript/side-files.ts';
 import {
-  isRemovedInUse,
+  folderLeftByRemovalOf,
   listFilesElsewhere,
   listSideFiles,
   needsStats,
@@ -68,11 +67,10 @@ export class SideCopies {
     const { transcriptPath } = this.options.source;
     const before = index.removed ?? [];
     const removed = Object.keys(index.side).filter((name) => {
-      const path = isRemovedInUse(name) && placeOf(name, transcriptPath);
+      const folder = folderLeftByRemovalOf(name);
+      const path = folder && placeOf(name, transcriptPath);
       if (!path || existsSync(path)) return false;
-      return (
-        before.includes(name) || (this.copies.has(name) && existsSync(dirname(path)) && existsSync(transcriptPath))
-      );
+      return before.includes(name) || (this.copies.has(name) && existsSync(folder) && existsSync(transcriptPath));
     });
     index.removed = removed.length > 0 ? removed : undefined;
     return removed.join() !== before.join();

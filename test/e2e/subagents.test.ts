@@ -158,7 +158,7 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
   });
 });
 
-it("saves a teammate's report", async () => {
+it("saves a teammate's report, and does not bring back a team that has ended", async () => {
   const desk = await openDesk({ env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1' } });
   const main = inOrder((turn) => subagent(turn, 'review it', 'JOB mate', { name: 'reviewer' }));
   desk.model.script = (turn) => (jobOf(turn) ? say('the review') : main(turn));
@@ -173,6 +173,11 @@ it("saves a teammate's report", async () => {
   expect(tasks).toMatchObject([{ description: 'review it', status: 'completed' }]);
   expect(textOf(tasks[0])).toContain('## Report\n\nthe review\n');
   expect((await desk.json('handoff')).brief).toContain('<request>\nmy own request');
+
+  await until('the team to be saved', () => filesUnder(desk.backups).some((path) => /\/teams\/.*config/.test(path)));
+  await terminal.quit();
+  expect(await desk.json('restore')).toMatchObject({ changed: false, sideFiles: 0 });
+  expect(filesUnder(join(desk.home, '.claude/teams'))).toEqual([]);
 });
 
 it('protects a teammate in a pane of its own, and saves what it sends among the reports of its lead', async ({

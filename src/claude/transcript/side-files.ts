@@ -64,9 +64,11 @@ export function needsStats(name: string): boolean {
   return name.startsWith(`${ELSEWHERE}file-history/`);
 }
 
-/** Claude Code deletes a to-do's file when it is done with it. */
-export function isRemovedInUse(name: string): boolean {
-  return name.startsWith(`${ELSEWHERE}tasks/`);
+/** Claude Code deletes a to-do's file, or a team's folder, when it is done with it. This is the folder that then stays. */
+export function folderLeftByRemovalOf(name: string): string | undefined {
+  const place = name.startsWith(ELSEWHERE) ? name.slice(ELSEWHERE.length) : '';
+  if (place.startsWith('teams/')) return join(claudeConfigDir(), 'teams');
+  return place.startsWith('tasks/') ? join(claudeConfigDir(), dirname(place)) : undefined;
 }
 
 function listBelow(dir: string, prefix: string): SideFile[] {
