@@ -18,6 +18,9 @@ const NOTE =
 /** The ids of the commands that would outlive Claude Code, and whether any other runs. */
 type Running = () => { kept: string[]; hasOthers: boolean };
 
+/** `quietSince` moves on while one of the user's Stop hooks runs. */
+type EndedTurn = { end: TurnEnd; at: string; quietSince: number; kept: number; session: Session };
+
 /**
  * Under -p, Claude Code does not exit while a background command runs, so a dev server would hang the caller. When
  * kept commands are all that it waits for, we interrupt it, which costs no turn and changes no answer.
@@ -26,29 +29,29 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
   const { endEarly } = claude;
   if (!endEarly) return;
   /** The last turn, for as long as nothing shows that another has begun. */
-  let last: { end: TurnEnd; at: number; kept: number; session: Session } | undefined;
+  let last: EndedTurn | undefined;
   let isTurnRunning: boolean | undefined;
-  let endsOnReply = true;
+  let lastMessageAt = '';
   let hasSubagents = false;
   let hasSaidSo = false;
   let isEnding = false;
   let hasTriedTurn = false;
 
-  async function isIdle(session: Session): Promise<boolean> {
+  async function isIdle(turn: EndedTurn): Promise<boolean> {
     if (isTurnRunning !== undefined) return !isTurnRunning;
     // With no module to ask: one of the user's Stop hooks may still be running, or have sent the agent back to work.
-    await session.transcript.catchUp();
+    await turn.session.transcript.catchUp();
     const pid = (await claude.identity)?.pid;
     const hooks = nativeSource.withEnvironment(`${HOOK_MARKER}=${files.dir}`);
-    if (last && pid && hooks.some((hook) => ancestorsOf(hook).includes(pid))) last.at = Date.now();
-    return endsOnReply;
+    if (pid && hooks.some((hook) => ancestorsOf(hook).includes(pid))) turn.quietSince = Date.now();
+    return lastMessageAt <= turn.at;
   }
 
   async function endIfDone(): Promise<void> {
     const turn = last;
     // Versions without the module can lose the end of a command, and would wait for it for ever.
     const mayBeWaiting = turn?.kept || (hasSaidSo && isTurnRunning === undefined);
-    if (!turn || !mayBeWaiting || !(await isIdle(turn.session)) || last !== turn || Date.now() - turn.at < GRACE_MS)
+    if (!turn || !mayBeWaiting || !(await isIdle(turn)) || last !== turn || Date.now() - turn.quietSince < GRACE_MS)
       return;
     const { kept, hasOthers } = running();
     // A command that has ended since brings a turn of its own.
@@ -74,12 +77,13 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
       isTurnRunning = isRunning;
     },
     step({ step }) {
-      if (step.isMessage) endsOnReply = step.replyId !== undefined;
+      if (step.isMessage) lastMessageAt = step.at ?? lastMessageAt;
     },
     answer({ event, session, reply }) {
       if (event.agentId) return;
       const kept = running().kept.length;
-      last = event.kind === 'turn-end' ? { end: event, at: Date.now(), kept, session } : undefined;
+      const at = new Date().toISOString();
+      last = event.kind === 'turn-end' ? { end: event, at, quietSince: Date.now(), kept, session } : undefined;
       if (event.kind === 'prompt' && isEnding) {
         hasTriedTurn = true;
         reply.refusal = 'The run is ending. Its background commands go on.';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { background, briefIn, openDesk, say, VERSIONS } from '../rig/index.ts';
+import { background, briefIn, openDesk, safeTool, say, VERSIONS } from '../rig/index.ts';
 
 describe.each(VERSIONS)('-p with a command still running, on %s', (version) => {
   it('returns the real answer in each format, with no further turn', async () => {
@@ -31,9 +31,9 @@ describe.each(VERSIONS)('-p with a command still running, on %s', (version) => {
       Stop: [{ hooks: [{ type: 'command', command: '[ -e once ] || { : >once; sleep 6; echo more >&2; exit 2; }' }] }],
     };
     const desk = await openDesk({ version, settings: { hooks } });
-    const { stdout } = await desk.print('go', background('sleep 600'), say('Too early.'), () =>
-      sleep(6000, say('The answer.')),
-    );
+    // Its call is a reply in the transcript that no hook follows for a while.
+    const workOn = ({ all }) => sleep(6000, safeTool('task_wait', { id: /ID: (\w+)/.exec(all)[1], timeout: 2 }));
+    const { stdout } = await desk.print('go', background('sleep 600'), say('Too early.'), workOn, say('The answer.'));
     expect(stdout).toBe('The answer.');
   });
 });
