@@ -31,7 +31,8 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
   /** The last turn, for as long as nothing shows that another has begun. */
   let last: EndedTurn | undefined;
   let isTurnRunning: boolean | undefined;
-  let lastMessageAt = '';
+  /** When the transcript's last message was written, if it is a reply. */
+  let closingReplyAt: string | undefined = '';
   let hasSubagents = false;
   let hasSaidSo = false;
   let isEnding = false;
@@ -44,7 +45,7 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
     const pid = (await claude.identity)?.pid;
     const hooks = nativeSource.withEnvironment(`${HOOK_MARKER}=${files.dir}`);
     if (pid && hooks.some((hook) => ancestorsOf(hook).includes(pid))) turn.quietSince = Date.now();
-    return lastMessageAt <= turn.at;
+    return closingReplyAt !== undefined && closingReplyAt <= turn.at;
   }
 
   async function endIfDone(): Promise<void> {
@@ -77,7 +78,7 @@ export function endPrintRuns({ claude, events, invocation, files, messages }: Ru
       isTurnRunning = isRunning;
     },
     step({ step }) {
-      if (step.isMessage) lastMessageAt = step.at ?? lastMessageAt;
+      if (step.isMessage) closingReplyAt = step.replyId === undefined ? undefined : (step.at ?? '');
     },
     answer({ event, session, reply }) {
       if (event.agentId) return;

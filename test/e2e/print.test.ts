@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { background, briefIn, openDesk, safeTool, say, VERSIONS } from '../rig/index.ts';
+import { background, briefIn, OLDEST, openDesk, safeTool, say, VERSIONS } from '../rig/index.ts';
 
 describe.each(VERSIONS)('-p with a command still running, on %s', (version) => {
   it('returns the real answer in each format, with no further turn', async () => {
@@ -37,6 +39,22 @@ describe.each(VERSIONS)('-p with a command still running, on %s', (version) => {
     expect(stdout).toBe('The answer.');
   });
 });
+
+it.runIf(existsSync('/usr/bin/curl'))(
+  'lets the turn finish that a Stop hook asks for before ours has run',
+  async () => {
+    const hooks = {
+      Stop: [{ hooks: [{ type: 'command', command: '[ -e once ] || { : >once; echo more >&2; exit 2; }' }] }],
+    };
+    const desk = await openDesk({ version: OLDEST, settings: { hooks } });
+    const slowCurl = '#!/bin/sh\ncase "$*" in */hook*) sleep 1 ;; esac\nexec /usr/bin/curl "$@"\n';
+    desk.write(join(desk.bin, 'curl'), slowCurl, 0o755);
+    const { stdout } = await desk.print('go', background('sleep 600'), say('Too early.'), () =>
+      sleep(7000, say('The answer.')),
+    );
+    expect(stdout).toBe('The answer.');
+  },
+);
 
 it('waits as plain claude does with --wait-for-tasks, and still keeps the command', async () => {
   const desk = await openDesk();
