@@ -1,9 +1,12 @@
 import type { HookEvent } from '../claude/hooks/events.ts';
 import type { ApiError } from '../claude/transcript/api-errors.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Run } from '../feature/run.ts';
 import type { ActivityState } from '../protocol/messages.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
+
+const ENDS_BEING_SENT_BACK: Entry['kind'][] = ['reply', 'tool-call', 'api-error', 'interruption', 'turn-over'];
 
 /**
  * Follows what the main conversation is doing, from hooks, keys and the transcript. Emits `activity`.
@@ -27,11 +30,15 @@ export class Activity {
   private hasLeftQueue = false;
   /** The transcript lags, so a line from before this time says nothing of the present. */
   private knownAt = '';
+  /** What hooks, keys and turns show. Our Stop hook cannot see that another has sent the agent back to work. */
+  private shown: ActivityState = 'idle';
+  /** Nothing has followed such a hook's words in the transcript. They may be written before or after ours runs. */
+  private isSentBack = false;
 
   constructor(private readonly run: Run) {
     this.isStarting = run.invocation.startsTurn || !run.hooksOffBy;
     run.claude.keyboard?.onKey((key) => {
-      if (key === 'escape' || key === 'interrupt') this.become('idle');
+      if (key === 'escape' || key === 'interrupt') this.callOff();
       else if (this.state === 'needs-you' && (key === 'enter' || key === 'text' || key === 'click'))
         this.become('working');
     });
@@ -66,7 +73,7 @@ export class Activity {
     if (event.agentId) return;
     if (event.kind === 'prompt') this.error = undefined;
     if (event.kind === 'prompt' || event.kind === 'tool-end') this.become('working');
-    if (event.kind === 'session-start' && event.source !== 'compact') this.become('idle');
+    if (event.kind === 'session-start' && event.source !== 'compact') this.callOff();
     if (event.kind !== 'turn-end') return;
     this.scheduled = event.scheduledJobs;
     // Old versions end a failed turn with the ordinary hook.
@@ -97,12 +104,28 @@ export class Activity {
       if (isNews && entry.kind === 'request' && this.hasLeftQueue) this.become('working', at);
       if (entry.kind === 'request') this.hasLeftQueue = false;
       if (entry.kind === 'cue' && entry.cue === 'queue-left') this.hasLeftQueue = true;
+      if (isNews && entry.kind === 'reply' && this.isSentBack) this.become('working', at);
+      if (entry.kind === 'sent-back' || ENDS_BEING_SENT_BACK.includes(entry.kind)) {
+        this.isSentBack = entry.kind === 'sent-back';
+        this.publish();
+      }
     }
+  }
+
+  private callOff(): void {
+    this.isSentBack = false;
+    this.become('idle');
   }
 
   private become(state: ActivityState, at = new Date().toISOString()): void {
     this.knownAt = at;
+    this.shown = state;
     if (state !== 'idle') this.isStarting = false;
+    this.publish();
+  }
+
+  private publish(): void {
+    const state = this.shown === 'idle' && this.isSentBack ? 'working' : this.shown;
     if (state === this.state) return;
     this.state = state;
     this.since = Date.now();

@@ -5,6 +5,7 @@ import {
   background,
   bash,
   briefIn,
+  filesUnder,
   inOrder,
   isRestart,
   kindsIn,
@@ -13,6 +14,7 @@ import {
   OVERLOADED,
   openDesk,
   phone,
+  readText,
   say,
   subagent,
   until,
@@ -103,6 +105,20 @@ describe.each(VERSIONS)('crashes under --keep-going on %s', (version) => {
     expect(desk.model.turns.filter(isRestart)).toHaveLength(1);
   });
 
+  it("goes on with a turn that the user's Stop hook asked for", async () => {
+    const command = '[ -e once ] || { : >once; echo "keep at it" >&2; exit 2; }';
+    const desk = await openDesk({
+      version,
+      settings: { hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } },
+      script: inOrder(say('Half done.'), never, say('Went on.')),
+    });
+    await desk.launch('--keep-going', 'my first prompt');
+    await desk.model.turn(({ last }) => last.includes('keep at it'));
+    await desk.recorded('Stop hook feedback');
+    await desk.crash();
+    await desk.model.turn(isRestart);
+  });
+
   it('prints one result under -p, through a crash and an overload', async () => {
     const desk = await openDesk({ version, env });
     // The oldest version has not yet written the request down.
@@ -121,6 +137,14 @@ describe.each(VERSIONS)('crashes under --keep-going on %s', (version) => {
     expect([JSON.parse(stdout).result, exitCode]).toEqual(['The answer.', 0]);
     expect(desk.model.turns.at(-1).all).toContain('my request');
   });
+});
+
+it('takes a turn for over once Claude Code has overruled a Stop hook that always blocks', async () => {
+  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo again >&2; exit 2' }] }] };
+  const desk = await openDesk({ settings: { hooks, showTurnDuration: false } });
+  await desk.launch('--keep-going', 'my first prompt');
+  await until('it to be saved', () => filesUnder(desk.backups).some((path) => readText(path).includes('overriding')));
+  await until('it to be idle', async () => (await desk.json('status')).hooks.activity === 'idle');
 });
 
 it('stays in its worktree, and in no wider a mode than the user chose last', async () => {

@@ -20,6 +20,9 @@ export type Entry =
   | ({ kind: 'remark'; how: 'answer' | 'feedback' | 'plan' } & Words)
   | { kind: 'own-prompt' }
   | { kind: 'interruption' }
+  /** A Stop hook has told the agent to go on. Newer versions overrule one that keeps doing so, and the turn is then over. */
+  | { kind: 'sent-back' }
+  | { kind: 'turn-over' }
   | { kind: 'thinking'; text: string }
   | { kind: 'image'; mediaType: string; base64: string }
   | ({ kind: 'reply' } & Words)
@@ -63,6 +66,7 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
         : [];
     case 'system':
       if (record.subtype === 'api_error') return [{ kind: 'retry' }];
+      if (record.subtype === 'turn_duration') return [{ kind: 'turn-over' }];
       return isBoundary(record)
         ? [
             {
@@ -107,6 +111,7 @@ function readUser(record: TranscriptRecord): Entry[] {
   }
   const text = textOf(record.message?.content);
   if (record.isCompactSummary) return [{ kind: 'summary', text, error: errorIn(text) }];
+  if (record.isMeta && text.startsWith('Stop hook feedback:')) return [{ kind: 'sent-back' }];
   if (text.startsWith('<local-command-stderr>')) return readCommandError(text);
   if (text.startsWith('<local-command-caveat>')) return [{ kind: 'cue', cue: 'local-follows' }];
   if (text.startsWith('<local-command-stdout>') && record.turnOrigin)
