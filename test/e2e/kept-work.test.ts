@@ -17,6 +17,7 @@ import {
   readText,
   safeTool,
   say,
+  textsUnder,
   until,
   VERSIONS,
 } from '../rig/index.ts';
@@ -175,7 +176,9 @@ it('gives back all of a killed session whose data was deleted', async () => {
   ]);
   const claudeDir = join(desk.home, '.claude');
   await until('the mirror to catch up', () =>
-    filesUnder(desk.backups).some((path) => /main-1/.test(path) && readText(path).includes('All started.')),
+    textsUnder(desk.backups, /main-1/)
+      .join()
+      .includes('All started.'),
   );
   await desk.killBoth();
   await until('the Monitor to end', () => !isRunning(desk, 'tail -f /dev/null'));

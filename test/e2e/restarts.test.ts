@@ -5,7 +5,6 @@ import {
   background,
   bash,
   briefIn,
-  filesUnder,
   inOrder,
   isRestart,
   kindsIn,
@@ -14,9 +13,9 @@ import {
   OVERLOADED,
   openDesk,
   phone,
-  readText,
   say,
   subagent,
+  textsUnder,
   until,
   VERSIONS,
   withoutOwnRetries,
@@ -143,7 +142,7 @@ it('takes a turn for over once Claude Code has overruled a Stop hook that always
   const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo again >&2; exit 2' }] }] };
   const desk = await openDesk({ settings: { hooks, showTurnDuration: false } });
   await desk.launch('--keep-going', 'my first prompt');
-  await until('it to be saved', () => filesUnder(desk.backups).some((path) => readText(path).includes('overriding')));
+  await until('it to be saved', () => textsUnder(desk.backups).join().includes('overriding'));
   await until('it to be idle', async () => (await desk.json('status')).hooks.activity === 'idle');
 });
 

@@ -18,6 +18,7 @@ import {
   safeTool,
   say,
   subagent,
+  textsUnder,
   together,
   until,
   VERSIONS,
@@ -131,9 +132,9 @@ describe.each(VERSIONS)('subagents on %s', (version) => {
     const desk = await openDesk({ version });
     // Old versions can exit before they have written a subagent's last row.
     const isWritten = () =>
-      filesUnder(join(desk.home, '.claude/projects')).some(
-        (file) => file.includes('/agent-') && readText(file).includes('I found'),
-      );
+      textsUnder(join(desk.home, '.claude/projects'), /\/agent-/)
+        .join()
+        .includes('I found');
     const main = inOrder(
       (turn) => subagent(turn, 'look around', 'JOB 1'),
       () => until('the report', isWritten).then(() => say('ok')),

@@ -16,6 +16,7 @@ import {
   readText,
   safeTool,
   say,
+  textsUnder,
   until,
   VERSIONS,
 } from '../rig/index.ts';
@@ -69,9 +70,9 @@ describe.each(VERSIONS)('Claude Code %s', (version) => {
     const next = await desk.liveRun((run) => run.sessionId !== sessionId);
     await terminal.enter('after the clear');
     await until('its backup', () =>
-      filesUnder(join(desk.backups, next.sessionId, 'transcript')).some(
-        (file) => file.endsWith('.jsonl') && readText(file).includes('after the clear'),
-      ),
+      textsUnder(join(desk.backups, next.sessionId, 'transcript'), /\.jsonl$/)
+        .join()
+        .includes('after the clear'),
     );
   });
 });

@@ -3,7 +3,6 @@ import { spawnSync } from 'node:child_process';
 
 import { hash } from 'node:crypto';
 import {
-  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -18,6 +17,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { readJournal } from '../../src/store/journal.ts';
 import { sessionFolder } from '../../src/store/session-folder.ts';
+import { ifExistsSync } from '../../src/system/errors.ts';
 import { inOrder, startModel } from './model.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
 import { cameToRest, endProcesses, kill, processesWith } from './processes.ts';
@@ -32,10 +32,18 @@ export const DAEMONS_DIR = `/tmp/cc-daemon-${process.getuid()}`;
 export const readText = (path) => readFileSync(path, 'utf8');
 export const readJson = (path) => JSON.parse(readText(path));
 
+/** In a live run, locks and temporary files come and go while these two look. */
 export function filesUnder(dir) {
-  if (!existsSync(dir)) return [];
-  const entries = readdirSync(dir, { recursive: true, withFileTypes: true });
-  return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+  return (ifExistsSync(() => readdirSync(dir, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    const path = join(dir, entry.name);
+    return entry.isDirectory() ? filesUnder(path) : entry.isFile() ? [path] : [];
+  });
+}
+
+export function textsUnder(dir, pattern = /./) {
+  return filesUnder(dir)
+    .filter((path) => pattern.test(path))
+    .flatMap((path) => ifExistsSync(() => readText(path)) ?? []);
 }
 
 /** `settings` are Claude Code's, `config` is ours. Bash is allowed unless `settings.permissions` says otherwise. */
@@ -136,9 +144,8 @@ export async function createDesk(options = {}) {
     /** Waits for a live run that has entered a session. */
     liveRun: (matches = () => true) =>
       until('a live run', () =>
-        filesUnder(join(desk.state, 'runs'))
-          .filter((file) => file.endsWith('.json'))
-          .map(readJson)
+        textsUnder(join(desk.state, 'runs'), /\.json$/)
+          .map((text) => JSON.parse(text))
           .find((run) => desk.processes().some(({ pid }) => pid === run.supervisor.pid) && matches(run)),
       ),
     /**

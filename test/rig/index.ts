@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createDesk, filesUnder, readText } from './desk.ts';
 
-export { filesUnder, readJson, readText } from './desk.ts';
+export { filesUnder, readJson, readText, textsUnder } from './desk.ts';
 export * from './keep-going.ts';
 export * from './model.ts';
 export * from './pinned.ts';
