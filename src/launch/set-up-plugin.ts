@@ -32,7 +32,7 @@ export async function setUpPlugin(
   const withoutPlugin =
     invocation.hooksOffBy ?? policy.pluginsForbiddenBy ?? (settings.plugin ? undefined : 'the "plugin" setting');
   const moduleReportsTools = !policy.moduleOffBy && expectsModule(program, version);
-  const retries = settings.keepGoing ? await retryVariables(version, process.env, settings.keepGoingHours) : {};
+  const retries = settings.keepGoing ? await retryVariables(version, invocation, settings.keepGoingHours) : {};
   const exitCodesDir = settings.keepTasks ? stateDir('exit-codes') : undefined;
   const launch: LaunchFacts & { formatVersion: number } = {
     formatVersion: 1,

@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import {
   bash,
@@ -52,14 +53,47 @@ it('waits out a lost connection, on a version that needs us to', async () => {
   expect(await kindsIn(desk, (await desk.liveRun()).sessionId)).toEqual(['start', 'wait']);
 });
 
+/** One more than Claude Code bears without its watchdog. */
+const OVERLOADS = Array(4).fill(OVERLOADED);
+const OWN_RETRIES = { env: { CLAUDE_CODE_MAX_RETRIES: '20' } };
+
 it.each([
-  ['the environment', { env: { CLAUDE_CODE_MAX_RETRIES: '20' } }],
-  ['settings.json', { settings: { env: { CLAUDE_CODE_MAX_RETRIES: '20' } } }],
-])('leaves retries to a user who has set their number in %s', async (_, own) => {
-  const desk = await openDesk(own);
-  const overloads = Array(4).fill(OVERLOADED);
-  const { stdout, exitCode } = await desk.print(['--keep-going', 'my request'], ...overloads, say('Waited out.'));
+  ['the environment', { own: OWN_RETRIES }],
+  ['settings.json', { own: { settings: OWN_RETRIES } }],
+  ["the project's settings", { file: 'app/.claude/settings.json' }],
+  ['the local settings at the root of the repository', { file: '.claude/settings.local.json' }],
+  ['a file given to --settings', { file: 'app/mine.json', args: ['--settings', 'mine.json'] }],
+  ['the text given to --settings', { args: [`--settings=${JSON.stringify(OWN_RETRIES)}`] }],
+])('leaves retries to a user who has set their number in %s', async (_, { own, file, args = [] }) => {
+  const desk = await openDesk({ ...own, script: inOrder(bash('echo "<$CLAUDE_CODE_MAX_RETRIES>"'), ...OVERLOADS) });
+  await desk.run(['git', 'init']);
+  const cwd = dirname(desk.write(join(desk.project, 'app/main.c'), ''));
+  if (file) desk.write(join(desk.project, file), OWN_RETRIES);
+  const { stdout, exitCode } = await desk.run(['claude-safe', '--keep-going', ...args, '-p', 'my request'], { cwd });
+  expect(desk.model.turns.at(-1).last).toContain('<20>');
   expect([stdout, exitCode]).toEqual([expect.stringContaining('529'), 1]);
+});
+
+it('does not hang on a pipe given to --settings, which Claude Code refuses', async () => {
+  const desk = await openDesk();
+  await desk.run(['mkfifo', 'pipe']);
+  const args = ['--settings', 'pipe', '-p', 'go'];
+  const { stderr } = await desk.run(['claude', ...args]);
+  expect(await desk.safe('--keep-going', ...args)).toMatchObject({ stderr, exitCode: 1 });
+});
+
+it('waits for a usage limit to lift, until Esc', async () => {
+  const limited = (seconds) => ({ ...refuse('Over the limit', 429), headers: { 'retry-after': seconds } });
+  const desk = await openDesk({ script: inOrder(limited(1), bash('true'), limited(3600), say('Something else.')) });
+  const terminal = await desk.launch('--keep-going');
+  await terminal.enter('my request');
+  await terminal.see(/retrying in (1h|59m)/);
+  terminal.keys('\x1b');
+  await terminal.see('Interrupted');
+  await terminal.enter('my next');
+  await terminal.see('Something else.');
+  expect(desk.model.turns.at(-1).last).toContain('my next');
+  expect(desk.model.turns.at(-1).all).not.toContain('[claude-safe]');
 });
 
 it('does not retry after Esc, on a version that needs us to', async () => {

@@ -5,6 +5,7 @@ import {
   briefIn,
   canMount,
   inOrder,
+  OVERLOADED,
   openDesk,
   PRIVATE_MOUNTS,
   safeTool,
@@ -48,4 +49,11 @@ it.skipIf(!canMount).each([
   expect(task.kept).toBe(true);
   expect(briefIn(desk.model.turns.at(-1))).toContain(task.id);
   expect((await desk.json('status')).hooks.hasModule).toBe(hasModule);
+});
+
+it.skipIf(!canMount)('leaves retries to a policy that sets their number', async () => {
+  const desk = await openDesk({ script: inOrder(...Array(4).fill(OVERLOADED)) });
+  const policy = { env: { CLAUDE_CODE_MAX_RETRIES: '20' } };
+  const { stdout } = await desk.run(underPolicy(desk, policy, 'claude-safe', '--keep-going', '-p', 'go'));
+  expect(stdout).toContain('529');
 });

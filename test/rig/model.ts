@@ -66,6 +66,7 @@ async function answer(model, request, response) {
   const reply = (await model.script(turn)) ?? fallback;
   if (reply.dropsConnection) return response.destroy();
   if (!reply.status) return send(response, turn, reply);
+  response.setHeaders(new Headers(reply.headers));
   sendJson(response, reply.status, {
     type: 'error',
     error: { type: ERROR_TYPES[reply.status] ?? 'invalid_request_error', message: reply.message },

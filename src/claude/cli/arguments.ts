@@ -76,6 +76,8 @@ export type Invocation = {
   hooksOffBy: string | undefined;
   persistsSession: boolean;
   mcpConfigs: string[];
+  /** The values of `--settings`. */
+  givenSettings: string[];
 };
 
 const COMMAND_LIKE = /^[a-z][a-z0-9-]*$/;
@@ -110,6 +112,7 @@ export function describeInvocation(args: string[]): Invocation {
     hooksOffBy: ['--bare', '--safe-mode'].find((name) => has(name)),
     persistsSession: !has('--no-session-persistence'),
     mcpConfigs: flags.get('--mcp-config') ?? [],
+    givenSettings: flags.get('--settings') ?? [],
   };
 }
 
