@@ -46,6 +46,13 @@ describe.each(VERSIONS)('the arguments of %s', (version) => {
   });
 });
 
+it.each(['self-hosted-runner', 'remote', 'sync'])('passes on the hidden command %s', async (name) => {
+  const desk = await openDesk();
+  const { stdout, stderr, exitCode } = await desk.run(['claude', name]);
+  expect(await desk.safe(name)).toMatchObject({ stdout, stderr, exitCode });
+  expect(desk.model.turns).toEqual([]);
+});
+
 it("passes on next month's command and flag, and asks about a word only once", async () => {
   const desk = await openDesk();
   const fake = fakeClaude(
