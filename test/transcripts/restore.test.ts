@@ -7,7 +7,7 @@ import { backUp } from '../../src/transcripts/backup.ts';
 import { healthOf, isHeldBy, needsRestore } from '../../src/transcripts/health.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
-import { conversation, madeUpSession, readText } from '../rig/index.ts';
+import { conversation, filesUnder, madeUpSession, readText } from '../rig/index.ts';
 
 async function savedSession() {
   const session = madeUpSession();
@@ -54,6 +54,19 @@ it('prefers the good version of a side file that shrank', async () => {
   truncateSync(session.sidePath('subagents/agent-a.jsonl'), session.rows[0].length);
   expect((await session.restore()).sideFiles).toBe(2);
   for (const [name, text] of Object.entries(files)) expect(readText(session.sidePath(name))).toBe(text);
+});
+
+it('does not bring back a file that was only a step in writing another', async () => {
+  const session = await savedSession();
+  const steps = ['.tmp.a6e71dcb', '.tmp.4242.1767225600000', '.0f3a.tmp', '.tmp-4242-0f3a', '.lock'].map(
+    (ending) => `subagents/agent-a.meta.json${ending}`,
+  );
+  const lookalikes = ['tool-results/a.tmp.txt', 'workflows/b.tmp/result.json'];
+  for (const name of [...steps, ...lookalikes]) session.writeSide(name, '{}');
+  await session.save();
+  for (const name of [...steps, ...lookalikes]) rmSync(session.sidePath(name));
+  await session.restore();
+  expect(filesUnder(session.sidePath('')).sort()).toEqual(lookalikes.map(session.sidePath));
 });
 
 it('undoes a rollback that was never used, and respects one that was', async () => {

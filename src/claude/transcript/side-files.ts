@@ -12,6 +12,9 @@ export type SideFile = { name: string; path: string };
 /** Copies of raw requests, which no resume needs. */
 const SKIPPED_FOLDER = 'model-calls';
 
+/** A lock, or a file that is being written and will be renamed. */
+const TRANSIENT = /\.(lock|tmp([.-][\da-f]+)*)$/;
+
 /** Starts the name of a file that lies elsewhere in Claude Code's folder. */
 const ELSEWHERE = '@claude/';
 /** All that a backup may put there, whatever its index says. */
@@ -75,7 +78,7 @@ function listBelow(dir: string, prefix: string): SideFile[] {
   return (ifExistsSync(() => readdirSync(dir, { withFileTypes: true })) ?? []).flatMap((entry) => {
     const [name, path] = [prefix + entry.name, join(dir, entry.name)];
     if (entry.isDirectory()) return entry.name === SKIPPED_FOLDER ? [] : listBelow(path, `${name}/`);
-    const isKept = entry.isFile() ? !entry.name.endsWith('.lock') : entry.isSymbolicLink() && agentIdOf(entry.name);
+    const isKept = entry.isFile() ? !TRANSIENT.test(entry.name) : entry.isSymbolicLink() && agentIdOf(entry.name);
     return isKept ? [{ name, path }] : [];
   });
 }
