@@ -21,7 +21,7 @@ import { ifExists, SafeError } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
-import { recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
+import { hasMessages, recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
 
 export type FoundSession = {
   id: string;
@@ -68,6 +68,21 @@ export async function findBackedUpSession(
   throw new SafeError('NOT_BACKED_UP', `Session ${session.id} has no backup.`, {
     hint: `Make one with: claude-safe backup ${session.id}`,
   });
+}
+
+/** As `findSession`, for commands that work on the transcript: of a moved session, the latest part with messages. */
+export async function findWrittenSession(
+  wanted: string | undefined,
+  context: Where,
+  { isExact = false } = {},
+): Promise<FoundSession> {
+  const latest = await findSession(wanted, context, { isExact });
+  if (isExact || !latest.saved[0]?.manifest?.movedFrom) return latest;
+  for (const { folder } of await withMovedParts(latest)) {
+    if (!(await hasMessages(folder))) continue;
+    return folder.sessionId === latest.id ? latest : findSession(folder.sessionId, context, { isExact: true });
+  }
+  return latest;
 }
 
 /** The folders of the whole piece of work that a session is part of, oldest first. */

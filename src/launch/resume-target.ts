@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { resumeTarget } from '../claude/cli/arguments.ts';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { isUuid } from '../claude/session-id.ts';
@@ -6,11 +5,11 @@ import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { isSessionName } from '../claude/transcript/names.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
 import { findSavedSession, listSessionFolders } from '../store/sessions.ts';
-import { indexPath } from '../store/transcript-index.ts';
-import { SafeError } from '../system/errors.ts';
+import { hasCode, SafeError } from '../system/errors.ts';
 import { count } from '../system/text/format.ts';
-import { recentSessions } from '../transcripts/recent-sessions.ts';
+import { hasMessages, recentSessions } from '../transcripts/recent-sessions.ts';
 
 /** Shorter ones are more likely words for the picker to search. */
 const START_OF_AN_ID = /^[0-9a-f]{4}[0-9a-f-]*$/i;
@@ -41,16 +40,31 @@ export async function withWholeId(args: string[], flags: Partial<Settings>): Pro
   return target.replaced(await afterMoves(backupDir, match));
 }
 
-/** A session that was moved and then left has no transcript of its own. */
+/** Of the ids that moves have given this session, the latest that can be resumed. */
 async function afterMoves(backupDir: string, sessionId: string): Promise<string> {
-  const passed = new Set([sessionId]);
-  for (const id of passed) {
-    const movedTo = (await findSavedSession(backupDir, id))[0]?.manifest?.movedTo;
-    const [next] = movedTo ? await findSavedSession(backupDir, movedTo) : [];
-    if (next && (existsSync(indexPath(next.folder)) || (await processWithSession(next.folder.sessionId))))
-      passed.add(next.folder.sessionId);
+  const later = await partsBy('movedTo', backupDir, sessionId);
+  const earlier = await partsBy('movedFrom', backupDir, sessionId);
+  const parts = [...later.toReversed(), ...earlier.slice(1)];
+  try {
+    for (const folder of parts.length > 1 ? parts : [])
+      if ((await processWithSession(folder.sessionId)) || (await hasMessages(folder))) return folder.sessionId;
+  } catch (error) {
+    // A backup that we cannot read must not stop the resume that was asked for.
+    if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) throw error;
   }
-  return [...passed].at(-1) ?? sessionId;
+  return sessionId;
+}
+
+/** The session's folder, then those that `link` leads to. */
+async function partsBy(link: 'movedTo' | 'movedFrom', backupDir: string, sessionId: string): Promise<SessionFolder[]> {
+  const parts: SessionFolder[] = [];
+  const ids = new Set([sessionId]);
+  for (const id of ids) {
+    const [saved] = await findSavedSession(backupDir, id);
+    if (saved) parts.push(saved.folder);
+    ids.add(saved?.manifest?.[link] ?? id);
+  }
+  return parts;
 }
 
 /** What to say before Claude Code's picker opens. */

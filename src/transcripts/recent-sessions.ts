@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
-import { firstMessageIn } from '../claude/transcript/steps.ts';
+import { firstMessageIn, type Step } from '../claude/transcript/steps.ts';
 import { savedHistory } from '../store/history.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions } from '../store/sessions.ts';
@@ -35,12 +35,15 @@ export async function recentSessions(backupDir: string, cwd: string): Promise<Re
   return [...sessions.values()].sort((a, b) => b.activeAt - a.activeAt);
 }
 
-/** The one that `--continue` opens. In a terminal it passes over those that -p made. */
+/** The one that `--continue` opens. It passes over those with no message, and in a terminal those that -p made. */
 export async function toContinue(
   sessions: RecentSession[],
   { print }: { print: boolean },
 ): Promise<RecentSession | undefined> {
-  for (const session of sessions) if (print || !(await isHeadless(session))) return session;
+  for (const session of sessions) {
+    const first = await firstMessageOf(session);
+    if (first && (print || !first.isHeadless)) return session;
+  }
   return undefined;
 }
 
@@ -55,11 +58,18 @@ export async function timeForRestored(sessions: RecentSession[], sessionId: stri
   return new Date(rival ? Math.max(rival.activeAt - 1000, sessions[place]?.activeAt ?? 0) : Date.now());
 }
 
-async function isHeadless({ path, folder }: RecentSession): Promise<boolean> {
-  const saved = folder ? savedHistory(folder, await readIndex(folder)).main.slice(0, 1) : [];
-  for (const each of [path ?? [], saved].flat()) {
-    const first = await ifExists(firstMessageIn(each));
-    if (first) return first.isHeadless;
+/** False for a session that was moved and has had no prompt since: its file, if it has one, holds only titles. */
+export async function hasMessages(folder: SessionFolder): Promise<boolean> {
+  const path = (await findTranscript(folder.sessionId))?.path;
+  return (await firstMessageOf({ path, folder })) !== undefined;
+}
+
+async function firstMessageOf({ path, folder }: Pick<RecentSession, 'path' | 'folder'>): Promise<Step | undefined> {
+  const first = path && (await ifExists(firstMessageIn(path)));
+  if (first) return first;
+  for (const copy of folder ? savedHistory(folder, await readIndex(folder)).main : []) {
+    const saved = await firstMessageIn(copy);
+    if (saved) return saved;
   }
-  return false;
+  return undefined;
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import {
@@ -112,6 +112,32 @@ it.each([
   });
   expect(await desk.json('search', 'Started.')).toHaveLength(1);
   expect((await desk.journal(old)).at(-1)).toMatchObject({ reason: 'moved' });
+});
+
+it('finds the conversation of a session that was moved and stopped before its next prompt', async () => {
+  const desk = await openDesk({ script: inOrder(say('Ready.')) });
+  const terminal = await desk.launch();
+  await terminal.enter('my first request');
+  await desk.recorded('Ready.');
+  await terminal.idle();
+  const { sessionId: old, supervisor: viewer } = await desk.liveRun();
+  await pressUntil(terminal, '\x1b[D', () => supervisors(desk).length > 0);
+  const { sessionId } = await inBackground(desk);
+  await pressUntil(terminal, '\x03', () => !desk.processes().some(({ pid }) => pid === viewer.pid));
+  await stop(desk, sessionId);
+  const transcript = desk.transcripts().find((path) => path.includes(old));
+
+  expect(await desk.json('backup')).toMatchObject([{ sessionId: old }]);
+  rmSync(transcript);
+  expect(await desk.json('restore', sessionId)).toMatchObject({ sessionId: old, changed: true });
+  const recall = ({ all }) => say(all.includes('my first request') ? 'Known.' : 'Lost.');
+  rmSync(transcript);
+  // --continue has to pass over the new file, however fresh, to find what was lost.
+  for (const path of desk.transcripts()) utimesSync(path, new Date(), new Date());
+  for (const args of [['--continue'], ['--resume', old], ['--resume', sessionId]]) {
+    const { stdout, stderr } = await desk.print([...args, 'go on'], recall);
+    expect(stdout, `${args.join(' ')}: ${stderr}`).toBe('Known.');
+  }
 });
 
 it("keeps two launches' settings apart, and is a pure pass-through for plain claude, under a daemon of ours", async () => {

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { SingleBar } from 'cli-progress';
 import { listTranscripts } from '../../claude/transcript/files.ts';
-import { findSession } from '../../launch/find-session.ts';
+import { findWrittenSession } from '../../launch/find-session.ts';
 import { otherCopiesOfText } from '../../retention/other-copies.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
@@ -53,7 +53,7 @@ export const command = defineCommand({
     const folderOf = async (id: string): Promise<SessionFolder> =>
       context.flags.backupDir ? sessionFolder(settings.backupDir, id) : folderFor(settings.backupDir, id);
     if (all) return backUpAll(folderOf, settings);
-    const { id, transcriptPath, saved } = await findSession(session, context, { isExact: accept });
+    const { id, transcriptPath, saved } = await findWrittenSession(session, context, { isExact: accept });
     if (transcriptPath && accept) {
       const dropped: string[] = [];
       for (const { folder } of saved) dropped.push(...(await acceptEdit(folder, transcriptPath)));

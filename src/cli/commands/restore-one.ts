@@ -1,13 +1,11 @@
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CONTEXT_LIMIT } from '../../claude/hooks/config.ts';
 import { joinFiles } from '../../claude/transcript/join.ts';
 import type { Fault } from '../../claude/transcript/repair.ts';
 import { findFaults, measureReach } from '../../claude/transcript/repair.ts';
 import { briefOf } from '../../handoff/saved-brief.ts';
-import { findSession, sessionToRestore, withMovedParts } from '../../launch/find-session.ts';
+import { findWrittenSession, sessionToRestore } from '../../launch/find-session.ts';
 import { findSavedSession, folderFor } from '../../store/sessions.ts';
-import { indexPath } from '../../store/transcript-index.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
@@ -37,15 +35,7 @@ export async function restoreOne(
   const wanted =
     session ??
     (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair || fromBrief }) : undefined);
-  const latest = await findSession(wanted, context, { isExact: snapshot !== undefined });
-  // A session that was moved to the background has no transcript of its own before its next prompt.
-  const parts = await withMovedParts(latest);
-  const written = parts.find((part) => existsSync(indexPath(part.folder)))?.folder.sessionId ?? latest.id;
-  const {
-    id,
-    folder: found,
-    saved,
-  } = written === latest.id ? latest : await findSession(written, context, { isExact: true });
+  const { id, folder: found, saved } = await findWrittenSession(wanted, context, { isExact: snapshot !== undefined });
   const { backupDir } = await context.settings();
   const isOurs =
     !session?.includes('/') || (await findSavedSession(backupDir, id)).some((each) => each.folder.path === found.path);
