@@ -15,6 +15,10 @@ export const never = () => new Promise(() => {});
 export const refuse = (message, status = 400) => ({ status, message });
 export const OVERLOADED = refuse('Overloaded', 529);
 export const CONNECTION_LOST = { dropsConnection: true };
+/** A reply that breaks off after its text: by a cut connection or, with `error`, by an error event in the stream. */
+export const breakOff = (text, error = undefined) => say(text, { breaksOff: true, error });
+export const EMPTY_REPLY = { blocks: [] };
+export const atOutputLimit = (text) => say(text, { stopReason: 'max_tokens' });
 export const bash = (command, extra = {}) => call('Bash', { command, description: 'a command' }, extra);
 export const background = (command, description = 'a long job') =>
   call('Bash', { command, description, run_in_background: true });
@@ -103,7 +107,7 @@ let serial = 0;
 function send(response, turn, reply) {
   const nextId = (kind) => `${kind}_${process.pid}_${++serial}`;
   const content = reply.blocks.map((block) => (block.type === 'tool_use' ? { id: nextId('toolu'), ...block } : block));
-  const stop_reason = content.some((block) => block.type === 'tool_use') ? 'tool_use' : 'end_turn';
+  const stop_reason = reply.stopReason ?? (content.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn');
   const usage = { input_tokens: reply.tokens ?? 1000, output_tokens: 20 };
   const message = {
     id: nextId('msg'),
@@ -113,6 +117,7 @@ function send(response, turn, reply) {
     stop_sequence: null,
     usage,
   };
+  if (reply.breaksOff && !turn.body.stream) return response.destroy();
   if (!turn.body.stream) return sendJson(response, 200, { ...message, content, stop_reason });
 
   response.setHeader('content-type', 'text/event-stream');
@@ -126,6 +131,13 @@ function send(response, turn, reply) {
     emit('content_block_start', { index, content_block: { ...block, ...empty } });
     emit('content_block_delta', { index, delta });
     emit('content_block_stop', { index });
+  }
+  if (reply.breaksOff) {
+    const unfinished = { type: 'tool_use', id: nextId('toolu'), name: 'Bash', input: {} };
+    emit('content_block_start', { index: content.length, content_block: unfinished });
+    if (!reply.error) return response.socket.end();
+    emit('error', { error: reply.error });
+    return response.end();
   }
   emit('message_delta', { delta: { stop_reason, stop_sequence: null }, usage });
   emit('message_stop', {});
