@@ -3,6 +3,8 @@ export const SINCE = {
   support: '2.1.59',
   /** Before it, naming this event silently turns off every hook of the plugin. */
   stopFailureHook: '2.1.78',
+  /** Before it, `cleanupPeriodDays: 0` is the way to have no transcripts written. */
+  refusesZeroCleanupDays: '2.1.89',
   retryWatchdog: '2.1.186',
   module: '2.1.287',
   /** Before it, listening to `tool.run` makes Claude Code reject the whole module, on screen. */

@@ -46,7 +46,7 @@ export class CheckpointReminders {
 
     // Old versions do not say whose tool call it was, and a reminder must not go to a subagent.
     const mayBeSubagent = event.agentId || (event.kind === 'tool-end' && !event.context && this.hasSubagents);
-    if (event.kind === 'turn-end' || mayBeSubagent || !this.run.invocation.persistsSession) return;
+    if (event.kind === 'turn-end' || mayBeSubagent || !this.run.keepsHistory) return;
     // Only the module knows the limits of the models that it comes with, and it reports them with each tool call.
     const canMeasure = event.context || this.compactsAt || !this.run.moduleReportsTools;
     if (!event.context) await transcript.catchUp(100);

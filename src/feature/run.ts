@@ -24,6 +24,8 @@ export type RunFacts = {
   program: string;
   version: string | undefined;
   invocation: Invocation;
+  /** False if the user has asked Claude Code to keep no history. Nothing of the session may then outlast the run. */
+  keepsHistory: boolean;
   /** The session that Claude Code will open, where that is known beforehand. */
   sessionId: string | undefined;
   forkOf: string | undefined;

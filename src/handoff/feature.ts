@@ -95,8 +95,7 @@ export class Briefs {
       answer: async (hook) => {
         await this.answer(hook);
         const { brief } = hook.reply;
-        if (!brief || run.moduleReportsTools || !run.invocation.persistsSession || !hook.session.transcript.exists)
-          return;
+        if (!brief || run.moduleReportsTools || !run.keepsHistory || !hook.session.transcript.exists) return;
         const { folder } = hook.session;
         // A fault of this folder is the transcript's too, and is told once.
         run.messages.later(TRANSCRIPT, () => addToJournal(folder, { kind: 'brief', detail: brief }, folder.briefs));

@@ -8,7 +8,7 @@ import { watchUnattended } from './unattended.ts';
 
 /** Keeps the journal, and with --keep-going looks after the run. Returns the function that says how it ended. */
 export function followRun(run: Run): () => Promise<Ending> {
-  const { events, answers, settings, restart, invocation } = run;
+  const { events, answers, settings, restart } = run;
   const activity = new Activity(run);
   const endingOf = watchEnding(run, activity);
   let current: Session | undefined;
@@ -16,7 +16,7 @@ export function followRun(run: Run): () => Promise<Ending> {
   let ending: Promise<Ending> | undefined;
   const end = (): Promise<Ending> => (ending ??= endingOf(hasMoved ? undefined : current));
   const note = async (entry: Events['happened']): Promise<unknown> =>
-    current && invocation.persistsSession && addToJournal(current.folder, entry);
+    current && run.keepsHistory && addToJournal(current.folder, entry);
   let isClearing = false;
 
   if (settings.keepGoing) watchUnattended(run, activity);

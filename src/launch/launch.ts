@@ -1,6 +1,7 @@
 import type { Invocation } from '../claude/cli/arguments.ts';
 import { namesCommand, versionOf } from '../claude/cli/capabilities.ts';
 import { withoutOurPrefix } from '../claude/cli/environment.ts';
+import { asksForNoHistory } from '../claude/cli/history.ts';
 import { toArguments } from '../settings/flags.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -32,11 +33,13 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
     const version = await versionOf(command);
     if (invocation.doubtfulWords && (await namesCommand(command, version, invocation.doubtfulWords)))
       return passThrough(args, flags);
+    const keepsHistory = !(await asksForNoHistory(invocation, version));
     // Only a folder that the user chose can stop the launch. Of a fault in the default one, the supervisor tells.
-    if (invocation.persistsSession && settings.backupDir !== defaultBackupDir()) ensureBackupDir(settings.backupDir);
+    if (keepsHistory && settings.backupDir !== defaultBackupDir()) ensureBackupDir(settings.backupDir);
     const request = {
       args,
       invocation,
+      keepsHistory,
       settings,
       program,
       version,

@@ -10,7 +10,7 @@ import { setUpPlugin } from './set-up-plugin.ts';
 
 export type LaunchRequest = Pick<
   RunFacts,
-  'invocation' | 'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'ownArguments'
+  'invocation' | 'keepsHistory' | 'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'ownArguments'
 > & {
   args: string[];
 };

@@ -84,9 +84,7 @@ export function directStage(facts: RunFacts, runDir: string): Stage {
   };
 }
 
-function record(format: 'cast' | 'log', { settings, invocation }: RunFacts, runDir: string): Recording | undefined {
+function record(format: 'cast' | 'log', { settings, keepsHistory }: RunFacts, runDir: string): Recording | undefined {
   const maxBytes = settings.teeMaxMegabytes * 1e6;
-  return settings.tee && invocation.persistsSession
-    ? createRecording({ format, runId: runIdOf(runDir), maxBytes })
-    : undefined;
+  return settings.tee && keepsHistory ? createRecording({ format, runId: runIdOf(runDir), maxBytes }) : undefined;
 }

@@ -40,7 +40,7 @@ export class SubagentReports {
   }
 
   private get isEnabled(): boolean {
-    return this.run.settings.enabled && this.run.invocation.persistsSession;
+    return this.run.settings.enabled && this.run.keepsHistory;
   }
 
   private async enter(session: Session): Promise<void> {

@@ -97,7 +97,7 @@ export class Sessions {
 
   /** Notes in the state folder that the session is live, and where its backup is. */
   async record(): Promise<void> {
-    const { id: runId, files, cwd, startedAt, claude, invocation } = this.run;
+    const { id: runId, files, cwd, startedAt, claude, keepsHistory } = this.run;
     const { current } = this;
     if (!current) return;
     await recordRun({
@@ -111,7 +111,7 @@ export class Sessions {
       supervisor: identifySelf(),
       claude: await claude.identity,
     });
-    if (invocation.persistsSession) await rememberBackupDir(current.folder.backupDir);
+    if (keepsHistory) await rememberBackupDir(current.folder.backupDir);
   }
 
   private async noteMove({ folder }: Session, movedTo: string): Promise<void> {
@@ -139,8 +139,10 @@ export class Sessions {
     const { run } = this;
     const { messages, settings } = run;
     const guard = <T>(work: () => Promise<T>): Promise<T | undefined> => messages.guard(TRANSCRIPT, work);
-    const known = run.hasChosenBackupDir ? undefined : await guard(() => folderFor(settings.backupDir, id));
-    const folder = known ?? sessionFolder(settings.backupDir, id);
+    const keepsItsFolder = run.keepsHistory && !run.hasChosenBackupDir;
+    const known = keepsItsFolder ? await guard(() => folderFor(settings.backupDir, id)) : undefined;
+    // Without history, checkpoints and briefs still work, from a folder that is removed with the run.
+    const folder = known ?? sessionFolder(run.keepsHistory ? settings.backupDir : run.files.dir, id);
     const publish = (anchor?: string): unknown =>
       messages.guard(
         "the agent's tools",
@@ -169,7 +171,7 @@ export class Sessions {
     this.hasMoved = false;
     run.log.info({ sessionId: id, folder: folder.path }, 'entered a session');
     publish();
-    if (run.invocation.persistsSession) {
+    if (run.keepsHistory) {
       await guard(() => noteActivity(session, cwd));
       await guard(() => this.linkToOrigin(folder));
       await guard(async () => {
@@ -189,7 +191,7 @@ export class Sessions {
   private async leave(isLast: boolean): Promise<void> {
     const { current: session, run } = this;
     if (!session) return;
-    if (run.invocation.persistsSession) {
+    if (run.keepsHistory) {
       // Claude Code is still running, and may not have written the old session's last rows.
       if (!isLast) await session.transcript.settle();
       await session.transcript.close();

@@ -4,6 +4,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { describeInvocation } from '../claude/cli/arguments.ts';
+import { asksForNoHistory } from '../claude/cli/history.ts';
 import { LAUNCH_FILE, rememberPlugin } from '../claude/hooks/plugin.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { listenOn } from '../protocol/socket-listener.ts';
@@ -51,6 +52,7 @@ async function superviseIn(files: RunFiles, identity: ProcessIdentity): Promise<
   if (!launch) throw new SafeError('NO_PLUGIN', `${pluginDir} is not our plugin.`);
   files.publish('owner', `${identity.pid} ${process.pid}\n`);
   const listener = await listenOn(dir);
+  const invocation = describeInvocation([]);
   const facts: RunFacts = {
     ...launch,
     // The launch may have been by an older release, which had fewer settings.
@@ -60,7 +62,8 @@ async function superviseIn(files: RunFiles, identity: ProcessIdentity): Promise<
     startedAt: new Date().toISOString(),
     cwd: process.cwd(),
     ownArguments: [],
-    invocation: describeInvocation([]),
+    invocation,
+    keepsHistory: !(await asksForNoHistory(invocation, launch.version)),
     sessionId: undefined,
     forkOf: undefined,
     hooksOffBy: undefined,

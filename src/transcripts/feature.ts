@@ -5,8 +5,8 @@ import { TRANSCRIPT } from './health.ts';
 const TURNS_WITHOUT_TRANSCRIPT = 2;
 
 /** Takes the snapshot before each compaction, and notices a session that writes no transcript. */
-export function protectTranscripts({ events, messages, invocation }: Run): void {
-  if (!invocation.persistsSession) return;
+export function protectTranscripts({ events, messages, keepsHistory }: Run): void {
+  if (!keepsHistory) return;
   let turns = 0;
   let hasGrown = false;
 

@@ -10,7 +10,13 @@ export const PROJECT_ROOT = join(import.meta.dirname, '../..');
 export const CLAUDE_SAFE = join(PROJECT_ROOT, 'bin/claude-safe.js');
 
 /** The release before each in the table of gates. Not every number was published. */
-export const BEFORE = { '2.1.78': '2.1.77', '2.1.186': '2.1.185', '2.1.287': '2.1.286', '2.1.326': '2.1.325' };
+export const BEFORE = {
+  '2.1.78': '2.1.77',
+  '2.1.89': '2.1.87',
+  '2.1.186': '2.1.185',
+  '2.1.287': '2.1.286',
+  '2.1.326': '2.1.325',
+};
 
 function aroundGates() {
   const gates = Object.values(SINCE).filter((version) => version !== OLDEST);

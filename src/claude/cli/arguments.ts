@@ -74,10 +74,13 @@ export type Invocation = {
   chosenId: string | undefined;
   /** The flag that turns every hook off, if one is there. */
   hooksOffBy: string | undefined;
-  persistsSession: boolean;
+  /** One of several ways to ask for no history; `asksForNoHistory` knows them all. */
+  hasNoPersistenceFlag: boolean;
   mcpConfigs: string[];
   /** The values of `--settings`. */
   givenSettings: string[];
+  /** Which of `user`, `project` and `local` it reads settings from. */
+  settingSources: string[];
 };
 
 const COMMAND_LIKE = /^[a-z][a-z0-9-]*$/;
@@ -110,9 +113,10 @@ export function describeInvocation(args: string[]): Invocation {
     forks: has('--fork-session'),
     chosenId: flags.get('--session-id')?.findLast((id) => isUuid(id)),
     hooksOffBy: ['--bare', '--safe-mode'].find((name) => has(name)),
-    persistsSession: !has('--no-session-persistence'),
+    hasNoPersistenceFlag: has('--no-session-persistence'),
     mcpConfigs: flags.get('--mcp-config') ?? [],
     givenSettings: flags.get('--settings') ?? [],
+    settingSources: (flags.get('--setting-sources')?.at(-1) ?? 'user,project,local').split(/\s*,\s*/),
   };
 }
 

@@ -38,6 +38,11 @@ export function insideClaudeMark({
   return `${CLAUDE_CODE_ENTRYPOINT}/${CLAUDECODE}/${CLAUDE_PID}`;
 }
 
+/** How Claude Code reads a variable that switches something on. */
+export function isTurnedOn(value: unknown): boolean {
+  return /^\s*(1|true|yes|on)\s*$/i.test(String(value));
+}
+
 /** Claude Code would take all from the last " -" on for the prefix's options. */
 export function canHoldPrefix(dir: string): boolean {
   return !dir.includes(' -');

@@ -2,7 +2,7 @@ import { isObject } from '../../system/fs/json-file.ts';
 import { HOUR_MS } from '../../system/time.ts';
 import { versionHas } from '../versions.ts';
 import type { Invocation } from './arguments.ts';
-import { managedSettingsFiles, ownSettingsFiles, readGivenSettings, readSettings } from './settings-files.ts';
+import { settingsInForce } from './settings-files.ts';
 
 const WATCHDOG = 'CLAUDE_CODE_RETRY_WATCHDOG';
 export const RETRY_WAIT = `${WATCHDOG}_MAX_WAIT_MS`;
@@ -10,13 +10,10 @@ export const RETRY_WAIT = `${WATCHDOG}_MAX_WAIT_MS`;
 /** The variables that make Claude Code wait out overloads and limits. None if the user has a say of their own in that. */
 export async function retryVariables(
   version: string | undefined,
-  { givenSettings }: Invocation,
+  invocation: Invocation,
   hours: number,
 ): Promise<Record<string, string>> {
-  const settings = await Promise.all([
-    ...[...ownSettingsFiles(process.cwd()), ...managedSettingsFiles()].map(readSettings),
-    ...givenSettings.map(readGivenSettings),
-  ]);
+  const settings = await settingsInForce(invocation);
   // What a run of ours has left in the environment is not the user's.
   const inherited = process.env.CLAUDE_SAFE_RUN_RETRIES ? {} : process.env;
   const isUsers = [inherited, ...settings.map(({ env }) => env)]

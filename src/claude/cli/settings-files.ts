@@ -4,13 +4,27 @@ import { hasCode } from '../../system/errors.ts';
 import { isObject, parseJson, readJsonFile } from '../../system/fs/json-file.ts';
 import { projectRoot } from '../../system/fs/repository.ts';
 import { claudeConfigDir, claudeSettingsFile } from '../paths.ts';
+import type { Invocation } from './arguments.ts';
 
 const MANAGED_DIR = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
+/** The settings that this command line makes Claude Code read, as far as they are in files. Later ones take precedence. */
+export function settingsInForce({ settingSources, givenSettings }: Invocation): Promise<Record<string, unknown>[]> {
+  return Promise.all([
+    ...ownSettingsFiles(process.cwd(), settingSources).map(readSettings),
+    ...givenSettings.map(readGivenSettings),
+    ...managedSettingsFiles().map(readSettings),
+  ]);
+}
+
 /** The user's and the project's. Newer versions keep the local one at the root of the repository. */
-export function ownSettingsFiles(cwd: string): string[] {
-  const local = [cwd, projectRoot(cwd)].map((dir) => join(dir, '.claude/settings.local.json'));
-  return [...new Set([claudeSettingsFile(), join(cwd, '.claude/settings.json'), ...local])];
+export function ownSettingsFiles(cwd: string, sources = ['user', 'project', 'local']): string[] {
+  const filesBySource = {
+    user: [claudeSettingsFile()],
+    project: [join(cwd, '.claude/settings.json')],
+    local: [cwd, projectRoot(cwd)].map((dir) => join(dir, '.claude/settings.local.json')),
+  };
+  return [...new Set(Object.entries(filesBySource).flatMap(([name, files]) => (sources.includes(name) ? files : [])))];
 }
 
 export function managedSettingsFiles(): string[] {
@@ -41,7 +55,7 @@ export async function readSettings(path: string): Promise<Record<string, unknown
 }
 
 /** A value of `--settings` is JSON or a path. Claude Code refuses a pipe, and reading one could hang. */
-export async function readGivenSettings(value: string): Promise<Record<string, unknown>> {
+async function readGivenSettings(value: string): Promise<Record<string, unknown>> {
   const settings = parseJson(value);
   if (isObject(settings)) return settings;
   return existsSync(value) && statSync(value).isFile() ? readSettings(value) : {};
