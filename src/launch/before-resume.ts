@@ -76,7 +76,7 @@ export async function runToJoin(
   const { statusOf } = await import('../protocol/client.ts');
   const id =
     opens.kind === 'resume' ? opens.id : (await toContinue(await recentSessions(backupDir, cwd), { print }))?.sessionId;
-  let run = runs.find(({ sessionId }) => sessionId?.toLowerCase() === id?.toLowerCase());
+  let run = id ? runs.find(({ sessionId }) => sessionId?.toLowerCase() === id.toLowerCase()) : undefined;
   // Whoever comes back means the work that they left here, even if it has moved into a worktree or said nothing yet.
   for (const each of opens.kind === 'continue' && canJoin ? runs : [])
     if (!run && each.cwd === cwd && ((await statusOf(each))?.isUnseen || !id)) run = each;
