@@ -4,7 +4,7 @@ const ROWS = [
   ['launch'],
   ['supervisor', 'mcp', 'export'],
   ['retention'],
-  ['compaction', 'handoff', 'keep-going'],
+  ['compaction', 'handoff', 'keep-going', 'replica'],
   ['transcripts', 'subagents', 'tasks'],
   ['feature'],
   ['protocol'],

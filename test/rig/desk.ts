@@ -19,6 +19,7 @@ import { readJournal } from '../../src/store/journal.ts';
 import { sessionFolder } from '../../src/store/session-folder.ts';
 import { ifExistsSync } from '../../src/system/errors.ts';
 import { inOrder, startModel } from './model.ts';
+import { NO_AWS } from './no-aws.ts';
 import { CLAUDE_SAFE, CURRENT, pinnedClaude } from './pinned.ts';
 import { cameToRest, endProcesses, kill, processesWith } from './processes.ts';
 import { openTerminal } from './terminal.ts';
@@ -209,6 +210,7 @@ function scratchEnvironment({ root, home, tmp, bin, url }) {
     HTTPS_PROXY: url,
     https_proxy: url,
     NO_PROXY: '127.0.0.1',
+    ...NO_AWS,
   };
 }
 

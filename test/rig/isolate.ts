@@ -4,10 +4,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeEach } from 'vitest';
+import { NO_AWS } from './no-aws.ts';
 
 for (const name of Object.keys(process.env)) {
-  if (/^(CLAUDE|ANTHROPIC|XDG_)/.test(name)) delete process.env[name];
+  if (/^(CLAUDE|ANTHROPIC|XDG_|AWS_)/.test(name)) delete process.env[name];
 }
+Object.assign(process.env, NO_AWS);
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'homes-')));
 const moveHome = () => {
