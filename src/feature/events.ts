@@ -70,7 +70,7 @@ export class EventBus {
   async emit<Name extends keyof Events>(name: Name, event: Events[Name]): Promise<void> {
     await Promise.all(
       this.features.flatMap(({ protects, listeners: { [name]: listen } }) =>
-        listen ? this.messages.guard(protects, () => (listen as (event: Events[Name]) => unknown)(event)) : [],
+        listen ? this.messages.guard(protects, () => (listen as (event: Events[Name]) => unknown)(event), name) : [],
       ),
     );
   }

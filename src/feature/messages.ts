@@ -1,29 +1,33 @@
-import { explain } from '../system/errors.ts';
 import type { Logger } from '../system/log.ts';
 import { printable } from '../system/text/plain.ts';
+import { Faults } from './faults.ts';
 
 /** What waits to be said to the user and to the agent. Claude Code owns the screen, so nothing is printed in mid-run. */
 export class Messages {
   /** Shows a line inside Claude Code at once, where that is possible. */
   show: (line: string) => boolean = () => false;
-  /** What is not protected at this moment, and why. */
-  readonly faults = new Map<string, string>();
+  private readonly openFaults: Faults;
   private readonly pending = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
   private readonly forUser: string[] = [];
   private readonly forAgent: string[] = [];
   private readonly forExit: string[] = [];
 
-  constructor(private readonly log: Logger) {}
+  constructor(private readonly log: Logger) {
+    this.openFaults = new Faults(log, (line) => this.say(line));
+  }
+
+  /** What is not protected at this moment, and why. */
+  get faults(): Map<string, string> {
+    return this.openFaults.reasons;
+  }
 
   /** Says a thing once. `alsoAtExit` is for advice that can be followed only after Claude Code has ended. */
   tell(text: string, { key = text, alsoAtExit = false } = {}): void {
     if (this.said.has(key)) return;
     this.said.add(key);
-    this.log.warn(text);
-    const line = printable(text);
-    if (alsoAtExit) this.forExit.push(line);
-    if (!this.show(line)) this.forUser.push(line);
+    this.say(text);
+    if (alsoAtExit) this.tellAtExit(text);
   }
 
   tellAtExit(text: string): void {
@@ -34,12 +38,17 @@ export class Messages {
     this.forAgent.push(text);
   }
 
-  /** Runs `work`. If it fails, the user hears once what is not protected, and the run goes on. */
-  async guard<T>(what: string, work: () => Promise<T> | T): Promise<T | undefined> {
+  /**
+   * Runs `work`. If it fails, the user hears once that `what` is not protected, and the run goes on. The fault is
+   * withdrawn when the same work succeeds later. Work is known by its code, so a wrapper around others' work gives a `name`.
+   */
+  async guard<T>(what: string, work: () => Promise<T> | T, name = String(work)): Promise<T | undefined> {
     try {
-      return await work();
+      const result = await work();
+      this.openFaults.noteSuccess(what, name);
+      return result;
     } catch (error) {
-      this.fault(what, error);
+      this.openFaults.noteFailure(what, name, error);
       return undefined;
     }
   }
@@ -54,21 +63,14 @@ export class Messages {
     while (this.pending.size > 0) await Promise.all(this.pending);
   }
 
+  /** Reports a fault that was met outside `guard`. It stays until `recovered` is called. */
   fault(what: string, error: unknown): void {
-    const reason = explain(error);
-    const isRepeat = withoutNumbers(this.faults.get(what)) === withoutNumbers(reason);
-    this.faults.set(what, reason);
-    this.tell(`Not protected: ${what}. ${reason}`, { key: `fault in ${what}` });
-    // A fault that lasts is met several times a second, and may be the log's own.
-    if (!isRepeat) this.log.error({ err: error }, `fault in ${what}`);
+    this.openFaults.noteFailure(what, 'reported', error);
   }
 
-  /** After a fault in `what`, says that it is over, and lets the next one be told. */
+  /** Withdraws every fault in `what` at once, for a caller that has proof that all of it works again. */
   recovered(what: string): void {
-    if (!this.faults.delete(what)) return;
-    this.said.delete(`fault in ${what}`);
-    this.said.delete(`recovery of ${what}`);
-    this.tell(`Protected again: ${what}.`, { key: `recovery of ${what}` });
+    this.openFaults.clear(what);
   }
 
   takeForUser(): string[] {
@@ -82,9 +84,10 @@ export class Messages {
   takeForExit(): string[] {
     return [...new Set([...this.takeForUser(), ...this.forExit.splice(0)])];
   }
-}
 
-/** Each try at a write names a temporary file with another number. */
-function withoutNumbers(reason: string | undefined): string | undefined {
-  return reason?.replace(/\d+/g, '');
+  private say(text: string): void {
+    this.log.warn(text);
+    const line = printable(text);
+    if (!this.show(line)) this.forUser.push(line);
+  }
 }

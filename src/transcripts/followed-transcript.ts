@@ -132,10 +132,10 @@ export class FollowedTranscript implements LiveTranscript {
     for (const stop of this.stops) stop();
     // The last lines may name a plan.
     await this.catchUp(POLL_MS);
-    await this.snapshot('session-end');
+    const { messages, folder } = this.options;
+    if (await this.snapshot('session-end')) messages.recovered(TRANSCRIPT);
     await this.mirror.close();
     this.isClosed = true;
-    const { messages, folder } = this.options;
     const fault = messages.faults.get(TRANSCRIPT);
     if (fault && this.exists)
       messages.tellAtExit(

@@ -5,12 +5,64 @@ import { EventBus } from '../../src/feature/events.ts';
 import { Messages } from '../../src/feature/messages.ts';
 import { Hooks } from '../../src/supervisor/hooks.ts';
 
-it('tells of a fault once, and logs each different one', () => {
+const fail = (reason) => () => {
+  if (reason) throw new Error(reason);
+};
+
+function quietMessages() {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  return new Messages({ warn() {}, error() {} });
+}
+
+it('tells of each different fault once, and logs it', () => {
   const log = { warn: vi.fn(), error: vi.fn() };
   const messages = new Messages(log);
   for (const reason of ['one', 'one', 'two']) messages.fault('a part', new Error(reason));
-  expect(messages.takeForUser()).toEqual(['Not protected: a part. one']);
+  expect(messages.takeForUser()).toEqual(['Not protected: a part. one', 'Not protected: a part. two']);
   expect(log.error.mock.calls.map(([{ err }]) => err.message)).toEqual(['one', 'two']);
+});
+
+it('withdraws a fault once the work that failed has succeeded, and tells if it comes back', async () => {
+  const messages = quietMessages();
+  await messages.guard('a part', fail('full'));
+  await messages.guard('a part', fail());
+  await vi.runAllTimersAsync();
+  expect([...messages.faults]).toEqual([]);
+  await messages.guard('a part', fail('full'));
+  expect(messages.takeForUser()).toEqual([
+    'Not protected: a part. full',
+    'Protected again: a part.',
+    'Not protected: a part. full',
+  ]);
+});
+
+it('keeps a fault while only other work of the same feature succeeds', async () => {
+  const messages = quietMessages();
+  const events = new EventBus(messages);
+  let reason = 'full';
+  events.on('a part', { left: () => fail(reason)(), entered() {} });
+  await events.emit('left', {});
+  await events.emit('entered', {});
+  await messages.guard('a part', () => {});
+  await vi.runAllTimersAsync();
+  expect([...messages.faults]).toEqual([['a part', 'full']]);
+  reason = undefined;
+  await events.emit('left', {});
+  await vi.runAllTimersAsync();
+  expect([...messages.faults]).toEqual([]);
+});
+
+it('soon stops announcing a fault that keeps coming and going', async () => {
+  const messages = quietMessages();
+  for (let round = 0; round < 100; round++) {
+    await messages.guard('a part', fail('full'));
+    await messages.guard('a part', fail());
+    await vi.advanceTimersByTimeAsync(5000);
+  }
+  await messages.guard('a part', fail('full'));
+  expect(messages.takeForUser()).toHaveLength(3);
+  expect(messages.faults.has('a part')).toBe(true);
 });
 
 it('logs a lasting fault once, though each try names another temporary file', () => {
