@@ -1,12 +1,12 @@
 import type { Digest, Quote } from '../claude/transcript/digest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { partsUpTo } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
+import { workUpTo } from '../store/work.ts';
 
 /** A clear that the agent asked for, or a move to the background, is no break in the work, so what came before counts. */
 export async function withEarlierParts(folder: SessionFolder, digest: Digest): Promise<Digest> {
   let whole = digest;
-  for (const earlier of (await partsUpTo(folder)).slice(1)) {
+  for (const earlier of (await workUpTo(folder)).parts.toReversed().slice(1)) {
     const before = await digestOfSession(earlier);
     whole = {
       ...whole,

@@ -4,8 +4,9 @@ import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
-import { partsUpTo, sessionsAround } from '../store/sessions.ts';
+import { sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
+import { workUpTo } from '../store/work.ts';
 import { renderBrief } from './brief.ts';
 import { observe } from './observe.ts';
 import { describeOpenWork, unfinishedWork } from './unfinished.ts';
@@ -40,7 +41,7 @@ export async function whereWasI(
   const open = await unfinishedWork(sessions, own.workDir ?? cwd);
   const isCurrent = ({ folder }: { folder: SessionFolder }): boolean => folder.sessionId === current.sessionId;
   const isUnderWay =
-    own.compactions > 0 || own.todos.length > 0 || open.some(isCurrent) || (await partsUpTo(current)).length > 1;
+    own.compactions > 0 || own.todos.length > 0 || open.some(isCurrent) || (await workUpTo(current)).parts.length > 1;
   const folder = isUnderWay
     ? current
     : (open[0]?.folder ??

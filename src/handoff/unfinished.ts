@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { readHeadline } from '../store/derived-files.ts';
-import { previousPartOf } from '../store/manifest.ts';
+import { readHeadline } from '../store/headline.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
+import { previousPartOf } from '../store/work.ts';
 import { branchIn } from '../system/fs/repository.ts';
 import { formatAge } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';

@@ -5,18 +5,12 @@ import type { TranscriptFile } from '../claude/transcript/files.ts';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { firstMessageIn } from '../claude/transcript/steps.ts';
 import type { Settings } from '../settings/schema.ts';
-import { previousPartOf, readManifest } from '../store/manifest.ts';
+import { readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
-import {
-  findSavedSession,
-  folderFor,
-  lastPartOf,
-  listSavedSessions,
-  partsUpTo,
-  type SavedSession,
-} from '../store/sessions.ts';
+import { listSavedSessions, type SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
+import { latestPartOf, workUpTo } from '../store/work.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
@@ -29,6 +23,8 @@ export type FoundSession = {
   folder: SessionFolder;
   /** Its folders, the most recently active first; none for a session that never ran under us. */
   saved: SavedSession[];
+  /** `saved`, followed by the backups that it had under the ids from before each move to the background. */
+  savedWithMoves: SavedSession[];
   /** Claude Code's own file, if it or its side folder is there. */
   transcriptPath: string | undefined;
 };
@@ -49,12 +45,16 @@ export async function findSession(
   const all = await listSavedSessions(backupDir);
   const prefix = path ? basename(path) : wanted || process.env.CLAUDE_SESSION_ID;
   const named = prefix ? await matchPrefix(prefix, all) : await latestIn(context.cwd, all);
-  const id = isExact || path ? named : lastPartOf(named, all, (manifest) => manifest.movedFrom);
-  const saved = all.filter(({ folder }) => folder.sessionId === id && (!path || folder.path === path));
+  const folderOf = (sessionId: string): SessionFolder =>
+    (!path && all.find((each) => each.folder.sessionId === sessionId)?.folder) || sessionFolder(backupDir, sessionId);
+  const folder = isExact || path ? folderOf(named) : await latestPartOf(folderOf(named), 'moves', all);
+  const id = folder.sessionId;
+  const saved = all.filter((each) => each.folder.sessionId === id && (!path || each.folder.path === path));
   const problem = saved.find((each) => each.problem?.code === 'NEWER_FORMAT')?.problem;
   if (problem) throw problem;
   const transcriptPath = (await findTranscript(id))?.path;
-  return { id, folder: saved[0]?.folder ?? sessionFolder(backupDir, id), saved, transcriptPath };
+  const beforeMoves = (await workUpTo(folder, 'moves')).saved.filter((each) => each.folder.sessionId !== id);
+  return { id, folder, saved, savedWithMoves: [...saved, ...beforeMoves], transcriptPath };
 }
 
 /** As `findSession`, for commands that need a backup to work on. */
@@ -78,7 +78,7 @@ export async function findWrittenSession(
 ): Promise<FoundSession> {
   const latest = await findSession(wanted, context, { isExact });
   if (isExact || !latest.saved[0]?.manifest?.movedFrom) return latest;
-  for (const { folder } of await withMovedParts(latest)) {
+  for (const { folder } of latest.savedWithMoves) {
     if (!(await hasMessages(folder))) continue;
     return folder.sessionId === latest.id ? latest : findSession(folder.sessionId, context, { isExact: true });
   }
@@ -87,21 +87,10 @@ export async function findWrittenSession(
 
 /** The folders of the whole piece of work that a session is part of, oldest first. */
 export async function findWork(wanted: string | undefined, context: Where): Promise<SessionFolder[]> {
-  const { id, folder } = await findSession(wanted, context);
-  const all = wanted?.includes('/') ? [] : await listSavedSessions((await context.settings()).backupDir);
-  const last = lastPartOf(id, all, previousPartOf);
-  return (await partsUpTo(last === id ? folder : await folderFor(folder.backupDir, last))).reverse();
-}
-
-/** A session's folders, with those of the sessions that were moved into it. */
-export async function withMovedParts({ folder, saved }: FoundSession): Promise<SavedSession[]> {
-  const all = [...saved];
-  for (let from = saved[0]?.manifest?.movedFrom; from && !all.some((each) => each.folder.sessionId === from); ) {
-    const earlier = await findSavedSession(folder.backupDir, from);
-    all.push(...earlier);
-    from = earlier[0]?.manifest?.movedFrom;
-  }
-  return all;
+  const { folder } = await findSession(wanted, context);
+  const isCopy = wanted?.includes('/');
+  const all = isCopy ? [] : await listSavedSessions((await context.settings()).backupDir);
+  return (await workUpTo(isCopy ? folder : await latestPartOf(folder, 'work', all))).parts;
 }
 
 /** For a `restore` that names no session: the latest here that has lost something, else the one that `--continue` opens. */

@@ -5,16 +5,16 @@ import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { isSessionName } from '../claude/transcript/names.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
-import type { SessionFolder } from '../store/session-folder.ts';
-import { findSavedSession, listSessionFolders } from '../store/sessions.ts';
+import { folderFor, listSessionFolders } from '../store/sessions.ts';
+import { latestPartOf, workUpTo } from '../store/work.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { count } from '../system/text/format.ts';
 import { hasMessages, recentSessions } from '../transcripts/recent-sessions.ts';
 
-/** Shorter ones are more likely words for the picker to search. */
+/** Fewer than four hex digits are more likely a word for Claude Code's picker to search for. */
 const START_OF_AN_ID = /^[0-9a-f]{4}[0-9a-f-]*$/i;
 
-/** The arguments with the whole id of the session that `--resume` means. */
+/** Claude Code accepts only a whole id after `--resume`, so this replaces the start of an id by the whole one. */
 export async function withWholeId(args: string[], flags: Partial<Settings>): Promise<string[]> {
   const target = resumeTarget(args);
   if (!target || !START_OF_AN_ID.test(target.value)) return args;
@@ -40,13 +40,11 @@ export async function withWholeId(args: string[], flags: Partial<Settings>): Pro
   return target.replaced(await afterMoves(backupDir, match));
 }
 
-/** Of the ids that moves have given this session, the latest that can be resumed. */
+/** A session gets a new id when it moves to the background. This gives the latest of its ids that can be resumed. */
 async function afterMoves(backupDir: string, sessionId: string): Promise<string> {
-  const later = await partsBy('movedTo', backupDir, sessionId);
-  const earlier = await partsBy('movedFrom', backupDir, sessionId);
-  const parts = [...later.toReversed(), ...earlier.slice(1)];
+  const { parts } = await workUpTo(await latestPartOf(await folderFor(backupDir, sessionId), 'moves'), 'moves');
   try {
-    for (const folder of parts.length > 1 ? parts : [])
+    for (const folder of parts.length > 1 ? parts.toReversed() : [])
       if ((await processWithSession(folder.sessionId)) || (await hasMessages(folder))) return folder.sessionId;
   } catch (error) {
     // A backup that we cannot read must not stop the resume that was asked for.
@@ -55,19 +53,7 @@ async function afterMoves(backupDir: string, sessionId: string): Promise<string>
   return sessionId;
 }
 
-/** The session's folder, then those that `link` leads to. */
-async function partsBy(link: 'movedTo' | 'movedFrom', backupDir: string, sessionId: string): Promise<SessionFolder[]> {
-  const parts: SessionFolder[] = [];
-  const ids = new Set([sessionId]);
-  for (const id of ids) {
-    const [saved] = await findSavedSession(backupDir, id);
-    if (saved) parts.push(saved.folder);
-    ids.add(saved?.manifest?.[link] ?? id);
-  }
-  return parts;
-}
-
-/** What to say before Claude Code's picker opens. */
+/** Claude Code's picker lists only the transcripts that it still has. This gives the notice about the others. */
 export async function missingFromPicker(backupDir: string, cwd: string): Promise<string[]> {
   const missing = (await recentSessions(backupDir, cwd)).filter(({ path }) => !path).length;
   const them = missing === 1 ? 'it' : 'them';

@@ -5,8 +5,9 @@ import { withEarlierParts } from '../handoff/earlier-parts.ts';
 import { ALL_SAID, describeUtterance, quoteWithin } from '../handoff/said.ts';
 import { briefOf } from '../handoff/saved-brief.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { lineageOf, sessionsAround } from '../store/sessions.ts';
+import { sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
+import { workUpTo } from '../store/work.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { count } from '../system/text/format.ts';
 import { head } from '../system/text/plain.ts';
@@ -31,7 +32,7 @@ const HEADING = 'Recalled from the saved history:';
 /** Searches this session with those that it came from, and then the project's others. In each group the best come first. */
 export async function recall({ folder, cwd, anchor, signal }: ToolContext, typed: string): Promise<string> {
   const query = createQuery(typed, { around: AROUND });
-  const lineage = await lineageOf(folder);
+  const lineage = (await workUpTo(folder, 'all')).parts.toReversed();
   const others = (await sessionsAround(folder.backupDir, cwd))
     .map((session) => session.folder)
     .filter(({ sessionId }) => !lineage.some((own) => own.sessionId === sessionId));
@@ -74,7 +75,7 @@ export async function recallAt(context: ToolContext, at: string): Promise<string
       : part;
   };
   const all = [
-    ...(await lineageOf(folder)),
+    ...(await workUpTo(folder, 'all')).parts.toReversed(),
     ...(await sessionsAround(folder.backupDir, cwd)).map((session) => session.folder),
   ];
   for (const each of all.filter(({ sessionId }) => sessionId.startsWith(prefix ?? ''))) {

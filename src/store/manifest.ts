@@ -81,8 +81,3 @@ export async function updateManifest(
     return manifest;
   });
 }
-
-/** The session whose work this one goes on with, if any. */
-export function previousPartOf(manifest: Manifest | undefined): string | undefined {
-  return manifest?.movedFrom ?? (manifest?.clearedByAgent ? manifest.clearedFrom : undefined);
-}

@@ -6,7 +6,7 @@ import { hasCode, ifReadable, type SafeError } from '../system/errors.ts';
 import { compareText } from '../system/text/plain.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
-import { type Manifest, previousPartOf, readManifest } from './manifest.ts';
+import { type Manifest, readManifest } from './manifest.ts';
 import { type SessionFolder, sessionFolder } from './session-folder.ts';
 
 /** Well below the 256 descriptors that macOS allows by default. */
@@ -34,30 +34,6 @@ export async function findSavedSession(backupDir: string, sessionId: string): Pr
 export async function folderFor(backupDir: string, sessionId: string): Promise<SessionFolder> {
   const [saved] = await findSavedSession(backupDir, sessionId);
   return saved?.folder ?? sessionFolder(backupDir, sessionId);
-}
-
-/** This session's folder, then those of the sessions that clears and moves turned into it, the latest first. */
-export function lineageOf(folder: SessionFolder): Promise<SessionFolder[]> {
-  return followBack(folder, (manifest) => manifest?.movedFrom ?? manifest?.clearedFrom);
-}
-
-/** The same, as far back as it is one piece of work. */
-export function partsUpTo(folder: SessionFolder): Promise<SessionFolder[]> {
-  return followBack(folder, previousPartOf);
-}
-
-async function followBack(
-  folder: SessionFolder,
-  previousOf: (manifest: Manifest | undefined) => string | undefined,
-): Promise<SessionFolder[]> {
-  const lineage = [folder];
-  let previousId = previousOf(await readManifest(folder));
-  while (previousId && isSessionId(previousId) && !lineage.some(({ sessionId }) => sessionId === previousId)) {
-    const [previous] = await findSavedSession(folder.backupDir, previousId);
-    if (previous) lineage.push(previous.folder);
-    previousId = previousOf(previous?.manifest);
-  }
-  return lineage;
 }
 
 /** The sessions of the project that `cwd` is in, the most recently active first. */
@@ -104,18 +80,4 @@ async function describeFolder(folder: SessionFolder): Promise<SavedSession[]> {
     const isOurs = hasCode(error, 'NEWER_FORMAT') || existsSync(folder.transcript);
     return isOurs ? [{ folder, problem: error as SafeError }] : [];
   }
-}
-
-/** The session that `sessionId` has become, by the links that `previousOf` gives. */
-export function lastPartOf(
-  sessionId: string,
-  sessions: SavedSession[],
-  previousOf: (manifest: Manifest) => string | undefined,
-): string {
-  const next = new Map(
-    sessions.toReversed().map(({ folder, manifest }) => [manifest && previousOf(manifest), folder.sessionId]),
-  );
-  const passed = new Set([sessionId]);
-  for (const id of passed) passed.add(next.get(id) ?? id);
-  return [...passed].at(-1) ?? sessionId;
 }

@@ -3,7 +3,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
-import type { Place } from '../claude/transcript/conversation.ts';
+import type { ConversationState, Place } from '../claude/transcript/conversation.ts';
 import { Conversation } from '../claude/transcript/conversation.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
@@ -11,16 +11,19 @@ import { joinAsTheyStand } from '../claude/transcript/join.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import { readStep } from '../claude/transcript/steps.ts';
 import { ifExists } from '../system/errors.ts';
+import { type Cache, cacheFile } from '../system/fs/cache.ts';
 import { readLines } from '../system/fs/lines.ts';
 import { endOfWholeLines, readRange, withFile } from '../system/fs/ranges.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
-import { readConversationCache, writeConversationCache } from './derived-files.ts';
 import type { SessionFolder } from './session-folder.ts';
 import { currentLineage, pathsOf, readIndex } from './transcript-index.ts';
 
 /** The bytes before the offset whose checksum tells that the file is still the one we were reading. */
 const TAIL_BYTES = 512;
 const NOTHING_READ: Place = [0, 0, 0];
+
+/** Raise it whenever a transcript would be read differently, so that no cache of another release is believed. */
+const READING = 4;
 
 type Listener = (step: Step) => void;
 
@@ -46,7 +49,7 @@ export class TranscriptReader {
   }
 
   static async load(folder: SessionFolder): Promise<TranscriptReader> {
-    const cached = await readConversationCache(folder);
+    const cached = cacheOf(folder).read();
     return new TranscriptReader(folder, new Conversation(cached?.conversation), cached?.tail ?? NOTHING_READ, !cached);
   }
 
@@ -74,9 +77,9 @@ export class TranscriptReader {
   }
 
   save(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.inTurn(() => {
       if (this.isSaved) return;
-      await writeConversationCache(this.folder, { tail: this.tail, conversation: this.conversation.state });
+      cacheOf(this.folder).write({ tail: this.tail, conversation: this.conversation.state });
       this.savedTail = this.tail;
     });
   }
@@ -113,6 +116,10 @@ export class TranscriptReader {
     }
     this.tail = [end - tail.length, tail.length, crc32(tail)];
   }
+}
+
+function cacheOf(folder: SessionFolder): Cache<{ tail: Place; conversation: ConversationState }> {
+  return cacheFile('conversation', READING, folder.transcript);
 }
 
 // Synchronous, since there may be thousands of short reads.

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type ManifestTask, readManifest, updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { lineageOf } from '../store/sessions.ts';
+import { workUpTo } from '../store/work.ts';
 import { ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
 import { type Report, renderReport, reportFileName } from './report.ts';
@@ -57,7 +57,7 @@ function isPoorer(report: Report, saved: ManifestTask): boolean {
 /** The reports of a session and of those that clears turned into it, oldest first. */
 export async function listSavedReports(folder: SessionFolder): Promise<SavedReport[]> {
   const byId = new Map<string, SavedReport>();
-  for (const each of (await lineageOf(folder)).toReversed()) {
+  for (const each of (await workUpTo(folder, 'all')).parts) {
     for (const task of (await readManifest(each))?.tasks ?? []) {
       if (task.reportCount >= (byId.get(task.taskId)?.reportCount ?? 0))
         byId.set(task.taskId, { ...task, path: join(each.path, task.backupFile) });

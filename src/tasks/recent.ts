@@ -1,4 +1,4 @@
-import { cacheFile } from '../store/cache.ts';
+import { cacheFile } from '../system/fs/cache.ts';
 import { compareText } from '../system/text/plain.ts';
 import type { Task } from './registry.ts';
 import { listTaskKeys, listTasks, readTasks } from './registry.ts';

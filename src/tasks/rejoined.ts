@@ -4,7 +4,7 @@ import { correctTaskNotices, formatTaskNotice, parseTaskNotices } from '../claud
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
-import { partsUpTo } from '../store/sessions.ts';
+import { workUpTo } from '../store/work.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { repeat } from '../system/time.ts';
@@ -62,7 +62,7 @@ export class RejoinedCommands {
   }
 
   private async enter(session: Session): Promise<void> {
-    const parts = new Set((await partsUpTo(session.folder)).map(({ sessionId }) => sessionId));
+    const parts = new Set((await workUpTo(session.folder)).parts.map(({ sessionId }) => sessionId));
     // Another terminal on this session hears of its commands from its own Claude Code.
     const isShared = (await liveRuns(session.id)).some(({ runId }) => runId !== this.run.id);
     this.session = session;

@@ -1,6 +1,6 @@
 import type { Digest } from '../claude/transcript/digest.ts';
 import { listLooseAgentFiles } from '../claude/transcript/side-files.ts';
-import { writeHeadline } from '../store/derived-files.ts';
+import { writeHeadline } from '../store/headline.ts';
 import { type Manifest, updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, Snapshot } from '../store/transcript-index.ts';

@@ -1,9 +1,10 @@
 import { openSessions } from '../claude/cli/open-sessions.ts';
 import { transcriptPaths } from '../claude/transcript/files.ts';
-import { cacheFile } from '../store/cache.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SavedSession } from '../store/sessions.ts';
-import { describeFolders, listSessionFolders, partsUpTo } from '../store/sessions.ts';
+import { describeFolders, listSessionFolders } from '../store/sessions.ts';
+import { workUpTo } from '../store/work.ts';
+import { cacheFile } from '../system/fs/cache.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { compareText } from '../system/text/plain.ts';
 import type { SessionSummary } from './summary.ts';
@@ -47,24 +48,18 @@ export async function summariseAll(backupDir: string): Promise<SessionSummary[]>
     }
   }
   if (hasChanged && folders.length >= MANY_SESSIONS) cache.write(now);
-  return joinAll(Object.values(now).map(({ summary }) => summary)).sort((a, b) =>
-    compareText(b.activeAt ?? '', a.activeAt ?? ''),
-  );
-}
-
-/** Each summary names the part before its own. */
-function joinAll(summaries: SessionSummary[]): SessionSummary[] {
-  const byId = new Map(summaries.map((summary) => [summary.sessionId, summary]));
-  const previousOf = ({ parts }: SessionSummary): SessionSummary | undefined => byId.get(parts.at(-2) ?? '');
-  const continued = new Set(summaries.map((summary) => previousOf(summary)?.sessionId));
-  // A part that the user has resumed is a piece of work again.
-  return summaries
-    .filter(({ sessionId, live }) => live || !continued.has(sessionId))
-    .map((last) => {
-      const parts: [SessionSummary, ...SessionSummary[]] = [last];
-      for (let part = previousOf(last); part && !parts.includes(part); part = previousOf(part)) parts.unshift(part);
-      return parts.length > 1 ? joinParts(parts) : last;
-    });
+  const summaries = new Map(Object.values(now).map(({ summary }) => [summary.sessionId, summary]));
+  const continued = new Set([...summaries.values()].map(({ parts }) => parts.at(-2)));
+  const rows: SessionSummary[] = [];
+  for (const folder of new Map(folders.map((each) => [each.path, each])).values()) {
+    const last = now[folder.path]?.summary;
+    // A part that the user has resumed is a piece of work again.
+    if (!last || (continued.has(last.sessionId) && !last.live)) continue;
+    const earlier = last.parts.length > 1 ? (await workUpTo(folder)).parts.slice(0, -1) : [];
+    const [first, ...others] = earlier.flatMap(({ sessionId }) => summaries.get(sessionId) ?? []);
+    rows.push(first ? joinParts([first, ...others, last]) : last);
+  }
+  return rows.sort((a, b) => compareText(b.activeAt ?? '', a.activeAt ?? ''));
 }
 
 /** The summary of the work that goes on in `session`. */
@@ -77,7 +72,7 @@ export async function summariseWork(session: SavedSession): Promise<SessionSumma
       open.get(each.folder.sessionId),
     );
   const parts: [SessionSummary, ...SessionSummary[]] = [await of(session)];
-  for (const folder of session.manifest ? (await partsUpTo(session.folder)).slice(1) : [])
+  for (const folder of (await workUpTo(session.folder)).parts.toReversed().slice(1))
     for (const earlier of await describeFolders([folder])) parts.unshift(await of(earlier));
   return joinParts(parts);
 }

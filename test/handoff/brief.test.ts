@@ -10,7 +10,7 @@ import { noticeOfUnfinishedWork } from '../../src/handoff/unfinished.ts';
 import { findSession } from '../../src/launch/find-session.ts';
 import { recall, recallAt } from '../../src/mcp/recall.ts';
 import { loadSettings } from '../../src/settings/load.ts';
-import { readHeadline } from '../../src/store/derived-files.ts';
+import { readHeadline } from '../../src/store/headline.ts';
 import { digestOfSession } from '../../src/store/transcript-reader.ts';
 import { recoverReports } from '../../src/subagents/recover.ts';
 import { backUp } from '../../src/transcripts/backup.ts';

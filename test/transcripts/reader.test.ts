@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
 import { abridge } from '../../src/claude/transcript/abridge.ts';
@@ -40,6 +40,7 @@ it('reads no line twice: not in a later run, nor after a rewrite', async () => {
   append(rows[0], rows[1]);
   const first = await TranscriptReader.load(folder);
   await first.read(path);
+  mkdirSync(folder.transcript, { recursive: true });
   await first.save();
 
   const listener = vi.fn();

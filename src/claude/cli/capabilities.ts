@@ -1,16 +1,18 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ifExistsSync } from '../../system/errors.ts';
+import { type Cache, cacheFile } from '../../system/fs/cache.ts';
+import { statIfExists } from '../../system/fs/stamp.ts';
+import { shortHash } from '../../system/text/hash.ts';
 import { versionHas } from '../versions.ts';
-import { recallAbout, rememberAbout } from './memory.ts';
 
 /** The oldest version takes a second to answer anything, and a loaded machine several. */
 const ASKING_MS = 15_000;
 
 /** Behind a version manager's shim it is asked for once in each folder, since those choose by folder. */
 export async function versionOf({ file, env }: Command): Promise<string | undefined> {
-  const known = installedVersion(file) ?? recallAbout(file, versionQuestion());
-  if (typeof known === 'string') return known || undefined;
+  const known = installedVersion(file) ?? knownVersion(file).read();
+  if (known !== undefined) return known || undefined;
   const version = await askVersion({ file, env });
   await rememberVersion(file, version ?? '');
   return version;
@@ -21,26 +23,26 @@ export async function askVersion(command: Command): Promise<string | undefined> 
 }
 
 export async function rememberVersion(program: string, version: string): Promise<void> {
-  if (existsSync(program) && !installedVersion(program)) await rememberAbout(program, versionQuestion(), version);
+  if (existsSync(program) && !installedVersion(program)) knownVersion(program).write(version);
 }
 
 /** Whether to rely on the in-process module. What happened last time with this very program outranks its version. */
 export function expectsModule(program: string, version: string | undefined): boolean {
-  return versionHas(version, 'moduleToolEvents') && recallAbout(program, `module of ${version}`) !== false;
+  return versionHas(version, 'moduleToolEvents') && knownAbout(program, `module of ${version}`).read() !== false;
 }
 
 export async function rememberModule(program: string, version: string | undefined, didLoad: boolean): Promise<void> {
-  if (versionHas(version, 'moduleToolEvents')) await rememberAbout(program, `module of ${version}`, didLoad);
+  if (versionHas(version, 'moduleToolEvents')) knownAbout(program, `module of ${version}`).write(didLoad);
 }
 
 /** Lets Claude Code say whether these words name a command of its own: then they get other help than a prompt would. */
 export async function namesCommand(command: Command, version: string | undefined, words: string[]): Promise<boolean> {
-  const question = `command of ${version} ${JSON.stringify(words)}`;
-  const known = recallAbout(command.file, question);
-  if (typeof known === 'boolean') return known;
+  const cache = knownAbout<boolean>(command.file, `command of ${version} ${JSON.stringify(words)}`);
+  const known = cache.read();
+  if (known !== undefined) return known;
   const help = await outputOf(command, [...words, '--help']);
   const isCommand = help.trim() !== '' && !/^Usage: \S+ \[options\].*\[prompt\]/m.test(help);
-  if (help) await rememberAbout(command.file, question, isCommand);
+  if (help) cache.write(isCommand);
   return isCommand;
 }
 
@@ -52,8 +54,14 @@ async function outputOf({ file, env }: Command, args: string[]): Promise<string>
   return stdout + stderr;
 }
 
-function versionQuestion(): string {
-  return `version in ${process.cwd()}`;
+function knownVersion(program: string): Cache<string> {
+  return knownAbout(program, `version in ${process.cwd()}`);
+}
+
+/** One answer that we have learnt about an installed `claude`. It is forgotten when the program changes. */
+function knownAbout<T>(program: string, question: string): Cache<T> {
+  const identity = [ifExistsSync(() => realpathSync(program)), statIfExists(program)?.mtimeMs];
+  return cacheFile(`program-${shortHash([...identity, question].join('\n'), 20)}`, 1);
 }
 
 /** Reads the version from where the installers put it. Running `claude --version` would cost up to a second. */

@@ -1,5 +1,5 @@
 import parseDuration from 'parse-duration';
-import { findBackedUpSession, withMovedParts } from '../../launch/find-session.ts';
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import { expire, inactiveSince, pruneSessions, removeTasksOf } from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { usageError } from '../../system/errors.ts';
@@ -40,7 +40,7 @@ export const command = defineCommand({
     if (session || purged) {
       const saved = purged
         ? (await listSavedSessions((await context.settings()).backupDir)).filter(({ manifest }) => manifest?.purgedAt)
-        : await withMovedParts(await findBackedUpSession(session, context));
+        : (await findBackedUpSession(session, context)).savedWithMoves;
       const { removals, kept } = await pruneSessions(saved, { isDryRun, takesLastCopy: true });
       const tasks = purged
         ? await removeTasksOf(

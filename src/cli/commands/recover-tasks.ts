@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { findTranscript } from '../../claude/transcript/files.ts';
-import { findSession, withMovedParts } from '../../launch/find-session.ts';
+import { findSession } from '../../launch/find-session.ts';
 import { readManifest } from '../../store/manifest.ts';
 import type { SessionFolder } from '../../store/session-folder.ts';
 import { recoverReports } from '../../subagents/recover.ts';
@@ -34,7 +34,7 @@ export const command = defineCommand({
       .option('out', { type: 'string', requiresArg: true, describe: 'Write the reports to this folder' }),
   async run({ session, out }, context) {
     const found = await findSession(session, context);
-    const earlier = (await withMovedParts(found)).filter(({ folder }) => folder.sessionId !== found.id).reverse();
+    const earlier = found.savedWithMoves.filter(({ folder }) => folder.sessionId !== found.id).reverse();
     const byId = new Map<string, Recovered>();
     for (const { folder } of [...earlier, found])
       for (const report of await gather(folder, (await findTranscript(folder.sessionId))?.path))

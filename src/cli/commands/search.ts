@@ -1,4 +1,4 @@
-import { findBackedUpSession, withMovedParts } from '../../launch/find-session.ts';
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { explain, hasCode, usageError } from '../../system/errors.ts';
 import { formatAge } from '../../system/text/format.ts';
@@ -53,7 +53,7 @@ function commandToOpen({ sessionId, source, ref }: Pick<Hit, 'sessionId' | 'sour
 }
 
 async function* search(query: Query, wanted: string | undefined, context: CommandContext): AsyncGenerator<Hit> {
-  const one = wanted ? await withMovedParts(await findBackedUpSession(wanted, context)) : undefined;
+  const one = wanted ? (await findBackedUpSession(wanted, context)).savedWithMoves : undefined;
   const found = new Set<string>();
   for (const { folder } of one ?? (await listSavedSessions((await context.settings()).backupDir))) {
     try {

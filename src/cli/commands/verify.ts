@@ -1,4 +1,4 @@
-import { findBackedUpSession, withMovedParts } from '../../launch/find-session.ts';
+import { findBackedUpSession } from '../../launch/find-session.ts';
 import type { SavedSession } from '../../store/sessions.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { verifyReports } from '../../subagents/saved.ts';
@@ -21,7 +21,7 @@ export const command = defineCommand({
   async run({ session, all }, context) {
     const sessions = all
       ? await listSavedSessions((await context.settings()).backupDir)
-      : await withMovedParts(await findBackedUpSession(session, context));
+      : (await findBackedUpSession(session, context)).savedWithMoves;
     const verdicts: Verdict[] = [];
     for (const each of sessions) verdicts.push(await verify(each));
     return verdicts;

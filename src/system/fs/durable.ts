@@ -12,7 +12,7 @@ let serial = 0;
 
 /** Replaces `path` so that a crash or a power cut leaves the old content or the new, never a mix. */
 export async function writeDurably(path: string, content: Content): Promise<void> {
-  const temporary = join(dirname(path), `.claude-safe-${process.pid}-${++serial}.tmp`);
+  const temporary = temporaryBeside(path);
   try {
     const file = await open(temporary, 'w', PRIVATE_FILE);
     try {
@@ -27,6 +27,10 @@ export async function writeDurably(path: string, content: Content): Promise<void
     throw error;
   }
   await syncDir(dirname(path));
+}
+
+export function temporaryBeside(path: string): string {
+  return join(dirname(path), `.claude-safe-${process.pid}-${++serial}.tmp`);
 }
 
 /** Whether `name` is what a killed `writeDurably` leaves behind. */
