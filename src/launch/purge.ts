@@ -1,46 +1,62 @@
 import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
-import { loadSettings } from '../settings/load.ts';
+import { basename, dirname } from 'node:path';
+import { describePurge, type Holdings, hasPurged, readHoldings } from '../claude/cli/purge.ts';
+import { projectDirFor } from '../claude/transcript/files.ts';
+import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { updateManifest } from '../store/manifest.ts';
 import { listSavedSessions } from '../store/sessions.ts';
 import { explain } from '../system/errors.ts';
+import { isWithin } from '../system/fs/paths.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { count } from '../system/text/format.ts';
+import { shellQuote } from '../system/text/plain.ts';
 import { warn } from '../system/text/stdio.ts';
 import { passThrough } from './pass-through.ts';
 
-/** Runs Claude Code's `purge`, and marks the backups of what it deleted, so that we bring none of that back unasked. */
+/** Runs Claude Code's `purge`, and marks the backups of the purged sessions, so that we bring none back unasked. */
 export async function purge(args: string[], flags: Partial<Settings>): Promise<Exit> {
-  const before = await listTranscripts();
+  const before = await readHoldings();
   const exit = await passThrough(args, flags);
   try {
-    const left = new Set((await listTranscripts()).map(({ sessionId }) => sessionId));
-    const gone = before.filter(({ sessionId }) => !left.has(sessionId));
-    // With a project's folder go those of its sessions that only we still had.
-    const projects = new Set(gone.map(({ path }) => dirname(path)).filter((dir) => !existsSync(dir)));
-    let marked = 0;
-    for (const { folder, manifest } of gone.length > 0
-      ? await listSavedSessions((await loadSettings(flags)).backupDir)
-      : []) {
-      const isGone =
-        gone.some(({ sessionId }) => sessionId === folder.sessionId) ||
-        (manifest?.cwd && projects.has(projectDirFor(manifest.cwd)));
-      if (!manifest || !isGone || left.has(folder.sessionId)) continue;
-      await updateManifest(folder, (stored) => {
-        stored.purgedAt = new Date().toISOString();
-      });
-      marked++;
-    }
-    if (marked > 0)
-      warn(
-        `Our backups of ${count(marked, 'purged session')} remain, and will not be brought back unasked. To remove them: claude-safe prune --purged`,
-      );
+    await markPurged(args, (await loadSettings(flags)).backupDir, before);
   } catch (error) {
     warn(
       `Our backups remain, and could not be marked as purged; "claude-safe prune SESSION" removes one. ${explain(error)}`,
     );
   }
   return exit;
+}
+
+async function markPurged(args: string[], backupDir: string, before: Holdings): Promise<void> {
+  const after = await readHoldings();
+  const { target, isConfirmed } = describePurge(args);
+  let [marked, unconfirmed] = [0, 0];
+  for (const { folder, manifest } of await listSavedSessions(backupDir)) {
+    const { sessionId } = folder;
+    if (!manifest || after.sessionIds.has(sessionId)) continue;
+    // If Claude Code had swept the transcript before, only the session's folder can show that it was meant too.
+    const ranIn = manifest.purgedAt || isOfAnotherAccount(folder.backupDir) ? undefined : manifest.cwd;
+    const wasDeleted = before.sessionIds.has(sessionId) || (ranIn && hasPurged(ranIn, before, after));
+    // Of such a folder Claude Code had nothing left to delete, so it has asked the user no question.
+    const wasNamed = ranIn && target && isWithin(ranIn, target) && !existsSync(projectDirFor(ranIn));
+    if (wasDeleted || (wasNamed && isConfirmed)) {
+      await updateManifest(folder, (stored) => void Object.assign(stored, { purgedAt: new Date().toISOString() }));
+      marked++;
+    } else if (wasNamed) unconfirmed++;
+  }
+  if (marked > 0)
+    warn(
+      `Our backups of ${count(marked, 'purged session')} remain, and will not be brought back unasked. To remove them: claude-safe prune --purged`,
+    );
+  if (unconfirmed > 0)
+    warn(
+      `Only our backups still hold ${count(unconfirmed, 'session')}, which --continue would bring back. To prevent that: claude-safe purge ${target === '/' ? '--all' : shellQuote(target ?? '')} --yes`,
+    );
+}
+
+/** Each `CLAUDE_CONFIG_DIR` has a default backup dir inside it, and a purge concerns only the present one. */
+function isOfAnotherAccount(backupDir: string): boolean {
+  const own = defaultBackupDir();
+  return backupDir !== own && basename(backupDir) === basename(own) && existsSync(`${dirname(backupDir)}/projects`);
 }

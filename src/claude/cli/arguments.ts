@@ -91,6 +91,8 @@ export function describeInvocation(args: string[]): Invocation {
   const { flags, words, rest, lacksValue } = scan(args);
   const has = (...names: string[]): boolean => names.some((name) => flags.has(name));
   const print = has('-p', '--print');
+  // `project purge` is the older name of `purge`.
+  const command = args[0] === 'project' && args[1] === 'purge' ? 'purge' : args[0];
   const hasUnknownFlag = ![...flags.keys()].every(isKnownFlag);
   // The first plain word may be the value of a flag that we do not know. Under -p, newer versions take any for the prompt.
   const doubtful = (hasUnknownFlag ? words : words.slice(0, 1)).findLast((at) =>
@@ -98,8 +100,8 @@ export function describeInvocation(args: string[]): Invocation {
   );
   return {
     mode:
-      lacksValue || (SUBCOMMANDS.has(args[0] ?? '') && !print)
-        ? modeOfCommand(lacksValue ? undefined : args[0], has)
+      lacksValue || (SUBCOMMANDS.has(command ?? '') && !print)
+        ? modeOfCommand(lacksValue ? undefined : command, has)
         : readMode(has),
     doubtfulWords: doubtful === undefined ? undefined : [...args.slice(0, doubtful + 1), ...(print ? ['--print'] : [])],
     hasUnknownFlag,

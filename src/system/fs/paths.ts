@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 
@@ -24,6 +24,16 @@ export function configFile(): string {
 
 export function expandHome(path: string): string {
   return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(1)) : path;
+}
+
+/** The path with its links resolved, as a process sees its working folder. A path that does not exist stays as it is. */
+export function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
+}
+
+/** Whether `path` is `dir` or lies below it. */
+export function isWithin(path: string, dir: string): boolean {
+  return `${path}/`.startsWith(join(dir, '/'));
 }
 
 /** The short form of a path, for people. */
