@@ -63,9 +63,14 @@ export class Messages {
     while (this.pending.size > 0) await Promise.all(this.pending);
   }
 
-  /** Reports a fault that was met outside `guard`. It stays until `recovered` is called. */
+  /** Reports a fault that was met outside `guard`. It stays until `succeeded` or `recovered` is called. */
   fault(what: string, error: unknown): void {
     this.openFaults.noteFailure(what, 'reported', error);
+  }
+
+  /** The work whose failure was given to `fault` has now succeeded. */
+  succeeded(what: string): void {
+    this.openFaults.noteSuccess(what, 'reported');
   }
 
   /** Withdraws every fault in `what` at once, for a caller that has proof that all of it works again. */

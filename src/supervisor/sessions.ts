@@ -177,7 +177,11 @@ export class Sessions {
       await guard(async () => {
         // A folder of a newer format is left untouched.
         await readManifest(folder);
-        this.recording?.writeTo(folder.terminal, (error) => messages.fault('the recording', error));
+        this.recording?.writeTo(
+          folder.terminal,
+          (error) => messages.fault('the recording', error),
+          () => messages.succeeded('the recording'),
+        );
       });
       if (transcript.exists && (id !== run.sessionId || run.invocation.opens.kind === 'resume'))
         void transcript.snapshot('pre-resume');

@@ -90,7 +90,11 @@ function startRun({ facts, claude, files, notices = [] }: Assignment): Run {
   // Of a flag that it does not know, it would complain on Claude Code's screen.
   if (Number.parseInt(process.versions.node, 10) <= LAST_NODE_WITH_FLAG)
     setFlagsFromString('--semi-space-growth-factor=1');
-  const log = openLog(facts.settings.logLevel, (error) => messages.fault('our own log', error));
+  const log = openLog(
+    facts.settings.logLevel,
+    (error) => messages.fault('our own log', error),
+    () => messages.succeeded('our own log'),
+  );
   const messages = new Messages(log);
   log.info(
     { program: facts.program, version: facts.version, cwd: facts.cwd, node: process.version },

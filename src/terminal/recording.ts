@@ -16,7 +16,7 @@ const PARTS = 4;
 
 export type Recording = OutputTap & {
   /** Output waits in memory until the first call. A later call starts a new file. */
-  writeTo(dir: string, onFault: (error: unknown) => void): void;
+  writeTo(dir: string, onFault: (error: unknown) => void, onWritten?: () => void): void;
   close(): Promise<void>;
 };
 
@@ -33,7 +33,7 @@ export function createRecording(options: { format: 'cast' | 'log'; runId: string
   const partBytes = maxBytes / PARTS;
   const inTurn = pLimit(1);
   const decoder = new StringDecoder('utf8');
-  let target: { dir: string; onFault(error: unknown): void } | undefined;
+  let target: { dir: string; onFault(error: unknown): void; onWritten?(): void } | undefined;
   let events: Event[] = [];
   let backlog = 0;
   let dropped = 0;
@@ -61,7 +61,7 @@ export function createRecording(options: { format: 'cast' | 'log'; runId: string
     clearTimeout(timer);
     timer = undefined;
     if (!target) return Promise.resolve();
-    const { dir, onFault } = target;
+    const { dir, onFault, onWritten } = target;
     const batch =
       dropped > 0 ? [...events, { at: performance.now(), note: `${dropped} bytes were not recorded` }] : events;
     const taken = batch.reduce((sum, event) => sum + ('bytes' in event ? event.bytes : 0), 0);
@@ -70,6 +70,7 @@ export function createRecording(options: { format: 'cast' | 'log'; runId: string
     return inTurn(async () => {
       try {
         await write(dir, batch);
+        if (batch.length > 0) onWritten?.();
       } catch (error) {
         // The part may end in half a line, or be gone with its folder.
         const last = parts.at(-1);
@@ -125,9 +126,9 @@ export function createRecording(options: { format: 'cast' | 'log'; runId: string
   return {
     output,
     resize: (newSize) => events.push({ at: performance.now(), size: newSize }),
-    writeTo(dir, onFault) {
+    writeTo(dir, onFault, onWritten) {
       if (target) void flush();
-      target = { dir, onFault };
+      target = { dir, onFault, onWritten };
       void flush();
     },
     close: flush,
