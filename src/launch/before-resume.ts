@@ -46,8 +46,12 @@ async function mend(folder: SessionFolder, cwd: string): Promise<string | undefi
     return `Session ${sessionId} was purged. To bring it back from our backup: claude-safe restore ${sessionId}`;
   if (health === 'missing' || health === 'emptied') {
     const { restoreSession } = await import('../transcripts/restore.ts');
-    const { bytes } = await restoreSession(folder, { cwd, isOpening: true });
-    return `The transcript of session ${sessionId} was ${health}. Restored it from the backup (${formatBytes(bytes)}).`;
+    const { commandToMove } = await import('../transcripts/relocate.ts');
+    const { bytes, movedFrom } = await restoreSession(folder, { cwd, isOpening: true });
+    const move =
+      movedFrom &&
+      ` Its folder is gone, so it now belongs to this one. To undo that: ${commandToMove(sessionId, movedFrom)}`;
+    return `The transcript of session ${sessionId} was ${health}. Restored it from the backup (${formatBytes(bytes)}).${move ?? ''}`;
   }
   const isLive = (await liveRuns(sessionId)).length > 0;
   const hasChanged = path && health !== 'empty' && (await stat(path)).ctimeMs > Date.parse(index.savedAt ?? '');

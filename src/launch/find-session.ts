@@ -1,27 +1,31 @@
-import { existsSync } from 'node:fs';
+// Turns a command's SESSION argument, or the lack of one, into a session.
 import { basename, dirname, resolve } from 'node:path';
-import { inProjectAround, projectAround } from '../claude/project.ts';
-import type { TranscriptFile } from '../claude/transcript/files.ts';
-import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
-import { firstMessageIn } from '../claude/transcript/steps.ts';
+import { findTranscript, listTranscripts } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
+import { backupRoot } from '../store/backup-dir.ts';
+import { readHeadline } from '../store/headline.ts';
 import { readManifest } from '../store/manifest.ts';
+import { readRunSession } from '../store/run-session.ts';
 import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
-import { listSavedSessions, type SavedSession } from '../store/sessions.ts';
+import { folderFor, listSavedSessions, type SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
+import { digestOfSession } from '../store/transcript-reader.ts';
 import { latestPartOf, workUpTo } from '../store/work.ts';
-import { ifExists, SafeError } from '../system/errors.ts';
+import { SafeError } from '../system/errors.ts';
+import { assertMounted } from '../system/fs/mounts.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
 import { hasMessages, recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
+import { type Candidate, sessionsClosestTo } from './sessions-here.ts';
 
 export type FoundSession = {
   id: string;
-  /** The folder that the session has, or would get. */
+  /** The backup folder that the session has, or would get. */
   folder: SessionFolder;
-  /** Its folders, the most recently active first; none for a session that never ran under us. */
+  /** Its backups, the most recently active first. A session that never ran under claude-safe has none. */
   saved: SavedSession[];
   /** `saved`, followed by the backups that it had under the ids from before each move to the background. */
   savedWithMoves: SavedSession[];
@@ -32,8 +36,12 @@ export type FoundSession = {
 type Where = { settings(): Promise<Settings>; cwd: string };
 
 const CANDIDATES_SHOWN = 10;
+const TITLE_SHOWN = 60;
 
-/** Resolves a SESSION argument among our backups and Claude Code's own sessions. Unless `isExact`, a moved one leads on. */
+/**
+ * Looks among our backups, live runs and Claude Code's own sessions. For a session that has moved to the background it
+ * gives the one that goes on there, unless `isExact` is set.
+ */
 export async function findSession(
   wanted: string | undefined,
   context: Where,
@@ -44,10 +52,9 @@ export async function findSession(
   const backupDir = path ? dirname(path) : (await context.settings()).backupDir;
   const all = await listSavedSessions(backupDir);
   const prefix = path ? basename(path) : wanted || process.env.CLAUDE_SESSION_ID;
-  const named = prefix ? await matchPrefix(prefix, all) : await latestIn(context.cwd, all);
-  const folderOf = (sessionId: string): SessionFolder =>
-    (!path && all.find((each) => each.folder.sessionId === sessionId)?.folder) || sessionFolder(backupDir, sessionId);
-  const folder = isExact || path ? folderOf(named) : await latestPartOf(folderOf(named), 'moves', all);
+  const named = prefix ? await matchPrefix(prefix, all, backupDir) : await latestHere(context.cwd, all, backupDir);
+  const namedFolder = path ? sessionFolder(backupDir, named) : await folderOf(named, all, backupDir);
+  const folder = isExact || path ? namedFolder : await latestPartOf(namedFolder, 'moves', all);
   const id = folder.sessionId;
   const saved = all.filter((each) => each.folder.sessionId === id && (!path || each.folder.path === path));
   const problem = saved.find((each) => each.problem?.code === 'NEWER_FORMAT')?.problem;
@@ -55,6 +62,42 @@ export async function findSession(
   const transcriptPath = (await findTranscript(id))?.path;
   const beforeMoves = (await workUpTo(folder, 'moves')).saved.filter((each) => each.folder.sessionId !== id);
   return { id, folder, saved, savedWithMoves: [...saved, ...beforeMoves], transcriptPath };
+}
+
+/**
+ * The SESSION argument for a command that ends or changes something. If none was given, this is the session that is
+ * running in this folder, else the folder's latest. It refuses to choose between two that run, or from another worktree.
+ */
+export async function sessionToChange(
+  wanted: string | undefined,
+  { settings, cwd }: Where,
+): Promise<string | undefined> {
+  if (wanted || process.env.CLAUDE_SESSION_ID) return wanted;
+  const { backupDir } = await settings();
+  const { sessions, areElsewhere } = await sessionsClosestTo(cwd, await listSavedSessions(backupDir));
+  const live = sessions.filter(({ isLive }) => isLive);
+  if (sessions.length === 0 || (live.length <= 1 && !areElsewhere)) return (live[0] ?? sessions[0])?.id;
+  const message = areElsewhere ? 'No session has run in this worktree.' : `${live.length} sessions are running here.`;
+  throw new SafeError('AMBIGUOUS_SESSION', message, {
+    hint: `Name the one that you mean:${await listCandidates(areElsewhere ? sessions : live, backupDir)}`,
+  });
+}
+
+/** What lets a person recognise a session. */
+export type SessionLabel = { title: string; cwd: string | null };
+
+export async function labelOf(folder: SessionFolder): Promise<SessionLabel> {
+  const title = (await readHeadline(folder)).title;
+  const cwd = (await readManifest(folder))?.cwd ?? (await liveRuns(folder.sessionId))[0]?.cwd;
+  if (title && cwd) return { title, cwd };
+  const digest = await digestOfSession(folder);
+  return { title: digest.title ?? digest.requests[0]?.text ?? '', cwd: cwd ?? digest.cwd ?? null };
+}
+
+/** Reads as in: session ID ("Fix the login" in ~/shop). */
+export function describeLabel(sessionId: string, { title, cwd }: SessionLabel): string {
+  const words = [title && `"${shorten(oneLine(title), TITLE_SHOWN)}"`, cwd && `in ${oneLine(abbreviateHome(cwd))}`];
+  return title || cwd ? `${sessionId} (${words.filter(Boolean).join(' ')})` : sessionId;
 }
 
 /** As `findSession`, for commands that need a backup to work on. */
@@ -65,12 +108,16 @@ export async function findBackedUpSession(
 ): Promise<FoundSession> {
   const session = await findSession(wanted, context, options);
   if (session.saved.length > 0) return session;
+  assertMounted(session.folder.path);
+  const isTemporary = (await liveRuns(session.id)).some(({ dir }) => dir === session.folder.backupDir);
   throw new SafeError('NOT_BACKED_UP', `Session ${session.id} has no backup.`, {
-    hint: `Make one with: claude-safe backup ${session.id}`,
+    hint: isTemporary
+      ? 'It asks Claude Code to keep no history, so we keep none either.'
+      : `Make one with: claude-safe backup ${session.id}`,
   });
 }
 
-/** As `findSession`, for commands that work on the transcript: of a moved session, the latest part with messages. */
+/** As `findSession`, for commands that work on the transcript. A moved session has none until its next prompt. */
 export async function findWrittenSession(
   wanted: string | undefined,
   context: Where,
@@ -93,7 +140,10 @@ export async function findWork(wanted: string | undefined, context: Where): Prom
   return (await workUpTo(isCopy ? folder : await latestPartOf(folder, 'work', all))).parts;
 }
 
-/** For a `restore` that names no session: the latest here that has lost something, else the one that `--continue` opens. */
+/**
+ * The session for a `restore` that names none: this folder's latest that has lost something, else the one that
+ * `--continue` opens. With `onlyContinued` it is always the latter.
+ */
 export async function sessionToRestore(
   { settings, cwd }: Where,
   { onlyContinued = false },
@@ -101,7 +151,7 @@ export async function sessionToRestore(
   if (process.env.CLAUDE_SESSION_ID) return undefined;
   const sessions = await recentSessions((await settings()).backupDir, cwd);
   const here: RecentSession[] = [];
-  // Other folders can share this one's project dir.
+  // Several folders can share one of Claude Code's project dirs.
   for (const session of sessions)
     if (((session.folder && (await readManifest(session.folder))?.cwd) ?? cwd) === cwd) here.push(session);
   for (const { sessionId, folder, path } of onlyContinued ? [] : here) {
@@ -115,60 +165,50 @@ export async function sessionToRestore(
   return (await toContinue(here, { print: false }))?.sessionId;
 }
 
-async function matchPrefix(prefix: string, saved: SavedSession[]): Promise<string> {
-  const savedIds = saved.map(({ folder }) => folder.sessionId);
-  if (savedIds.includes(prefix)) return prefix;
-  const ids = [...new Set([...savedIds, ...(await listTranscripts()).map(({ sessionId }) => sessionId)])];
-  const [match, ...others] = ids.filter((id) => id.toLowerCase().startsWith(prefix.toLowerCase()));
-  if (match && others.length === 0) return match;
-  if (match) {
-    const hint = `Give more of the id:${listCandidates([match, ...others], saved)}`;
-    throw new SafeError('AMBIGUOUS_SESSION', `Several sessions start with "${prefix}".`, { hint });
-  }
-  const hint =
-    ids.length > 0
-      ? `The latest are:${listCandidates(ids, saved)}`
-      : 'If its backup is in another folder, add --backup-dir.';
-  throw new SafeError('UNKNOWN_SESSION', `No session starts with "${prefix}".`, { hint });
+/** A live run that has no backup knows where its files go. Without history, that is its own temporary folder. */
+async function folderOf(sessionId: string, saved: SavedSession[], backupDir: string): Promise<SessionFolder> {
+  const known = saved.find(({ folder }) => folder.sessionId === sessionId)?.folder;
+  const [run] = known ? [] : await liveRuns(sessionId);
+  return known ?? sessionFolder(run ? (await readRunSession(run.dir)).backupDir : backupDir, sessionId);
 }
 
-async function latestIn(cwd: string, saved: SavedSession[]): Promise<string> {
-  const isInProject = inProjectAround(cwd);
-  const ofProject = saved.filter(({ manifest }) => manifest?.cwd && isInProject(manifest.cwd));
-  // A worktree or a subfolder with sessions of its own means those.
-  const own = ofProject.filter(({ manifest }) => manifest?.cwd === cwd);
-  const here = own.length > 0 && cwd !== projectAround(cwd) ? own : ofProject;
-  const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
-  // A session that was opened and left without a word should not hide the one before it.
-  const ours =
-    here.find(
-      ({ folder }) => live.has(folder.sessionId) || existsSync(folder.transcript) || existsSync(folder.checkpoint),
-    ) ?? here[0];
-  // Other folders can share this one's project dir, and a backup knows where its session really ran.
-  const elsewhere = new Set(
-    saved.filter(({ manifest }) => (manifest?.cwd ?? cwd) !== cwd).map(({ folder }) => folder.sessionId),
-  );
-  const theirs =
-    (await latestSpokenIn(cwd, elsewhere)) ?? (ours ? undefined : await latestSpokenIn(projectAround(cwd), new Set()));
-  const oursIsLater = ours && Date.parse(ours.manifest?.activeAt ?? '') >= (theirs?.modifiedAt ?? 0);
-  const id = oursIsLater ? ours.folder.sessionId : theirs?.sessionId;
-  if (id) return id;
+async function matchPrefix(prefix: string, saved: SavedSession[], backupDir: string): Promise<string> {
+  const savedIds = saved.map(({ folder }) => folder.sessionId);
+  if (savedIds.includes(prefix)) return prefix;
+  const unsaved = [...(await liveRuns()), ...(await listTranscripts())].flatMap(({ sessionId }) => sessionId ?? []);
+  const ids = [...new Set([...savedIds, ...unsaved])].map((id) => ({ id }));
+  const matches = ids.filter(({ id }) => id.toLowerCase().startsWith(prefix.toLowerCase()));
+  if (matches.length > 1)
+    throw new SafeError('AMBIGUOUS_SESSION', `Several sessions start with "${prefix}".`, {
+      hint: `Give more of the id:${await listCandidates(matches, backupDir)}`,
+    });
+  if (matches[0]) return matches[0].id;
+  assertMounted(backupRoot(backupDir));
+  throw new SafeError('UNKNOWN_SESSION', `No session starts with "${prefix}".`, {
+    hint:
+      ids.length > 0
+        ? `The latest are:${await listCandidates(ids, backupDir)}`
+        : 'If its backup is in another folder, add --backup-dir.',
+  });
+}
+
+async function latestHere(cwd: string, saved: SavedSession[], backupDir: string): Promise<string> {
+  const [latest] = (await sessionsClosestTo(cwd, saved)).sessions;
+  if (latest) return latest.id;
+  assertMounted(backupRoot(backupDir));
   throw new SafeError('NO_SESSION', `No session has run in ${abbreviateHome(cwd)}.`, {
     hint: 'Name one; "claude-safe sessions --all" lists them.',
   });
 }
 
-/** On a resume, old versions leave a second file with no message in it. */
-async function latestSpokenIn(dir: string, others: Set<string>): Promise<TranscriptFile | undefined> {
-  const files = (await listTranscripts(projectDirFor(dir))).filter(({ sessionId }) => !others.has(sessionId));
-  for (const file of files) if (!existsSync(file.path) || (await ifExists(firstMessageIn(file.path)))) return file;
-  return undefined;
-}
-
-function listCandidates(ids: string[], saved: SavedSession[]): string {
-  const lines = ids.slice(0, CANDIDATES_SHOWN).map((id) => {
-    const cwd = saved.find(({ folder }) => folder.sessionId === id)?.manifest?.cwd;
-    return `\n  ${id}  ${abbreviateHome(cwd ?? '')}`.trimEnd();
-  });
-  return lines.join('') + (ids.length > CANDIDATES_SHOWN ? `\n  and ${ids.length - CANDIDATES_SHOWN} more` : '');
+async function listCandidates(sessions: Pick<Candidate, 'id'>[], backupDir: string): Promise<string> {
+  const lines = await Promise.all(
+    sessions.slice(0, CANDIDATES_SHOWN).map(async ({ id }) => {
+      // One backup that cannot be read must not hide the list.
+      const [label] = await Promise.allSettled([folderFor(backupDir, id).then(labelOf)]);
+      return `\n  ${label.status === 'fulfilled' ? describeLabel(id, label.value) : id}`;
+    }),
+  );
+  const more = sessions.length - CANDIDATES_SHOWN;
+  return lines.join('') + (more > 0 ? `\n  and ${more} more` : '');
 }

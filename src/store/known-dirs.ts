@@ -1,21 +1,26 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import * as z from 'zod/mini';
 import { hasCode, ifReadable, isUnusableFolder } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
+import { mountNoteFor } from '../system/fs/mounts.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { shortHash } from '../system/text/hash.ts';
+import { backupRoot } from './backup-dir.ts';
 import { readStored, writeStored } from './format.ts';
 
 const entrySchema = z.object({ backupDir: z.string() });
 
-/** One file for each backup dir, so that terminals never contend for a list. */
+/** Notes a backup dir and its disk. There is one file for each, so that terminals never contend for a list. */
 export async function rememberBackupDir(backupDir: string): Promise<void> {
-  const entry = stateDir('backup-dirs', `${shortHash(backupDir, 16)}.json`);
-  if (existsSync(entry)) return;
+  const entry = { path: stateDir('backup-dirs', `${shortHash(backupDir, 16)}.json`), content: { backupDir } };
   try {
-    await makePrivateDir(stateDir('backup-dirs'));
-    await writeStored(entry, { backupDir });
+    for (const note of [entry, mountNoteFor(backupRoot(backupDir))]) {
+      if (!note || existsSync(note.path)) continue;
+      await makePrivateDir(dirname(note.path));
+      await writeStored(note.path, note.content);
+    }
   } catch (error) {
     // The backup is whole without it, and its setting or --backup-dir still finds it.
     if (!isUnusableFolder(error)) throw error;

@@ -7,6 +7,7 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { readIndex, writeIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
+import { shellQuote } from '../system/text/plain.ts';
 import { backUp } from './backup.ts';
 
 /** Makes a session one of the folder `cwd`, taking along whatever Claude Code still has of it under the old name. */
@@ -25,4 +26,8 @@ export async function relocate(folder: SessionFolder, cwd: string): Promise<void
   });
   const index = await readIndex(folder);
   if (index.project) await writeIndex(folder, { ...index, project: basename(dirname(to)) });
+}
+
+export function commandToMove(sessionId: string, dir: string): string {
+  return `claude-safe restore ${sessionId} --move-to ${shellQuote(dir)}`;
 }

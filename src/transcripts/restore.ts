@@ -13,6 +13,7 @@ import { readIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
 import { makePrivateDir, writeDurably, writeLines } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
+import { mayBeUnmounted } from '../system/fs/mounts.ts';
 import { readChunks, withFile } from '../system/fs/ranges.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { listFiles } from '../system/fs/tree.ts';
@@ -38,7 +39,7 @@ export type RestoreOptions = {
   from?: SessionFolder;
   /** It is about to be resumed, so it may become the latest. */
   isOpening?: boolean;
-  /** The folder that it is to belong to from now on. By default that is `cwd`, if its own is gone. */
+  /** The folder that it is to belong to from now on. Without it, see `impliedMove`. */
   movesTo?: string;
 };
 
@@ -55,15 +56,17 @@ export type RestoreResult = {
   changed: boolean;
   /** The folder that it belonged to, if it now belongs to another. */
   movedFrom: string | null;
+  /** The folder that it still belongs to, if that is missing. */
+  missingFolder: string | null;
 };
 
 export async function restoreSession(folder: SessionFolder, options: RestoreOptions): Promise<RestoreResult> {
   const { from = folder, snapshotId, cwd } = options;
   if (snapshotId !== undefined) findSnapshot(await readIndex(from), snapshotId);
   const ranIn = (await readManifest(folder))?.cwd;
-  const movesTo = options.movesTo ?? (ranIn && !existsSync(ranIn) && !options.to ? cwd : undefined);
+  const movesTo = options.movesTo ?? impliedMove(ranIn, options);
   if (movesTo) await withLockIfClosed(folder, () => relocate(folder, movesTo));
-  const home = await transcriptHome(movesTo ? folder : from, cwd);
+  const home = await transcriptHome(movesTo ? folder : from, cwd, options.from !== undefined && !movesTo);
   const outcome =
     options.to && !(await isSameFile(options.to, home))
       ? await writeCopy(folder, home, options.to, options)
@@ -72,12 +75,22 @@ export async function restoreSession(folder: SessionFolder, options: RestoreOpti
     sessionId: folder.sessionId,
     bytes: (await stat(outcome.path)).size,
     snapshot: snapshotId ?? null,
-    movedFrom: (movesTo && ranIn) || null,
+    movedFrom: (movesTo && movesTo !== ranIn && ranIn) || null,
+    missingFolder: !movesTo && !options.to && ranIn && !existsSync(ranIn) ? ranIn : null,
     ...outcome,
   };
 }
 
-type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot' | 'movedFrom'>;
+type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot' | 'movedFrom' | 'missingFolder'>;
+
+/**
+ * A plain restore of a session whose folder was renamed or deleted brings it to `cwd`, where it can be resumed. A repair,
+ * a rollback or a copy asks for something else, and a folder on a disk that is not mounted will be back.
+ */
+function impliedMove(ranIn: string | undefined, options: RestoreOptions): string | undefined {
+  const isPlain = !options.to && !options.repair && options.snapshotId === undefined && options.summary === undefined;
+  return isPlain && ranIn && !existsSync(ranIn) && !mayBeUnmounted(ranIn) ? options.cwd : undefined;
+}
 
 async function writeCopy(folder: SessionFolder, home: string, path: string, options: RestoreOptions): Promise<Outcome> {
   if (!options.from) await backUp(folder, home);
@@ -173,13 +186,13 @@ async function copyFolder(from: SessionFolder, to: SessionFolder): Promise<void>
     );
 }
 
-/** Where `--resume` will look. On another machine the session's own folder may not exist, and then `cwd` stands in. */
-async function transcriptHome(folder: SessionFolder, cwd: string): Promise<string> {
+/** Where `--resume` will look. A copy from another machine whose folder does not exist here goes to `cwd`. */
+async function transcriptHome(folder: SessionFolder, cwd: string, isCopy: boolean): Promise<string> {
   const existing = await findTranscript(folder.sessionId);
   if (existing) return existing.path;
   const { project } = await readIndex(folder);
   const ranIn = (await readManifest(folder))?.cwd;
-  const dir = project && ranIn && existsSync(ranIn) ? join(projectsDir(), project) : projectDirFor(cwd);
+  const dir = project && ranIn && (!isCopy || existsSync(ranIn)) ? join(projectsDir(), project) : projectDirFor(cwd);
   return join(dir, `${folder.sessionId}.jsonl`);
 }
 

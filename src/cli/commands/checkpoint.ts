@@ -5,7 +5,7 @@ import { checkpointInput } from '../../handoff/checkpoint-input.ts';
 import { commitAlone } from '../../handoff/git.ts';
 import { writeProjectCopy } from '../../handoff/project-copy.ts';
 import { findTaskFile, TASK_FILE } from '../../handoff/task-file.ts';
-import { findSession } from '../../launch/find-session.ts';
+import { describeLabel, findSession, labelOf, sessionToChange } from '../../launch/find-session.ts';
 import { digestOfSession } from '../../store/transcript-reader.ts';
 import { explain, SafeError, usageError } from '../../system/errors.ts';
 import { isObject, parseJson } from '../../system/fs/json-file.ts';
@@ -49,7 +49,7 @@ export const command = defineCommand({
   async run(args, context) {
     const { file, commit } = args;
     const input = readInput(args, file !== undefined || commit === true);
-    const { folder } = await findSession(args.session, context);
+    const { folder } = await findSession(await sessionToChange(args.session, context), context);
     const digest = await digestOfSession(folder);
     const checkpoint = await (input
       ? saveCheckpoint(folder, { input, byUser: !process.env.CLAUDE_SESSION_ID }, digest)
@@ -60,6 +60,7 @@ export const command = defineCommand({
       });
     const result = {
       sessionId: folder.sessionId,
+      ...(await labelOf(folder)),
       path: folder.handoff,
       copy: null as string | null,
       committed: false,
@@ -82,9 +83,9 @@ export const command = defineCommand({
       return { ...result, error: explain(error) };
     }
   },
-  show: ({ path, copy, committed }) =>
+  show: ({ sessionId, title, cwd, path, copy, committed }) =>
     oneLine(
-      `Checkpoint saved to ${abbreviateHome(path)}${copy ? `, with a copy in ${abbreviateHome(copy)}` : ''}${committed ? ' (committed)' : ''}.`,
+      `Checkpoint saved to ${abbreviateHome(path)}${copy ? `, with a copy in ${abbreviateHome(copy)}` : ''}${committed ? ' (committed)' : ''}. It is for session ${describeLabel(sessionId, { title, cwd })}.`,
     ),
   exitCode: ({ error }) => (error ? 1 : 0),
 });

@@ -1,4 +1,4 @@
-import { findSession } from '../../launch/find-session.ts';
+import { describeLabel, findSession, labelOf, sessionToChange } from '../../launch/find-session.ts';
 import { ask } from '../../protocol/client.ts';
 import { compactInput } from '../../protocol/messages.ts';
 import { RUN_DIR_VARIABLE } from '../../store/run-dir.ts';
@@ -24,7 +24,7 @@ export const command = defineCommand({
       }),
   async run({ session, preserve, clear, resume }, context) {
     const request = parseInput(compactInput, { preserve, clear, resume });
-    const { id } = await findSession(session, context);
+    const { id, folder } = await findSession(await sessionToChange(session, context), context);
     const runs = await liveRuns(id);
     // A session may be open twice, and an agent means its own.
     const run = runs.find(({ dir }) => dir === process.env[RUN_DIR_VARIABLE]) ?? runs[0];
@@ -32,7 +32,7 @@ export const command = defineCommand({
       throw new SafeError('NOT_LIVE', `Session ${id} is not running under claude-safe.`, {
         hint: `Open it first: claude-safe --resume ${id}`,
       });
-    return { sessionId: id, message: await ask(run.dir, 'compact', request) };
+    return { sessionId: id, ...(await labelOf(folder)), message: await ask(run.dir, 'compact', request) };
   },
-  show: ({ message }) => printable(message),
+  show: ({ sessionId, message, ...label }) => `${printable(message)}\nSession ${describeLabel(sessionId, label)}`,
 });

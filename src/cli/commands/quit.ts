@@ -1,4 +1,4 @@
-import { findSession } from '../../launch/find-session.ts';
+import { describeLabel, findSession, labelOf, sessionToChange } from '../../launch/find-session.ts';
 import { ask } from '../../protocol/client.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { SafeError } from '../../system/errors.ts';
@@ -13,22 +13,23 @@ export const command = defineCommand({
   examples: [['$0 quit', 'End the run that goes on here with no terminal']],
   options: (parser) => parser.positional('session', sessionArgument),
   async run({ session }, context) {
-    const lasting = (await liveRuns()).filter(({ isJoinable, cwd }) => isJoinable && cwd === context.cwd);
-    const { id } = await findSession(
-      session ?? (lasting.length === 1 && !process.env.CLAUDE_SESSION_ID ? lasting[0]?.sessionId : undefined),
-      context,
-    );
+    const { id, folder } = await findSession(await sessionToChange(session, context), context);
+    const label = await labelOf(folder);
     const runs = await liveRuns(id);
     if (runs.length === 0)
-      throw new SafeError('NOT_LIVE', `Session ${id} is not running under claude-safe.`, {
+      throw new SafeError('NOT_LIVE', `Session ${describeLabel(id, label)} is not running under claude-safe.`, {
         hint: '"claude-safe sessions" shows which are.',
       });
     for (const { dir } of runs) await ask(dir, 'quit', {});
-    return { sessionId: id, ended: await waitUntil(async () => (await liveRuns(id)).length === 0, ENDING_MS, 100) };
+    return {
+      sessionId: id,
+      ...label,
+      ended: await waitUntil(async () => (await liveRuns(id)).length === 0, ENDING_MS, 100),
+    };
   },
-  show: ({ sessionId, ended }) =>
+  show: ({ sessionId, ended, ...label }) =>
     ended
-      ? `Ended session ${sessionId}. To go on: claude-safe --resume ${sessionId}`
-      : `Session ${sessionId} was asked to end, but is still running.`,
+      ? `Ended session ${describeLabel(sessionId, label)}. To go on: claude-safe --resume ${sessionId}`
+      : `Session ${describeLabel(sessionId, label)} was asked to end, but is still running.`,
   exitCode: ({ ended }) => (ended ? 0 : 1),
 });

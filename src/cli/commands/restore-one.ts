@@ -4,11 +4,19 @@ import { joinFiles } from '../../claude/transcript/join.ts';
 import type { Fault } from '../../claude/transcript/repair.ts';
 import { findFaults, measureReach } from '../../claude/transcript/repair.ts';
 import { briefOf } from '../../handoff/saved-brief.ts';
-import { findWrittenSession, sessionToRestore } from '../../launch/find-session.ts';
+import {
+  describeLabel,
+  findWrittenSession,
+  labelOf,
+  type SessionLabel,
+  sessionToChange,
+  sessionToRestore,
+} from '../../launch/find-session.ts';
 import { findSavedSession, folderFor } from '../../store/sessions.ts';
-import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
+import { abbreviateHome, expandHome, realPathOf } from '../../system/fs/paths.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
+import { commandToMove } from '../../transcripts/relocate.ts';
 import type { RestoreResult } from '../../transcripts/restore.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
@@ -17,24 +25,34 @@ import type { Style } from '../output.ts';
 
 const FAULTS_SHOWN = 10;
 
-type Request = { session?: string; snapshot?: string; to?: string; repair?: boolean; fromBrief?: boolean };
-
-export type Restored = RestoreResult & {
-  inPlace: boolean;
-  repairAsked: boolean;
-  faults: Fault[];
-  reach: { reachable: number; messages: number } | null;
-  backupProblems: string[];
+type Request = {
+  session?: string;
+  snapshot?: string;
+  to?: string;
+  repair?: boolean;
+  fromBrief?: boolean;
+  moveTo?: string;
 };
 
+export type Restored = RestoreResult &
+  SessionLabel & {
+    inPlace: boolean;
+    repairAsked: boolean;
+    faults: Fault[];
+    reach: { reachable: number; messages: number } | null;
+    backupProblems: string[];
+  };
+
 export async function restoreOne(
-  { session, snapshot, to, repair, fromBrief }: Request,
+  { session, snapshot, to, repair, fromBrief, moveTo }: Request,
   context: CommandContext,
 ): Promise<Restored> {
   // A snapshot's id comes from `snapshots`, so there the session is the same as that command's.
   const wanted =
     session ??
     (snapshot === undefined ? await sessionToRestore(context, { onlyContinued: repair || fromBrief }) : undefined);
+  // Refuses a session of another worktree that was not named.
+  await sessionToChange(wanted, context);
   const { id, folder: found, saved } = await findWrittenSession(wanted, context, { isExact: snapshot !== undefined });
   const { backupDir } = await context.settings();
   const isOurs =
@@ -52,6 +70,7 @@ export async function restoreOne(
     summary: fromBrief
       ? await briefOf(found, { settings: await context.settings(), cwd: context.cwd, limit: CONTEXT_LIMIT })
       : undefined,
+    movesTo: moveTo && realPathOf(resolve(expandHome(moveTo))),
     earlierFolders,
     from,
   });
@@ -63,7 +82,15 @@ export async function restoreOne(
   const reach = faults.some(({ kind }) => kind === 'broken-parent')
     ? await measureReach(joinFiles([result.path]))
     : null;
-  return { ...result, inPlace: to === undefined, repairAsked: repair === true, faults, reach, backupProblems };
+  return {
+    ...result,
+    ...(await labelOf(isOurs || to === undefined ? folder : found)),
+    inPlace: to === undefined,
+    repairAsked: repair === true,
+    faults,
+    reach,
+    backupProblems,
+  };
 }
 
 export function describeOne(
@@ -82,6 +109,9 @@ export function describeOne(
     changed,
     repairAsked,
     movedFrom,
+    missingFolder,
+    title,
+    cwd,
   }: Restored,
   style: Style,
 ): string {
@@ -98,7 +128,11 @@ export function describeOne(
           `  claude-safe restore ${sessionId} --snapshot ID`,
         ]
       : []),
-    ...(movedFrom ? [`It ran in ${abbreviateHome(movedFrom)}, and now belongs to this folder.`] : []),
+    `It is session ${describeLabel(sessionId.slice(0, 8), { title, cwd })}.`,
+    ...(movedFrom
+      ? [`It was moved there from ${abbreviateHome(movedFrom)}. To undo that: ${commandToMove(sessionId, movedFrom)}`]
+      : []),
+    ...(missingFolder ? [`That folder is missing. If the project is here now: ${commandToMove(sessionId, '.')}`] : []),
     ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
     ...(repairs.length > 0
       ? [

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { usageError } from '../../system/errors.ts';
-import { expandHome } from '../../system/fs/paths.ts';
+import { expandHome, realPathOf } from '../../system/fs/paths.ts';
 import { count } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
+import { warn } from '../../system/text/stdio.ts';
+import { commandToMove } from '../../transcripts/relocate.ts';
 import type { RestoredOrNot } from '../../transcripts/restore-all.ts';
-import { restoreAll } from '../../transcripts/restore-all.ts';
+import { foldersLeftBelow, restoreAll } from '../../transcripts/restore-all.ts';
 import { defineCommand } from '../command.ts';
 import type { Style } from '../output.ts';
 import { sessionArgument } from '../session-argument.ts';
@@ -33,19 +35,30 @@ export const command = defineCommand({
         requiresArg: true,
         describe: 'With --all: bring the sessions of this former folder here',
       })
+      .option('move-to', { type: 'string', requiresArg: true, describe: 'Make it a session of this folder' })
       .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' })
       .option('from-brief', {
         type: 'boolean',
         describe: 'For a session too long to compact: go on from the brief alone',
       }),
   async run({ all, from, ...request }, context) {
-    const { session, snapshot, to, repair, fromBrief } = request;
+    const { session, snapshot, to, repair, fromBrief, moveTo } = request;
+    if (moveTo !== undefined && (to !== undefined || !session))
+      throw usageError(
+        '--move-to needs the session named, and excludes --to.',
+        '"claude-safe sessions --all" lists them.',
+      );
     if (from !== undefined && !all)
-      throw usageError('--from needs --all.', 'For one session, type "claude-safe restore SESSION" in the new folder.');
+      throw usageError('--from needs --all.', 'For one session: claude-safe restore SESSION --move-to .');
     if (!all) return restoreOne(request, context);
     if (session || snapshot || to || repair || fromBrief)
       throw usageError('--all takes no session, and no option but --from.', 'Restore that session by itself.');
-    return restoreAll((await context.settings()).backupDir, context.cwd, from && resolve(expandHome(from)));
+    const { backupDir } = await context.settings();
+    const former = from && realPathOf(resolve(expandHome(from)));
+    const outcomes = await restoreAll(backupDir, context.cwd, former);
+    for (const dir of former ? await foldersLeftBelow(backupDir, former, context.cwd) : [])
+      warn(`The sessions of ${dir} were left there. To bring them here too, give that folder to --from.`);
+    return outcomes;
   },
   show: (result, style) => (Array.isArray(result) ? describeAll(result, style) : describeOne(result, style)),
   exitCode: (result) => Number(Array.isArray(result) && result.some((each) => 'error' in each)),
@@ -57,8 +70,12 @@ function describeAll(outcomes: RestoredOrNot[], style: Style): string {
   const failures = outcomes.flatMap((each) =>
     'error' in each ? style.red(`${each.sessionId} was not restored. ${printable(each.error)}`) : [],
   );
+  const undoing = outcomes.flatMap((each) =>
+    'movedFrom' in each && each.movedFrom ? `  ${printable(commandToMove(each.sessionId, each.movedFrom))}` : [],
+  );
   return [
     ...failures,
+    ...(undoing.length > 0 ? [`Moved ${count(undoing.length, 'session')} here. To undo that:`, ...undoing] : []),
     `Restored ${count(outcomes.length - failures.length, 'session')}. To go on: claude-safe --continue, or --resume to choose.`,
   ].join('\n');
 }
