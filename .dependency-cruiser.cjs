@@ -5,7 +5,7 @@ const ROWS = [
   ['supervisor', 'mcp', 'export'],
   ['retention'],
   ['compaction', 'handoff', 'keep-going', 'replica'],
-  ['transcripts', 'subagents', 'tasks'],
+  ['transcripts', 'subagents', 'tasks', 'worktree'],
   ['feature'],
   ['protocol'],
   ['terminal', 'settings', 'store'],

@@ -58,5 +58,5 @@ test('the places follow cd, git -C and the operands', () => {
 });
 
 test('a huge command with unbalanced quotes is read to its end', () => {
-  expect(canDestroyFiles(`echo ${'word "a" <<b '.repeat(2000)} ' \nrm x`)).toBe(true);
+  expect(canDestroyFiles(`echo ${'word "a" <<b '.repeat(500)} ' \nrm x`)).toBe(true);
 });

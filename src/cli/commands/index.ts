@@ -11,6 +11,7 @@ export const COMMANDS: Record<string, Listing> = {
   snapshots: { summary: "List a session's snapshots", load: () => import('./snapshots.ts') },
   backup: { summary: 'Back up now, also sessions that ran without claude-safe', load: () => import('./backup.ts') },
   restore: { summary: 'Put back the fullest good history, or one snapshot', load: () => import('./restore.ts') },
+  files: { summary: 'List, compare and restore saved uncommitted files', load: () => import('./files/index.ts') },
   verify: { summary: 'Check backups against their hashes', load: () => import('./verify.ts') },
   search: { summary: 'Find text in everything saved', load: () => import('./search.ts') },
   prune: { summary: 'Free space', load: () => import('./prune.ts') },

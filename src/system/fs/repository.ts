@@ -36,7 +36,7 @@ export function branchIn(dir: string): string | undefined {
   return root && /^ref: refs\/heads\/(.+)/.exec(readSmall(join(gitDirOf(root), 'HEAD')))?.[1];
 }
 
-function gitDirOf(root: string): string {
+export function gitDirOf(root: string): string {
   return resolve(root, /^gitdir: (.+)/.exec(readSmall(join(root, '.git')))?.[1] ?? '.git');
 }
 

@@ -10,7 +10,7 @@ const OUTPUT_LIMIT = 1_000_000;
 export async function runProgram(
   file: string,
   args: string[],
-  options: { cwd: string; timeoutMs: number; input?: string; env?: NodeJS.ProcessEnv },
+  options: { cwd: string; timeoutMs: number; input?: string; env?: NodeJS.ProcessEnv; outputLimit?: number },
 ): Promise<Finished> {
   const { execa } = await import('execa');
   const { cwd, timeoutMs, input = '', env = process.env } = options;
@@ -23,7 +23,7 @@ export async function runProgram(
     stdio,
     detached: true,
     reject: false,
-    maxBuffer: OUTPUT_LIMIT,
+    maxBuffer: options.outputLimit ?? OUTPUT_LIMIT,
     stripFinalNewline: false,
   });
   // execa's own time limit does not end the wait while a grandchild holds a pipe.

@@ -1,0 +1,14 @@
+import type { Command } from '../../command.ts';
+import { diff } from './diff.ts';
+import { list } from './list.ts';
+import { restore } from './restore.ts';
+
+export const command: Command = (flags) => ({
+  command: 'files',
+  builder: (parser) =>
+    parser
+      .command([list, diff, restore].map((subcommand) => subcommand(flags)))
+      .example('$0 files', "List the saved states of this project's latest session")
+      .example('$0 files restore 4be1c09a7d', 'Bring back the uncommitted files of one'),
+  handler() {},
+});
