@@ -29,6 +29,12 @@ module.exports = {
     { name: 'folder-has-a-row', from: { path: '^src/', pathNot: inFolders(ROWS.flat()) }, to: {} },
     { name: 'pty-stays-in-terminal', from: { pathNot: '^src/terminal/' }, to: { path: 'node-pty' } },
     {
+      // Whatever runs beside Claude Code reaches these libraries only through the replica's own process.
+      name: 'replica-libraries-stay-in-their-process',
+      from: { path: '^src/(launch|supervisor|mcp|retention)/' },
+      to: { path: '^src/replica/(keys|stores/s3)', reachable: true },
+    },
+    {
       name: 'records-stay-in-claude',
       from: { pathNot: '^src/claude/' },
       to: { path: '^src/claude/transcript/records' },

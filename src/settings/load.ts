@@ -33,6 +33,7 @@ export async function loadSettings(
     ...(await readVariables()),
     ...flags,
   };
+  if (settings.replicaIdentityFile) settings.replicaIdentityFile = resolve(expandHome(settings.replicaIdentityFile));
   return { ...settings, backupDir: resolve(expandHome(settings.backupDir)) };
 }
 

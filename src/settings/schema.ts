@@ -11,6 +11,8 @@ const number = (min: number, max: number): z.ZodMiniNumber => {
 const oneOf = <const T extends readonly [string, ...string[]]>(values: T) =>
   z.enum(values, `one of ${values.join(', ')}`);
 
+const REPLICA_URL = 's3://BUCKET/PREFIX, file:///PATH or false';
+
 /** Each error message completes the sentence "… must be". config/config.schema.json is generated from this. */
 export const settingsSchema = z.strictObject({
   backupDir: about(path(), 'Where session folders go. ~ and {session-id} expand.'),
@@ -48,6 +50,17 @@ export const settingsSchema = z.strictObject({
     'Remind the agent to checkpoint after this many changed files. 0: never.',
   ),
   remindAfterMinutes: about(number(0, 100_000), 'Remind the agent to checkpoint after this much work. 0: never.'),
+  replica: z.optional(
+    about(
+      z.union([z.string().check(z.trim(), z.regex(/^(s3|S3|file):\/\//, REPLICA_URL)), z.literal(false)], REPLICA_URL),
+      'Where encrypted copies of the sessions go: s3://BUCKET/PREFIX or file:///PATH. false: nowhere.',
+    ),
+  ),
+  replicaRecipient: z.optional(
+    about(z.string('an age public key'), 'The age public key that the replica is encrypted for.'),
+  ),
+  replicaIdentityFile: z.optional(about(path(), "The file of the replica's private key. Only reading needs it.")),
+  replicaProfile: z.optional(about(z.string('the name of an AWS profile'), 'The AWS profile to use for the replica.')),
   hookTimeoutSeconds: about(number(0.1, 30), 'The time limit of each of your own hooks.'),
   logLevel: about(oneOf(['debug', 'info', 'warn', 'error', 'silent']), 'How much goes into the log files.'),
 });

@@ -60,11 +60,13 @@ function withVariables(settings: Partial<Settings>, origin: string): Partial<Set
         return value || whole;
       },
     );
-  const { backupDir, claudePath, markers } = settings;
+  const { backupDir, claudePath, markers, replica, replicaIdentityFile } = settings;
   return {
     ...settings,
     ...(backupDir && { backupDir: expand(backupDir) }),
     ...(claudePath && { claudePath: expand(claudePath) }),
+    ...(replica && { replica: expand(replica) }),
+    ...(replicaIdentityFile && { replicaIdentityFile: expand(replicaIdentityFile) }),
     ...(markers && { markers: markers.map(expand) }),
   };
 }

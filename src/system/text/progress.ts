@@ -1,0 +1,31 @@
+import { SingleBar } from 'cli-progress';
+
+export type Progress = { extend(amount: number): void; advance(amount: number): void; stop(): void };
+
+/** A bar on stderr, shown only in a terminal and only once there is something to do. It leaves no trace. */
+export function startProgress(label: string, amount: number): Progress {
+  const bar = new SingleBar({
+    format: `${label} [{bar}] {percentage}%`,
+    barCompleteChar: '#',
+    barIncompleteChar: '.',
+    barsize: 24,
+    clearOnComplete: true,
+    linewrap: true,
+  });
+  let total = 0;
+  let done = 0;
+  const extend = (more: number): void => {
+    total += more;
+    if (total > more) bar.setTotal(total);
+    else if (total > 0) bar.start(total, 0);
+  };
+  extend(amount);
+  return {
+    extend,
+    advance(more) {
+      done += more;
+      bar.update(Math.min(done, total));
+    },
+    stop: () => bar.stop(),
+  };
+}
