@@ -1,3 +1,4 @@
+import type { Outcome } from '../store/standing.ts';
 import { needsRestore } from '../transcripts/health.ts';
 import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
 import type { Style } from './output.ts';
@@ -11,6 +12,11 @@ export function paintState(text: string, state: SessionState, style: Style): str
   return { working: style.green, idle: String, 'needs-you': style.yellow, stalled: style.red, ended: style.dim }[state](
     text,
   );
+}
+
+export function paintOutcome(text: string, outcome: Outcome, style: Style): string {
+  if (outcome === 'stuck' || outcome === 'failed' || outcome === 'cut-off') return style.red(text);
+  return { working: style.green, waiting: style.yellow, unfinished: style.yellow, finished: style.dim }[outcome](text);
 }
 
 export function describeState({

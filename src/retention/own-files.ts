@@ -15,6 +15,8 @@ const FIXED_NAMES = [
   'current-task.json',
   'transcript/briefs.jsonl',
   'transcript/digest.json',
+  'transcript/standing.json',
+  'transcript/account.json',
   'transcript/conversation.json',
 ];
 const NAME_PATTERNS =

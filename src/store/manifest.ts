@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
+import { projectRoot } from '../system/fs/repository.ts';
 import { readStored, writeStored } from './format.ts';
 import { lockDir, type SessionFolder } from './session-folder.ts';
 
@@ -28,6 +29,8 @@ const manifestSchema = z.looseObject({
   activeAt: z.string(),
   /** The real working folder; Claude Code's name for it cannot be decoded. */
   cwd: z.optional(z.string()),
+  /** The repository that `cwd` belongs to, if that is another folder. A worktree that was removed cannot be asked. */
+  project: z.optional(z.string()),
   /** The session that a clear turned into this one. */
   clearedFrom: z.optional(z.string()),
   /** After a clear that the agent asked for, the same work goes on. */
@@ -77,7 +80,14 @@ export async function updateManifest(
       tasks: [],
     };
     await change(manifest);
+    noteProject(manifest);
     if (JSON.stringify(manifest) !== before) await writeStored(folder.manifest, manifest);
     return manifest;
   });
+}
+
+function noteProject(manifest: Manifest): void {
+  if (!manifest.cwd || !existsSync(manifest.cwd)) return;
+  const project = projectRoot(manifest.cwd);
+  manifest.project = project === manifest.cwd ? undefined : project;
 }

@@ -14,12 +14,17 @@ import { joinParts, summarise } from './summary.ts';
 const MANY_SESSIONS = 50;
 
 /** By the folder's path. */
-type Cached = Record<string, { stamp: string; summary: SessionSummary }>;
+type Cached<Row> = Record<string, { stamp: string; summary: Row }>;
 
-const cache = cacheFile<Cached>('sessions', 3);
-
-/** A summary of every piece of work, the most recently active first. Only those that have changed are read again. */
-export async function summariseAll(backupDir: string): Promise<SessionSummary[]> {
+/**
+ * A row for every piece of work, the most recently active first. `toRow` adds what the caller needs to a session's
+ * summary. Rows are cached, so only sessions that have changed are read again.
+ */
+export async function summariseAll<Row extends SessionSummary>(
+  backupDir: string,
+  toRow: (session: SavedSession, summary: SessionSummary) => Promise<Row>,
+): Promise<Row[]> {
+  const cache = cacheFile<Cached<Row>>('sessions', 4);
   const runs = new Map((await liveRuns()).map((run) => [run.sessionId, run]));
   const [folders, originals, open] = await Promise.all([
     listSessionFolders(backupDir),
@@ -27,7 +32,7 @@ export async function summariseAll(backupDir: string): Promise<SessionSummary[]>
     openSessions(),
   ]);
   const before = (folders.length >= MANY_SESSIONS && cache.read()) || {};
-  const now: Cached = {};
+  const now: Cached<Row> = {};
   let hasChanged = false;
   for (const folder of folders) {
     const run = runs.get(folder.sessionId);
@@ -42,7 +47,8 @@ export async function summariseAll(backupDir: string): Promise<SessionSummary[]>
     if (stamp && known?.stamp === stamp) now[folder.path] = known;
     else {
       for (const session of await describeFolders([folder])) {
-        now[folder.path] = { stamp, summary: await summarise(session, run, open.get(folder.sessionId)) };
+        const summary = await toRow(session, await summarise(session, run, open.get(folder.sessionId)));
+        now[folder.path] = { stamp, summary };
         hasChanged ||= stamp !== '';
       }
     }
@@ -50,14 +56,14 @@ export async function summariseAll(backupDir: string): Promise<SessionSummary[]>
   if (hasChanged && folders.length >= MANY_SESSIONS) cache.write(now);
   const summaries = new Map(Object.values(now).map(({ summary }) => [summary.sessionId, summary]));
   const continued = new Set([...summaries.values()].map(({ parts }) => parts.at(-2)));
-  const rows: SessionSummary[] = [];
+  const rows: Row[] = [];
   for (const folder of new Map(folders.map((each) => [each.path, each])).values()) {
     const last = now[folder.path]?.summary;
     // A part that the user has resumed is a piece of work again.
     if (!last || (continued.has(last.sessionId) && !last.live)) continue;
     const earlier = last.parts.length > 1 ? (await workUpTo(folder)).parts.slice(0, -1) : [];
     const [first, ...others] = earlier.flatMap(({ sessionId }) => summaries.get(sessionId) ?? []);
-    rows.push(first ? joinParts([first, ...others, last]) : last);
+    rows.push(first ? { ...last, ...joinParts([first, ...others, last]) } : last);
   }
   return rows.sort((a, b) => compareText(b.activeAt ?? '', a.activeAt ?? ''));
 }

@@ -58,7 +58,7 @@ it.for(VERSIONS)(
         : main(turn);
     const terminal = await desk.launch();
     await terminal.enter('my request');
-    await until('it to stall', async () => (await desk.safe('sessions')).stdout.includes('stalled'));
+    await until('it to stall', async () => (await desk.safe('sessions')).stdout.includes('failed'));
     await desk.recorded('balance is too low');
     expect(await desk.json('show')).toMatchObject({ state: 'stalled', endReason: null, endedAt: null });
     await terminal.quit();

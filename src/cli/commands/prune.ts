@@ -1,4 +1,3 @@
-import parseDuration from 'parse-duration';
 import { findBackedUpSession } from '../../launch/find-session.ts';
 import { expire, inactiveSince, pruneSessions, removeTasksOf } from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
@@ -9,6 +8,7 @@ import { formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
+import { parseAge } from '../parse-age.ts';
 
 export const command = defineCommand({
   usage: 'prune [session]',
@@ -81,10 +81,3 @@ export const command = defineCommand({
   },
   exitCode: ({ refused }) => (refused ? 1 : 0),
 });
-
-/** A number alone counts days. */
-function parseAge(text: string): number {
-  const ms = /^\s*\d/.test(text) ? parseDuration(Number.isNaN(Number(text)) ? text : `${text}d`) : null;
-  if (ms === null) throw usageError(`"${text}" is not an age.`, 'Write it like 12h, 30d or 8w.');
-  return ms;
-}

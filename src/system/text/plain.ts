@@ -30,6 +30,12 @@ export function shorten(text: string, limit: number): string {
   return text.length <= limit ? text : `${head(text, limit - 1)}…`;
 }
 
+/** The last `limit` characters at most, as one line. */
+export function endOfText(text: string, limit: number): string {
+  const line = oneLine(text.slice(-4 * limit));
+  return line.length <= limit ? line : `…${line.slice(1 - limit).replace(/^[\udc00-\udfff]/, '')}`;
+}
+
 /** For sorting ids and ISO times. `localeCompare`, like all of Intl, takes 15 ms and 10 MB to start. */
 export function compareText(a: string | undefined = '', b: string | undefined = ''): number {
   return a < b ? -1 : Number(a > b);

@@ -1,0 +1,43 @@
+import { open } from 'node:fs/promises';
+import { endOfWholeLines, readRange } from '../../system/fs/ranges.ts';
+import type { Entry } from './entries.ts';
+import { readStep } from './steps.ts';
+
+/** How a transcript ends. `text` is the reply or the error. */
+export type LastTurn = {
+  end: 'reply' | 'error' | 'interruption' | 'mid-turn';
+  text: string;
+  at: string | undefined;
+  branch: string | undefined;
+};
+
+const ENDS: Partial<Record<Entry['kind'], LastTurn['end']>> = {
+  reply: 'reply',
+  'api-error': 'error',
+  interruption: 'interruption',
+  request: 'mid-turn',
+  'own-prompt': 'mid-turn',
+  'tool-call': 'mid-turn',
+  'tool-result': 'mid-turn',
+};
+
+/** Reads backwards, so that it costs the same at any size. Undefined if nothing was said. */
+export async function readLastTurn(path: string): Promise<LastTurn | undefined> {
+  const file = await open(path, 'r');
+  try {
+    for (let end = (await file.stat()).size; end > 0; ) {
+      const start = await endOfWholeLines(file, 0, end - 1);
+      const step = readStep(await readRange(file, start, end));
+      const entry = step?.isAside ? undefined : step?.entries.findLast(({ kind }) => ENDS[kind]);
+      const kind = entry && ENDS[entry.kind];
+      if (step && kind) {
+        const text = entry.kind === 'reply' || entry.kind === 'api-error' ? entry.text : '';
+        return { end: kind, text, at: step.at, branch: step.branch };
+      }
+      end = start;
+    }
+    return undefined;
+  } finally {
+    await file.close();
+  }
+}
