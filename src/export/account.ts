@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
+import { describeCall } from '../claude/transcript/call-line.ts';
 import type { Tokens } from '../claude/transcript/entries.ts';
-import { findTranscript } from '../claude/transcript/files.ts';
 import { readCheckpoint } from '../handoff/checkpoint.ts';
 import { isFinished } from '../handoff/checkpoint-input.ts';
 import type { Commit } from '../handoff/git.ts';
@@ -8,21 +8,22 @@ import { commitsBetween } from '../handoff/git.ts';
 import type { EndReason, JournalEntry } from '../store/journal.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { digestOfSession } from '../store/transcript-reader.ts';
-import { recoverReports } from '../subagents/recover.ts';
+import type { StandingRecord } from '../store/standing.ts';
 import { explain } from '../system/errors.ts';
 import { compareText, head, shellQuote } from '../system/text/plain.ts';
 import { warn } from '../system/text/stdio.ts';
 import { findTask } from '../tasks/lookup.ts';
-import { walkSource } from '../transcripts/sources.ts';
 import { summariseWork } from '../transcripts/summaries.ts';
 import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
-import type { CommandOutcome, Compaction } from './tally.ts';
-import { Tally } from './tally.ts';
-import { journalOf, subagentsOf, walkWork } from './work.ts';
+import { totalsOf } from './cached-tally.ts';
+import type { RunOutcome } from './outcome.ts';
+import { currentStanding, LAST_WORDS_MS, outcomeOf } from './outcome.ts';
+import type { SubagentOutcome } from './subagent-outcomes.ts';
+import type { CommandOutcome, Compaction, Tally } from './tally.ts';
+import { journalOf } from './work.ts';
 
 /** What happened in a piece of work. These are the fields that `show --json` promises. */
-export type Account = {
+export type Account = RunOutcome & {
   sessionId: string;
   parts: string[];
   title: string;
@@ -37,6 +38,9 @@ export type Account = {
   health: SessionSummary['health'];
   /** The calls that have no result. */
   doing: string[];
+  /** Those of them that we know to have been running when the run died, or to have been waiting for permission. */
+  cutOff: string[];
+  neverRan: string[];
   lastError: string | null;
   lastReply: string | null;
   nextAction: string | null;
@@ -45,7 +49,7 @@ export type Account = {
   /** Restarts, waits, rescues and giving up. */
   events: { at: string; kind: string; detail: string | null }[];
   retries: number;
-  subagents: { id: string; description: string; status: string }[];
+  subagents: SubagentOutcome[];
   commands: CommandOutcome[];
   filesEdited: string[];
   commits: Commit[];
@@ -60,15 +64,10 @@ export const NOTEWORTHY = ['restart', 'wait', 'rescue', 'gave-up'];
 export async function accountOf(parts: SessionFolder[]): Promise<{ account: Account; tally: Tally }> {
   const folder = parts.at(-1);
   if (!folder) throw new Error('A piece of work has at least one part.');
-  const tally = new Tally();
-  for await (const step of walkWork(parts, { whole: false })) tally.add(step);
-  for (const agent of (await subagentsOf(parts)).values())
-    for await (const step of walkSource(agent.folder, agent.source, { whole: false })) tally.addSubagentStep(step);
-  const [summary, digest, journal] = [
-    await summariseWork({ folder, manifest: await readManifest(folder) }),
-    await digestOfSession(folder),
-    await journalOf(parts),
-  ];
+  const { tally, subagents, digest } = await totalsOf(parts, folder);
+  const summary = await summariseWork({ folder, manifest: await readManifest(folder) });
+  const journal = await journalOf(parts);
+  const doing = [...tally.openCalls.values()].map(describeCall);
   const checkpoint = await readCheckpoint(folder, digest);
   const state = summary.state === 'idle' && tally.lastError ? 'stalled' : summary.state;
   const end = state === 'ended' ? endOf(journal, tally.lastAt) : undefined;
@@ -88,7 +87,9 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
     background: summary.background,
     unseen: summary.unseen,
     health: summary.health,
-    doing: [...tally.openCalls.values()].map(({ tool, subject }) => `${tool} ${subject}`.trim()),
+    ...(await outcomeOf(folder, summary)),
+    doing,
+    ...fateOfCalls(doing, state === 'ended' ? await currentStanding(folder, tally.lastAt) : undefined),
     lastError: tally.lastError?.text ?? null,
     lastReply: tally.lastReply ?? null,
     nextAction:
@@ -99,7 +100,7 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
       .filter(({ kind }) => NOTEWORTHY.includes(kind))
       .map(({ at, kind, detail = null }) => ({ at, kind, detail })),
     retries: tally.retries,
-    subagents: await subagentOutcomes(parts),
+    subagents,
     commands: tally.commands.map((command) => withTrueOutcome(command, cwd ?? '/')),
     filesEdited: [...tally.filesEdited],
     commits:
@@ -110,6 +111,13 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
   return { account: { ...account, next: nextSteps(account, summary.live) }, tally };
 }
 
+/** Calls run in order, so only the first open one is known to have started, and only if no dialog held it back. */
+function fateOfCalls(open: string[], standing: StandingRecord | undefined): Pick<Account, 'cutOff' | 'neverRan'> {
+  if (standing?.phase === 'waiting')
+    return { cutOff: [], neverRan: open.filter((call) => call === standing.unapprovedCall).slice(0, 1) };
+  return { cutOff: standing ? open.slice(0, 1) : [], neverRan: [] };
+}
+
 function endOf(journal: JournalEntry[], lastAt: string | undefined): { reason: EndReason; at: string | undefined } {
   const last = journal.findLast(({ kind }) => kind === 'end' || kind === 'start' || kind === 'restart');
   // A run that was killed along with its supervisor wrote no end.
@@ -117,21 +125,6 @@ function endOf(journal: JournalEntry[], lastAt: string | undefined): { reason: E
   // It may have gone on since, without us.
   const isLatest = last && Date.parse(lastAt ?? last.at) - Date.parse(last.at) < LAST_WORDS_MS;
   return isLatest ? { reason: last.reason ?? 'unknown', at: last.at } : { reason: 'unknown', at: lastAt };
-}
-
-/** Claude Code may add a line to a session just after it has left it. */
-const LAST_WORDS_MS = 1000;
-
-async function subagentOutcomes(parts: SessionFolder[]): Promise<Account['subagents']> {
-  const byId = new Map<string, Account['subagents'][number]>();
-  for (const folder of parts) {
-    for (const { taskId: id, description, status } of await recoverReports(
-      folder,
-      (await findTranscript(folder.sessionId))?.path,
-    ))
-      if (byId.get(id)?.status !== 'completed') byId.set(id, { id, description, status });
-  }
-  return [...byId.values()];
 }
 
 /** The registry knows what happened after Claude Code stopped watching. */
@@ -153,7 +146,8 @@ function nextSteps(
   const isGone = cwd !== null && !existsSync(cwd);
   const resume = `${cwd && cwd !== process.cwd() && !isGone ? `cd ${shellQuote(cwd)} && ` : ''}claude-safe --resume ${isOurs || health !== 'behind' ? id : sessionId}`;
   const trouble = commands.findLast(
-    ({ background: isTask, status }) => isTask && (status === 'running' || status === 'failed'),
+    ({ background: isTask, status, passedLater }) =>
+      isTask && (status === 'running' || (status === 'failed' && !passedLater)),
   );
   return [
     ...(state === 'ended' && (health === 'damaged' || health === 'purged' || isGone)

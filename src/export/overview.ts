@@ -25,13 +25,16 @@ const ENDINGS: Record<EndReason, string> = {
 export function overviewOf(account: Account, { when, most }: Wording): Row[] {
   const { requests, compactions, events, retries, subagents, commands, commits, tokens, cwd, parts, lastError } =
     account;
+  const { cutOff, neverRan, branch } = account;
   const row = (label: string, lines: (string | null | false | undefined)[], isTrouble = false): Row => {
     const all = lines.filter((line) => typeof line === 'string').map(oneLine);
     return { label, lines: all.slice(-most), more: Math.max(0, all.length - most), isTrouble };
   };
   // What went wrong stays in view.
-  const troubleLast = <T extends { status: string }>(items: T[]): T[] =>
-    items.toSorted((a, b) => Number(a.status !== 'completed') - Number(b.status !== 'completed'));
+  const troubleLast = <T extends { status: string; passedLater?: boolean }>(items: T[]): T[] => {
+    const rank = ({ status, passedLater }: T): number => Number(status !== 'completed' && !passedLater);
+    return items.toSorted((a, b) => rank(a) - rank(b));
+  };
   const times = (kind: string): number => events.filter((event) => event.kind === kind).length;
   const bumps = (
     [
@@ -44,12 +47,21 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
   const [first, ...later] = requests.map(({ text }) => text);
   const lastEvent = events.at(-1);
   return [
-    row('State', [describeOutcome(account, when)], account.state === 'stalled' || account.endReason === 'crash'),
+    row('Outcome', [describeOutcome(account)], ['stuck', 'failed', 'cut-off'].includes(account.outcome)),
+    row('State', [describeState(account, when)], account.state === 'stalled' || account.endReason === 'crash'),
     row('Error', [lastError], true),
-    row(account.state === 'ended' ? 'Cut off' : 'Doing', account.doing),
+    row('Cut off', cutOff),
+    row('Never ran', neverRan),
+    row(
+      account.state === 'ended' ? 'No result' : 'Doing',
+      account.doing.filter((call) => !cutOff.includes(call) && !neverRan.includes(call)),
+    ),
     row('Last words', [account.lastReply]),
     row('Next action', [account.nextAction]),
-    row('Folder', [cwd && `${abbreviateHome(cwd)}${account.startedAt ? `, started ${when(account.startedAt)}` : ''}`]),
+    row('Folder', [
+      cwd &&
+        `${abbreviateHome(cwd)}${branch ? `, branch ${branch}` : ''}${account.startedAt ? `, started ${when(account.startedAt)}` : ''}`,
+    ]),
     row('Parts', [parts.length > 1 && parts.map((id) => id.slice(0, 8)).join(' → ')]),
     row('Request', [first]),
     row('Then', later),
@@ -64,8 +76,8 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
     row(
       'Commands',
       troubleLast(commands).map(
-        ({ id, status, exitCode, command }) =>
-          `[${status}${status === 'failed' && exitCode !== null ? `, exit code ${exitCode}` : ''}] ${id ? `${id}: ` : ''}${command}`,
+        ({ id, status, exitCode, command, passedLater }) =>
+          `[${status}${status === 'failed' && exitCode !== null ? `, exit code ${exitCode}` : ''}${passedLater ? '; passed later' : ''}] ${id ? `${id}: ` : ''}${command}`,
       ),
     ),
     row(
@@ -84,7 +96,14 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
   ].filter(({ lines }) => lines.length > 0);
 }
 
-function describeOutcome(
+/** A reason that is the error or the end of the last reply has a row of its own. */
+function describeOutcome({ outcome, reason, openTodos, lastError, lastReply }: Account): string {
+  const words = reason.replace(/^…|…$/g, '');
+  const isShownBelow = [lastError, lastReply].some((text) => text && oneLine(text).includes(words));
+  return `${outcome}${openTodos > 0 ? `, ${count(openTodos, 'open to-do')}` : ''}${isShownBelow ? '' : `. ${reason}`}`;
+}
+
+function describeState(
   { state, endReason, endedAt, lastActiveAt, lastError, background, unseen }: Account,
   when: Wording['when'],
 ): string {

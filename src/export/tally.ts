@@ -14,6 +14,20 @@ export type CommandOutcome = {
   background: boolean;
   status: string;
   exitCode: number | null;
+  /** Whether the same command succeeded after this one had failed. */
+  passedLater: boolean;
+  /** The place of its result, as `show --at` takes it. */
+  ref: string;
+};
+
+type Collections = 'filesEdited' | 'openCalls' | 'usage';
+type Sums = Omit<Tally, Collections | 'tokens' | 'state' | 'add' | 'addSubagentStep'>;
+
+/** A tally as JSON can hold it. */
+export type TallyState = Sums & {
+  filesEdited: string[];
+  openCalls: [string, { tool: string; subject: string }][];
+  usage: [string, Tokens][];
 };
 
 /** What one pass over a conversation adds up to. Tokens and compactions count on any branch, the rest on the live one. */
@@ -36,6 +50,20 @@ export class Tally {
   readonly openCalls = new Map<string, { tool: string; subject: string }>();
   /** One API message spans several records, and the last has its final usage. */
   private readonly usage = new Map<string, Tokens>();
+
+  constructor(saved?: TallyState) {
+    if (!saved) return;
+    const { filesEdited, openCalls, usage } = saved;
+    Object.assign(this, saved, {
+      filesEdited: new Set(filesEdited),
+      openCalls: new Map(openCalls),
+      usage: new Map(usage),
+    });
+  }
+
+  get state(): TallyState {
+    return { ...this, filesEdited: [...this.filesEdited], openCalls: [...this.openCalls], usage: [...this.usage] };
+  }
 
   get tokens(): Tokens {
     const sum = (field: keyof Tokens): number =>
@@ -88,11 +116,14 @@ export class Tally {
         });
         break;
       case 'tool-result':
-        this.addResult(entry, entries.find((other) => other.kind === 'command-backgrounded')?.taskId);
+        this.addResult(entry, entries.find((other) => other.kind === 'command-backgrounded')?.taskId, refOf(id));
         break;
       case 'task-notice':
-        for (const { taskId, status, exitCode = null } of parseTaskNotices(entry.text))
-          Object.assign(this.commands.find((command) => command.id === taskId) ?? {}, { status, exitCode });
+        for (const { taskId, status, exitCode = null } of parseTaskNotices(entry.text)) {
+          const ended = this.commands.find((command) => command.id === taskId);
+          if (ended) Object.assign(ended, { status, exitCode });
+          if (ended && status === 'completed') this.notePassed(ended.command);
+        }
         break;
       case 'file-changed':
         this.filesEdited.add(entry.path);
@@ -103,13 +134,21 @@ export class Tally {
   private addResult(
     { toolUseId, text, isError }: Extract<Entry, { kind: 'tool-result' }>,
     taskId: string | undefined,
+    ref: string,
   ): void {
-    const command = this.openCalls.get(toolUseId)?.subject ?? '';
+    const call = this.openCalls.get(toolUseId);
+    const known = { command: call?.subject ?? '', passedLater: false, ref };
     const exitCode = isError ? exitCodeIn(text) : undefined;
     this.openCalls.delete(toolUseId);
-    if (taskId) this.commands.push({ id: taskId, command, background: true, status: 'unknown', exitCode: null });
+    if (taskId) this.commands.push({ id: taskId, ...known, background: true, status: 'unknown', exitCode: null });
     else if (exitCode !== undefined)
-      this.commands.push({ id: null, command, background: false, status: 'failed', exitCode });
+      this.commands.push({ id: null, ...known, background: false, status: 'failed', exitCode });
+    else if (!isError && call?.tool === 'Bash') this.notePassed(call.subject);
+  }
+
+  private notePassed(command: string): void {
+    for (const earlier of this.commands)
+      if (earlier.status === 'failed' && earlier.command === command) earlier.passedLater = true;
   }
 }
 

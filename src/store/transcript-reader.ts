@@ -23,7 +23,7 @@ const TAIL_BYTES = 512;
 const NOTHING_READ: Place = [0, 0, 0];
 
 /** Raise it whenever a transcript would be read differently, so that no cache of another release is believed. */
-const READING = 4;
+export const READING = 4;
 
 type Listener = (step: Step) => void;
 

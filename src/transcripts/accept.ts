@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { firstMessageIn } from '../claude/transcript/steps.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { lockDir } from '../store/session-folder.ts';
+import { standingPath } from '../store/standing.ts';
 import { pathsOf, readIndex, writeIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
 import { withLock } from '../system/fs/lock.ts';
@@ -34,6 +35,9 @@ export function acceptEdit(folder: SessionFolder, transcriptPath: string): Promi
       const torn = (await readdir(folder.transcript)).filter((name) => name.startsWith('fragment-'));
       const paths = [...pathsOf(folder.transcript, dropped), ...torn.map((name) => join(folder.transcript, name))];
       await writeIndex(folder, index);
+      // Both can quote what the user has just removed.
+      for (const path of [standingPath(folder), join(folder.transcript, 'account.json')])
+        await rm(path, { force: true });
       for (const path of paths) await rm(path, { force: true });
       return paths;
     });

@@ -4,6 +4,7 @@ import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
 import { backgroundSessions, idle, print, prompt, resume, turn } from './claude.ts';
 import { bulk, echo } from './relay.ts';
+import { show } from './show.ts';
 import { exporting, large, sessions, snapshot, tasks } from './storage.ts';
 
 const BENCHMARKS = {
@@ -21,6 +22,7 @@ const BENCHMARKS = {
   background: backgroundSessions,
   brief,
   export: exporting,
+  show,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

@@ -44,7 +44,7 @@ it('backs up existing sessions with a progress bar, and lists them for people', 
   expect(raw).toMatch(/\[#+\.+\] 1\/2/);
   expect(raw.slice(raw.indexOf('SESSION'))).not.toContain('\x1b[3');
   expect(terminal.screen()).toMatch(
-    new RegExp(`${first.id.slice(0, 8)} +work in 项目甲 +.*项目甲 +ended +\\d+ (days|years?) ago +[\\d.]+ kB +ok`),
+    new RegExp(`${first.id.slice(0, 8)} +finished +\\d+ (days|years?) +work in 项目甲 +.*项目甲\n +done`),
   );
 
   rmSync(second.path);
