@@ -3,6 +3,7 @@ import { addOwnArguments } from '../claude/cli/arguments.ts';
 import { flagsOfJob } from '../claude/cli/background-jobs.ts';
 import { versionOf } from '../claude/cli/capabilities.ts';
 import { OUR_PREFIXES, withoutOurPrefix } from '../claude/cli/environment.ts';
+import { askIfPluginsAreRefused, rememberedRefusal } from '../claude/cli/refused-plugins.ts';
 import { SINCE, versionHas } from '../claude/versions.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -23,7 +24,11 @@ export async function handOver(args: string[], flags: Partial<Settings>, invocat
   const program = nextProgram(settings.claudePath);
   let pluginDir: string | undefined;
   try {
-    const version = await versionOf({ file: program, env: notingProgram(program, withoutOurPrefix(process.env)) });
+    const command = { file: program, env: notingProgram(program, withoutOurPrefix(process.env)) };
+    const version = await versionOf(command);
+    // A refusal would come in the other process, where we could not see it and start again.
+    if (rememberedRefusal(invocation.managedSettings).isStale)
+      await askIfPluginsAreRefused(command, invocation.managedSettings);
     const { opens, forks } = invocation;
     const resumed =
       opens.kind === 'resume' || opens.kind === 'continue'

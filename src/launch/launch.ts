@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Invocation } from '../claude/cli/arguments.ts';
 import { namesCommand, versionOf } from '../claude/cli/capabilities.ts';
 import { withoutOurPrefix } from '../claude/cli/environment.ts';
 import { asksForNoHistory } from '../claude/cli/history.ts';
+import { askIfPluginsAreRefused, REFUSING_POLICY, rememberedRefusal } from '../claude/cli/refused-plugins.ts';
 import { toArguments } from '../settings/flags.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -17,6 +20,9 @@ import { nextProgram, notingProgram, triedPrograms } from './recursion-guard.ts'
 import { runToTheEnd } from './run.ts';
 import { stageFor, wantsPty } from './stage.ts';
 
+/** Claude Code refuses a flag at its very start. This allows for a slow machine. */
+const REFUSAL_MS = 15_000;
+
 /**
  * Runs one protected session. Whatever this file imports at the top delays Claude Code's start, so the supervisor,
  * and zod with it, is loaded only once Claude Code is starting.
@@ -25,12 +31,26 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
   if (triedPrograms().length > 0) return passThrough(args, flags);
   const settings = await loadSettings(flags);
   const program = nextProgram(settings.claudePath);
+  const command = { file: program, env: notingProgram(program, withoutOurPrefix(process.env)) };
+  const startedAt = Date.now();
+
+  /** If a policy made Claude Code refuse our plugin, it has read no input and done nothing, so it can start again. */
+  async function againIfRefused(exit: Exit): Promise<Exit> {
+    const failedAtOnce = 'code' in exit && exit.code === 1 && Date.now() - startedAt < REFUSAL_MS;
+    if (!failedAtOnce || invocation.hooksOffBy || !settings.plugin) return exit;
+    if (rememberedRefusal(invocation.managedSettings).isRefused) return exit;
+    if (!(await askIfPluginsAreRefused(command, invocation.managedSettings))) return exit;
+    warn('That flag was ours. Starting again without our plugin.');
+    return launch(args, flags, { ...invocation, hooksOffBy: REFUSING_POLICY });
+  }
 
   let prepared: Prepared;
   let files: RunFiles | undefined;
   try {
-    const command = { file: program, env: notingProgram(program, withoutOurPrefix(process.env)) };
     const version = await versionOf(command);
+    const refusal = rememberedRefusal(invocation.managedSettings);
+    // The policy may have been lifted.
+    if (refusal.isRefused && refusal.isStale) await askIfPluginsAreRefused(command, invocation.managedSettings);
     if (invocation.doubtfulWords && (await namesCommand(command, version, invocation.doubtfulWords)))
       return passThrough(args, flags);
     const keepsHistory = !(await asksForNoHistory(invocation, version));
@@ -52,7 +72,8 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
         ? undefined
         : await (await import('./before-resume.ts')).runToJoin(invocation, settings, isInTerminal);
     if (running) return (await import('./attach.ts')).joinRun(running);
-    if (settings.keepGoing && isInTerminal) return (await import('./attach.ts')).startLasting(request);
+    if (settings.keepGoing && isInTerminal)
+      return (await import('./attach.ts')).startLasting(request).then(againIfRefused);
     files = new RunFiles(createRunDir());
     prepared = await prepare(request, files);
   } catch (error) {
@@ -72,7 +93,10 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
       stageFor(prepared.start, prepared.facts, files.dir),
     );
     for (const line of lines) warn(line);
-    return exit;
+    // The first hook publishes the owner, which shows that the plugin was loaded.
+    if (existsSync(join(files.dir, 'owner')) || prepared.facts.hooksOffBy) return exit;
+    await endRun(files.dir);
+    return await againIfRefused(exit);
   } finally {
     await endRun(files.dir);
   }

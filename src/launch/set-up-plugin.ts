@@ -28,7 +28,7 @@ export async function setUpPlugin(
   }: Pick<RunFacts, 'invocation' | 'settings' | 'program' | 'version' | 'hasChosenBackupDir'>,
   fallbackDir?: string,
 ): Promise<PluginSetUp> {
-  const policy = await readPolicy();
+  const policy = await readPolicy(invocation.managedSettings);
   const withoutPlugin =
     invocation.hooksOffBy ?? policy.pluginsForbiddenBy ?? (settings.plugin ? undefined : 'the "plugin" setting');
   const moduleReportsTools = !policy.moduleOffBy && expectsModule(program, version);

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import {
@@ -56,4 +57,27 @@ it.skipIf(!canMount)('leaves retries to a policy that sets their number', async 
   const policy = { env: { CLAUDE_CODE_MAX_RETRIES: '20' } };
   const { stdout } = await desk.run(underPolicy(desk, policy, 'claude-safe', '--keep-going', '-p', 'go'));
   expect(stdout).toContain('529');
+});
+
+it('starts again without the plugin under a policy that we cannot read, and remembers that', async () => {
+  const desk = await openDesk({ script: () => say('ok') });
+  const policy = ['--managed-settings', '{"disableSideloadFlags":true}'];
+  const refusal = 'is disabled by your organization';
+  const print = (...args) => desk.run(['claude-safe', '-p', ...args], { input: 'a piped prompt' });
+
+  const first = await print(...policy);
+  expect(first).toMatchObject({ exitCode: 0, stdout: 'ok', stderr: expect.stringContaining('There is no brief') });
+  expect(desk.model.turns.map(({ last }) => last.includes('a piped prompt'))).toEqual([true]);
+  expect(await desk.json('status')).toMatchObject({ health: 'ok', title: 'a piped prompt' });
+  expect((await print(...policy)).stderr).toMatch(new RegExp(`^(?!.*${refusal}).*disableSideloadFlags`, 's'));
+
+  rmSync(join(desk.state, 'cache'), { recursive: true });
+  const terminal = await desk.launch(...policy);
+  await terminal.enter('hello');
+  await terminal.see('● ok');
+  expect(await terminal.quit()).toBe(0);
+
+  const mistake = await print('--no-such-flag');
+  expect([mistake.exitCode, mistake.stderr.match(/unknown option/g).length]).toEqual([1, 1]);
+  expect((await print()).stderr).toBe('');
 });

@@ -11,7 +11,7 @@ const SUBCOMMANDS = new Set(
 const TAKES_A_VALUE = new Set(
   `--agent --agent-color --agent-id --agent-name --agent-type --agents --append-system-prompt
    --append-system-prompt-file --autocompact --debug-file --effort --environment --fallback-model --input-format
-   --json-schema --max-budget-usd --max-thinking-tokens --max-turns --model -n --name --output-format
+   --json-schema --managed-settings --max-budget-usd --max-thinking-tokens --max-turns --model -n --name --output-format
    --parent-session-id --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir --plugin-url
    --prefill --remote-control-session-name-prefix --resume-session-at --rewind-files --sdk-url --session-id
    --setting-sources --settings --system-prompt --system-prompt-file --system-prompt-snapshot --team-name
@@ -79,6 +79,8 @@ export type Invocation = {
   mcpConfigs: string[];
   /** The values of `--settings`. */
   givenSettings: string[];
+  /** The values of `--managed-settings`. */
+  managedSettings: string[];
   /** Which of `user`, `project` and `local` it reads settings from. */
   settingSources: string[];
 };
@@ -118,6 +120,7 @@ export function describeInvocation(args: string[]): Invocation {
     hasNoPersistenceFlag: has('--no-session-persistence'),
     mcpConfigs: flags.get('--mcp-config') ?? [],
     givenSettings: flags.get('--settings') ?? [],
+    managedSettings: flags.get('--managed-settings') ?? [],
     settingSources: (flags.get('--setting-sources')?.at(-1) ?? 'user,project,local').split(/\s*,\s*/),
   };
 }
