@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { claudeConfigDir } from '../claude/paths.ts';
+import { givenConfigDir } from '../claude/paths.ts';
 import { SafeError } from '../system/errors.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { abbreviateHome, packageFile } from '../system/fs/paths.ts';
@@ -16,7 +16,7 @@ const outcomeSchema = z.object({ text: z.optional(z.string()), error: z.optional
 
 /** Only the user's own folder is searched, so a cloned repository cannot make us run its code. */
 export function findUserHook(name: UserHookName): string | undefined {
-  return EXTENSIONS.map((extension) => join(claudeConfigDir(), 'hooks', `${name}.${extension}`)).find((path) =>
+  return EXTENSIONS.map((extension) => join(givenConfigDir(), 'hooks', `${name}.${extension}`)).find((path) =>
     existsSync(path),
   );
 }

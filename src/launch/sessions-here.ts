@@ -33,7 +33,9 @@ export async function sessionsClosestTo(
   const worktree = worktreeOf(cwd);
   const rings: ((session: Candidate) => boolean)[] = [
     // A transcript moves when its session enters a worktree.
-    (session) => session.cwd === cwd || existsSync(transcriptPathFor(cwd, session.id)),
+    (session) =>
+      session.cwd === cwd ||
+      (projectDirFor(session.cwd) !== projectDirFor(cwd) && existsSync(transcriptPathFor(cwd, session.id))),
     // Outside git the project has no worktrees, so this is all of it.
     (session) => worktreeOf(session.cwd) === worktree,
     (session) => session.startedIn === cwd,

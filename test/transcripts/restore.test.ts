@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { sessionFolder } from '../../src/store/session-folder.ts';
 import { readIndex } from '../../src/store/transcript-index.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
@@ -215,4 +215,20 @@ it('marks no compaction twice when it repairs, and touches nothing when there is
   const { mtimeMs } = statSync(path);
   expect(await restore({ repair: true })).toMatchObject({ changed: false, repairs: [] });
   expect([(await reasons()).length, statSync(path).mtimeMs]).toEqual([4, mtimeMs]);
+});
+
+it.each([
+  ['on request', '1', 2, 'ok'],
+  ['unasked', '', 2, 'damaged'],
+  ['on request, but beyond the compaction', '1', 4, 'damaged'],
+])('judges a transcript whose start was trimmed %s', async (_, variable, dropped, health) => {
+  vi.stubEnv('CLAUDE_CODE_TRANSCRIPT_LOCAL_GC', variable);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const { talk, append, folder, path } = madeUpSession();
+  const rows = [talk.user('one'), talk.reply('two'), talk.boundary(), talk.user('three'), talk.reply('four')];
+  append(...rows);
+  await backUp(folder, path);
+  writeFileSync(path, rows.filter((_, index) => index >= dropped || index === 2).join(''));
+  await backUp(folder, path);
+  expect(await healthOf(folder, await readIndex(folder), path)).toBe(health);
 });

@@ -11,6 +11,8 @@ const LONGEST_NAME = 200;
 
 /** Where Claude Code keeps the sessions of `cwd`. Different folders can share one, so never decode the name. */
 export function projectDirFor(cwd: string): string {
+  const { CLAUDE_CONFIG_DIR, CLAUDE_CODE_PROJECT_DIR_NAME: chosenName = '' } = process.env;
+  if (CLAUDE_CONFIG_DIR && /^[\w-]{1,64}$/.test(chosenName)) return join(projectsDir(), chosenName);
   return join(
     projectsDir(),
     cwd
