@@ -1,6 +1,7 @@
 import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { hasCode } from '../errors.ts';
+import { assertMounted } from './mounts.ts';
 import { writeAll } from './ranges.ts';
 
 export const PRIVATE_FILE = 0o600;
@@ -38,7 +39,9 @@ export function isTemporaryName(name: string): boolean {
   return /^\.claude-safe-\d+-\d+\.tmp$/.test(name);
 }
 
+/** Refuses to make a folder underneath the mount point of a backup disk that is away. */
 export async function makePrivateDir(path: string): Promise<void> {
+  assertMounted(path);
   const firstCreated = await mkdir(path, { recursive: true, mode: PRIVATE_DIR });
   for (let dir = resolve(path); firstCreated && dir.startsWith(resolve(firstCreated)); dir = dirname(dir))
     await syncDir(dirname(dir));
