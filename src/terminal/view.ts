@@ -50,7 +50,7 @@ export class OwnTerminal implements View {
 
   open(listener: ViewListener): void {
     this.listener = listener;
-    process.stdin.on('error', ignoreHangUp).on('data', listener.keys);
+    process.stdin.on('error', ignoreHangUp).on('data', listener.keys).resume();
     process.stdout.on('error', ignoreHangUp).on('error', listener.drained).on('drain', listener.drained);
     process.stdout.on('resize', () => listener.resized(this.size()));
     this.watchdog = spawn('/bin/sh', ['-c', WATCHDOG], {
