@@ -3,6 +3,7 @@ const ROWS = [
   ['cli'],
   ['launch'],
   ['supervisor', 'mcp', 'export'],
+  ['live', 'module'],
   ['retention'],
   ['compaction', 'handoff', 'keep-going', 'replica'],
   ['transcripts', 'subagents', 'tasks', 'worktree'],

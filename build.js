@@ -42,6 +42,16 @@ const { output } = await build({
   },
 });
 
+// The module that runs inside Claude Code, with and without the events that only newer releases know.
+for (const [name, hasNewerEvents] of Object.entries({ module: true, 'module-basic': false })) {
+  await build({
+    cwd: root,
+    input: 'src/module/register.ts',
+    transform: { define: { HAS_NEWER_EVENTS: String(hasNewerEvents) } },
+    output: { file: `${root}/dist/${name}.js`, format: 'esm', comments: false },
+  });
+}
+
 const inputs = output.flatMap((chunk) => chunk.moduleIds ?? []);
 const bundled = new Set(inputs.flatMap((input) => /^\/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
 const notices = [...bundled].sort().flatMap((dir) =>

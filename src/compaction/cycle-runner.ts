@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Driver, Submission } from '../claude/screen/typing.ts';
 import { OWN_PROMPT_MARK } from '../claude/transcript/user-words.ts';
 import type { ResetRequest } from '../feature/events.ts';
+import type { Submission } from '../feature/live.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
 import { advance, type Cycle, type Effect, type Input, newCycle, type Order, refusalOf } from './cycle.ts';
 
@@ -19,15 +19,13 @@ const PROMPTS = {
 };
 
 export type CycleRunnerOptions = {
-  driver(): Driver | undefined;
+  /** Tries to make Claude Code act. `busy` means that it has to wait for a turn, a dialog or a draft. */
+  attempt(input: Submission, signal: AbortSignal): Promise<'done' | 'busy'>;
   tellAgent(text: string): void;
   tellUser(text: string): void;
   /** An order failed, or no hook confirmed it. */
   onFailure(error: string): void;
-  /** `request` has changed, or whether a turn is running. */
-  onChange(): void;
-  /** An order has to wait for a turn, a dialog or a draft. */
-  onWaiting(): void;
+  onRequestChange(): void;
 };
 
 /** Runs the cycle's effects. At most one order is in hand at a time. */
@@ -46,17 +44,17 @@ export class CycleRunner {
     return 'request' in this.cycle.phase ? this.cycle.phase.request : undefined;
   }
 
-  ask(request: ResetRequest): void {
+  ask(request: ResetRequest, isTurnRunning: boolean): void {
     const refusal = refusalOf(this.cycle, Date.now());
     if (refusal) throw new SafeError('REFUSED', refusal, { hint: 'Carry on without it.' });
-    this.feed({ kind: 'request', request });
+    this.feed({ kind: 'request', request, isTurnRunning });
   }
 
   feed(input: Input): void {
     const { cycle, effects } = advance(this.cycle, input, Date.now());
-    const { request, cycle: before } = this;
+    const { request } = this;
     this.cycle = cycle;
-    if (request !== this.request || before.isBusy !== cycle.isBusy) this.options.onChange();
+    if (request !== this.request) this.options.onRequestChange();
     for (const effect of effects) this.apply(effect);
   }
 
@@ -76,8 +74,7 @@ export class CycleRunner {
   private async carryOut(order: Order, delayMs: number, signal: AbortSignal): Promise<void> {
     await sleep(delayMs, undefined, { signal });
     const deadline = Date.now() + PATIENCE_MS;
-    while (this.cycle.isBusy || (await this.options.driver()?.attempt(submissionFor(order), signal)) !== 'done') {
-      this.options.onWaiting();
+    while ((await this.options.attempt(submissionFor(order), signal)) !== 'done') {
       if (Date.now() > deadline)
         throw new SafeError('ORDER_FAILED', 'Claude Code was never idle with an empty input box.');
       await sleep(RETRY_MS, undefined, { signal });

@@ -3,35 +3,32 @@ import type { ResetRequest, WakeReason } from '../feature/events.ts';
 
 type Phase =
   | { name: 'idle' }
-  /** Until the turn ends. */
+  /** The request waits for the turn to end. */
   | { name: 'waiting'; request: ResetRequest }
   /** With no request, it is the user's own /compact. Once it has begun, only Esc can stop it. */
   | { name: 'resetting'; request?: ResetRequest; hasBegun?: boolean }
-  /** After the user's own /compact, until we know where the work stands. */
+  /** The user's own /compact is done, and we do not know yet whether any work is left. */
   | { name: 'deciding' }
   | { name: 'resuming' };
 
 export type Cycle = {
   phase: Phase;
-  isBusy: boolean;
-  /** The user has pressed Esc in a turn, or refused a permission, and has not spoken since. */
-  isCalledOff: boolean;
   failuresInARow: number;
   resetsWithoutWork: number;
   resetTimes: number[];
 };
 
 export type Input =
-  | { kind: 'request'; request: ResetRequest }
+  | { kind: 'request'; request: ResetRequest; isTurnRunning: boolean }
   | {
       kind:
         | 'turn-start'
         | 'turn-end'
+        | 'sent-back'
         | 'work'
         | 'user-sent'
         | 'user-prompt'
         | 'user-cancel'
-        | 'interrupted'
         | 'reset-begun'
         | 'compacted'
         | 'cleared'
@@ -57,13 +54,16 @@ export const MOST_RESETS_WITHOUT_WORK = 6;
 export const MOST_RESETS_PER_WINDOW = 10;
 const WINDOW_MS = 30 * 60_000;
 
+export const HELD_BY_HOOK =
+  'A Stop hook is keeping this turn going, and a compaction on request can only happen between turns.';
+
 const IDLE: Phase = { name: 'idle' };
 
 export function newCycle(): Cycle {
-  return { phase: IDLE, isBusy: false, isCalledOff: false, failuresInARow: 0, resetsWithoutWork: 0, resetTimes: [] };
+  return { phase: IDLE, failuresInARow: 0, resetsWithoutWork: 0, resetTimes: [] };
 }
 
-/** Why a request cannot be taken now. These limits are what makes a loop impossible; a prompt of the user's lifts them. */
+/** Why a request cannot be taken now. These limits make a loop impossible. The user's next prompt lifts them. */
 export function refusalOf(cycle: Cycle, now: number): string | undefined {
   if (cycle.phase.name === 'resetting') return 'A compaction is already under way.';
   if (cycle.failuresInARow >= MOST_FAILURES)
@@ -88,15 +88,22 @@ export function advance(before: Cycle, input: Input, now: number): Step {
   switch (input.kind) {
     case 'request':
       if (refusalOf(cycle, now)) return stay;
-      return cycle.isBusy
+      return input.isTurnRunning
         ? go({ name: 'waiting', request: input.request }, withdraw)
         : begin(cycle, input.request, now);
     case 'turn-end':
       return phase.name === 'waiting' ? begin(cycle, phase.request, now) : stay;
+    case 'sent-back':
+      // The hook may keep the turn going until the whole task is done, and a reset after that would be needless.
+      return phase.name === 'waiting' || (phase.name === 'resetting' && phase.request && !phase.hasBegun)
+        ? go(IDLE, withdraw, {
+            kind: 'tell-agent',
+            text: `The compaction that was requested is dropped. ${HELD_BY_HOOK}`,
+          })
+        : stay;
     case 'user-sent':
     case 'user-prompt':
     case 'user-cancel':
-    case 'interrupted':
     case 'session-changed':
       if (phase.name === 'idle') return stay;
       if (!('request' in phase) || input.kind === 'session-changed') return go(IDLE, withdraw);
@@ -133,27 +140,19 @@ export function advance(before: Cycle, input: Input, now: number): Step {
     case 'turn-start':
       return phase.name === 'resuming' || phase.name === 'deciding' ? go(IDLE, withdraw) : stay;
     case 'wake':
-      return phase.name === 'idle' && !cycle.isCalledOff ? resume(input.reason, input.delayMs) : stay;
+      return phase.name === 'idle' ? resume(input.reason, input.delayMs) : stay;
     case 'work':
       return stay;
   }
 }
 
+/** Keeps the counts that `refusalOf` checks. */
 function count(cycle: Cycle, input: Input): Cycle {
   switch (input.kind) {
     case 'user-prompt':
-      return { ...newCycle(), phase: cycle.phase, isBusy: true };
-    case 'turn-start':
-      return { ...cycle, isBusy: true };
+      return { ...newCycle(), phase: cycle.phase };
     case 'work':
       return { ...cycle, resetsWithoutWork: 0 };
-    case 'interrupted':
-      return { ...cycle, isBusy: false, isCalledOff: true };
-    case 'turn-end':
-    case 'user-cancel':
-    case 'reset-begun':
-    case 'session-changed':
-      return { ...cycle, isBusy: false };
     case 'compacted':
     case 'cleared':
       return { ...cycle, failuresInARow: 0 };

@@ -2,7 +2,7 @@ import type { Logger } from '../system/log.ts';
 import { printable } from '../system/text/plain.ts';
 import { Faults } from './faults.ts';
 
-/** What waits to be said to the user and to the agent. Claude Code owns the screen, so nothing is printed in mid-run. */
+/** What waits to be said to the user. Claude Code owns the screen, so nothing is printed in mid-run. */
 export class Messages {
   /** Shows a line inside Claude Code at once, where that is possible. */
   show: (line: string) => boolean = () => false;
@@ -10,7 +10,6 @@ export class Messages {
   private readonly pending = new Set<Promise<unknown>>();
   private readonly said = new Set<string>();
   private readonly forUser: string[] = [];
-  private readonly forAgent: string[] = [];
   private readonly forExit: string[] = [];
 
   constructor(private readonly log: Logger) {
@@ -32,10 +31,6 @@ export class Messages {
 
   tellAtExit(text: string): void {
     this.forExit.push(printable(text));
-  }
-
-  tellAgent(text: string): void {
-    this.forAgent.push(text);
   }
 
   /**
@@ -80,10 +75,6 @@ export class Messages {
 
   takeForUser(): string[] {
     return this.forUser.splice(0);
-  }
-
-  takeForAgent(): string[] {
-    return this.forAgent.splice(0);
   }
 
   takeForExit(): string[] {

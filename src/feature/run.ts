@@ -10,6 +10,7 @@ import type { Exit } from '../system/process/exit.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
 import type { Child } from '../terminal/child.ts';
 import type { EventBus } from './events.ts';
+import type { Live } from './live.ts';
 import type { Messages } from './messages.ts';
 
 /** What was decided when Claude Code was started. */
@@ -64,12 +65,16 @@ export type Run = RunFacts & {
   id: string;
   claude: ClaudeProcess;
   files: RunFiles;
+  live: Live;
   events: EventBus;
   /** Each feature adds the messages that it answers. */
   answers: Answers;
   messages: Messages;
   log: Logger;
 };
+
+/** A run before anything observes it. */
+export type BareRun = Omit<Run, 'live'>;
 
 export type Session = {
   id: string;
@@ -82,11 +87,11 @@ export type Session = {
 export type LiveTranscript = {
   readonly path: string;
   readonly exists: boolean;
-  /** Whether the main conversation is waiting for a tool. */
-  readonly hasOpenCalls: boolean;
   readonly contextTokens: number;
   /** What this run's branch amounts to. `isWhole` is false if there was too much to read in time. */
   digest(): Promise<Digest & { isWhole: boolean }>;
+  /** Whether a record is on this run's branch, as far as the transcript has been read. */
+  isLive(recordId: string): boolean;
   /** False if there was too much to read in time. */
   catchUp(limitMs?: number): Promise<boolean>;
   /** The transcript lags the hooks: waits until every tool call in it has its result and the file is still. */

@@ -6,7 +6,8 @@ import type { Run, Session } from '../feature/run.ts';
 import type { EndReason } from '../store/journal.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { exitCodeOf } from '../system/process/exit.ts';
-import type { Activity } from './activity.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
+import type { Pending } from './pending.ts';
 
 /** How a Claude Code process ended, and all that is needed to open its session again. */
 export type Ending = {
@@ -34,7 +35,7 @@ export type Ending = {
 const HANDLED_SIGNALS: Record<number, NodeJS.Signals> = { 129: 'SIGHUP', 143: 'SIGTERM' };
 
 /** Gathers an `Ending` as the run goes. Returns the function that gives it, once Claude Code has ended. */
-export function watchEnding(run: Run, activity: Activity): (session: Session | undefined) => Promise<Ending> {
+export function watchEnding(run: Run, pending: Pending): (session: Session | undefined) => Promise<Ending> {
   const resumption: Ending['resumption'] = {};
   let firstModel: string | undefined;
   let hasBegun = false;
@@ -42,20 +43,23 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
   let latestRequest: string | undefined;
   let saidGoodbye = false;
 
-  run.claude.keyboard?.onKey((key) => {
-    // Shift-Tab changes the mode, and only the next hook says to what.
-    if (key === 'back-tab') resumption.permissionMode = NARROWEST_MODE;
-  });
+  const { live } = run;
+  const lastError = (): ApiError | undefined =>
+    live.state.turn.phase === 'failed' ? live.state.turn.error : undefined;
+
   run.events.on('restarting', {
-    hook({ event }) {
-      if (event.agentId) return;
-      resumption.permissionMode = event.permissionMode ?? resumption.permissionMode;
-      if (event.kind === 'prompt') resumption.firstPrompt ??= event.request;
-      if (event.kind === 'prompt') latestRequest = event.request;
-      if (event.kind === 'session-start' && event.source !== 'compact') latestRequest = undefined;
-      if (event.kind === 'prompt') promptedIn ??= event.cwd;
-      hasBegun ||= event.kind === 'prompt';
-      saidGoodbye = event.kind === 'session-end' && !event.isClear;
+    prompted({ request, cwd }) {
+      resumption.firstPrompt ??= request;
+      latestRequest = request;
+      promptedIn ??= cwd;
+      hasBegun = true;
+    },
+    contextReset({ source }) {
+      if (source !== 'compact') latestRequest = undefined;
+      saidGoodbye = false;
+    },
+    sessionEnding({ isClear }) {
+      saidGoodbye = !isClear;
     },
     step({ step: { model }, isNew }) {
       if (!isNew || !model) return;
@@ -72,14 +76,16 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
     if (sentSignal || signal === 'SIGINT' || signal === 'SIGPIPE')
       return { reason: sentSignal === 'SIGHUP' ? 'hang-up' : 'exit', cause };
     // An exit code that follows an API error is Claude Code's own verdict on it.
-    const isAbnormal = exitCodeOf(exit) !== 0 && hasBegun && !saidGoodbye && !activity.error;
+    const isAbnormal = exitCodeOf(exit) !== 0 && hasBegun && !saidGoodbye && !lastError();
     return { reason: signal || isAbnormal ? 'crash' : 'exit', cause };
   }
 
   return async (current) => {
     const digest = await current?.transcript.digest();
-    const calls = [...activity.openCalls.values()];
-    const { subagents } = activity;
+    const { openCalls, subagents, repliedAt, permissionMode, mayHaveChangedMode } = live.state;
+    const calls = [...openCalls.values()].map(
+      ({ tool, input }) => `${tool} ${shorten(oneLine(JSON.stringify(input ?? {})), 300)}`,
+    );
     const exit = await run.claude.ended;
     const isWritten = Boolean(current?.transcript.exists && digest?.requests.length);
     const home = digest?.cwd ?? promptedIn;
@@ -88,13 +94,13 @@ export function watchEnding(run: Run, activity: Activity): (session: Session | u
       session: isWritten || latestRequest ? current : undefined,
       unwrittenRequest: isWritten ? undefined : latestRequest,
       cwd: home && existsSync(home) && run.invocation.makesWorktree ? home : run.cwd,
-      resumption,
+      resumption: { ...resumption, permissionMode: mayHaveChangedMode ? NARROWEST_MODE : permissionMode },
       wasPrompted: hasBegun,
       isErrorAtStart:
         exit !== undefined && 'code' in exit && exit.code !== 0 && !HANDLED_SIGNALS[exit.code] && !hasBegun,
-      wasUnderWay: activity.isUnderWay,
-      hasProgress: activity.hasProgress,
-      error: activity.error,
+      wasUnderWay: pending.isUnderWay,
+      hasProgress: repliedAt !== undefined,
+      error: lastError(),
       notes: [
         ...calls.map((call) => `This call was cut off. Its outcome is unknown, and it may still be running: ${call}`),
         ...(subagents.length > 0

@@ -1,16 +1,16 @@
 import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { addToJournal } from '../store/journal.ts';
-import { Activity } from './activity.ts';
 import type { Ending } from './ending.ts';
 import { watchEnding } from './ending.ts';
+import { watchPending } from './pending.ts';
 import { watchUnattended } from './unattended.ts';
 
 /** Keeps the journal, and with --keep-going looks after the run. Returns the function that says how it ended. */
 export function followRun(run: Run): () => Promise<Ending> {
   const { events, answers, settings, restart } = run;
-  const activity = new Activity(run);
-  const endingOf = watchEnding(run, activity);
+  const pending = watchPending(run);
+  const endingOf = watchEnding(run, pending);
   let current: Session | undefined;
   let hasMoved = false;
   let ending: Promise<Ending> | undefined;
@@ -19,15 +19,15 @@ export function followRun(run: Run): () => Promise<Ending> {
     current && run.keepsHistory && addToJournal(current.folder, entry);
   let isClearing = false;
 
-  if (settings.keepGoing) watchUnattended(run, activity);
+  if (settings.keepGoing) watchUnattended(run, pending);
   answers.quit = () => {
     run.claude.quit();
     return {};
   };
   events.on('the journal', {
     happened: note,
-    hook({ event }) {
-      if (event.kind === 'session-end') isClearing = event.isClear;
+    sessionEnding({ isClear }) {
+      isClearing = isClear;
     },
     entered({ session, previous }) {
       current = session;

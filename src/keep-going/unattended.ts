@@ -1,13 +1,11 @@
-import { showsDialog } from '../claude/cli/open-sessions.ts';
 import type { ApiError } from '../claude/transcript/api-errors.ts';
-import { versionHas } from '../claude/versions.ts';
 import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { count, formatDuration } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { HOUR_MS, repeat } from '../system/time.ts';
-import type { Activity } from './activity.ts';
 import { Backoff } from './backoff.ts';
+import type { Pending } from './pending.ts';
 
 const PROTECTS = 'keeping the run going';
 const POLL_MS = 1000;
@@ -20,8 +18,8 @@ const LONG_START_MS = 30_000;
 const LONG_REPLY_MS = 5 * 60_000;
 
 /** With --keep-going: retries what Claude Code will not, calls the user when nobody sees it, and ends a run left idle. */
-export function watchUnattended(run: Run, activity: Activity): void {
-  const { events, settings, messages, claude, invocation, version } = run;
+export function watchUnattended(run: Run, pending: Pending): void {
+  const { events, settings, messages, claude, invocation, live } = run;
   const backoff = new Backoff(settings.keepGoingHours);
   const limitMs = settings.keepGoingHours * HOUR_MS;
   let session: Session | undefined;
@@ -30,13 +28,15 @@ export function watchUnattended(run: Run, activity: Activity): void {
   let hasGivenUp = false;
   let seenUntil = Date.now();
   let awaitedUntil = 0;
-  /** The `activity.since` of the last spell that each thing was said of. */
-  const said = new Map<string, number>();
+  /** When the phase of the turn last changed, or the model last replied. */
+  const quietSince = (): number => Math.max(live.state.since, live.state.repliedAt ?? 0);
+  /** For each thing that we do once in a quiet spell, the start of the last spell in which we did it. */
+  const doneIn = new Map<string, number>();
 
-  function isNews(what: string): boolean {
-    const isSaid = said.get(what) === activity.since;
-    said.set(what, activity.since);
-    return !isSaid;
+  function isFirstTime(what: string): boolean {
+    const isDone = doneIn.get(what) === quietSince();
+    doneIn.set(what, quietSince());
+    return !isDone;
   }
 
   async function callUser(reason: Events['needsUser']['reason'], message: string): Promise<void> {
@@ -54,7 +54,7 @@ export function watchUnattended(run: Run, activity: Activity): void {
   async function onError(error: ApiError, at: string): Promise<void> {
     const text = shorten(oneLine(error.text), 200);
     if (!error.isPassing) return callUser('error', `The turn stopped on an error that waiting cannot cure: ${text}`);
-    if (versionHas(version, 'retryWatchdog')) return giveUp(`Claude Code has stopped retrying: ${text}`);
+    if (!live.quirks.lacksRetryWatchdog) return giveUp(`Claude Code has stopped retrying: ${text}`);
     // Under -p the process ends, and the launcher starts the next.
     if (invocation.print) return;
     const delayMs = backoff.next(error);
@@ -69,31 +69,31 @@ export function watchUnattended(run: Run, activity: Activity): void {
   }
 
   async function look(): Promise<void> {
-    const { state, since, openCalls, isAwaiting } = activity;
+    const { turn, openCalls, repliedAt } = live.state;
+    const { isAwaiting } = pending;
+    const since = quietSince();
     const now = Date.now();
-    const isWaitingForModel = state === 'working' && openCalls.size === 0;
-    if (isWaitingForModel && now - since > LONG_REPLY_MS && isNews('wait'))
+    const isWaitingForModel = turn.phase === 'working' && openCalls.size === 0;
+    if (isWaitingForModel && now - since > LONG_REPLY_MS && isFirstTime('wait'))
       await events.emit('happened', {
         kind: 'wait',
         detail: `No reply since ${new Date(since).toISOString()}; Claude Code is still trying.`,
       });
-    if (isWaitingForModel && now - since > Math.max(limitMs, SETTLE_MS) && isNews('gave-up')) {
+    if (isWaitingForModel && now - since > Math.max(limitMs, SETTLE_MS) && isFirstTime('gave-up')) {
       await giveUp(`Gave up after ${count(settings.keepGoingHours, 'hour')} of waiting for the model.`);
       claude.quit();
     }
     if (!claude.presence?.isUnseen) seenUntil = now;
     if (isAwaiting) awaitedUntil = now;
-    if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || state === 'working') return;
-    if (activity.isStarting && now - since < LONG_START_MS) return;
+    if (seenUntil === now || now - since < SETTLE_MS || now < retryUntil || turn.phase === 'working') return;
+    if (turn.phase === 'starting' && now - since < LONG_START_MS) return;
     // With no session yet, as at the picker, nobody could join it.
-    if (activity.isStarting && session) {
-      if (isNews('dialog')) await callUser('dialog', 'It has not got going, and may be waiting at a dialog.');
+    if (turn.phase === 'starting' && session) {
+      if (isFirstTime('dialog')) await callUser('dialog', 'It has not got going, and may be waiting at a dialog.');
       return;
     }
-    if (state === 'needs-you') {
-      const pid = (await claude.identity)?.pid;
-      if (pid && (await showsDialog(pid)) !== false && isNews('dialog'))
-        await callUser('dialog', 'It is waiting at a dialog.');
+    if (turn.phase === 'waiting') {
+      if (isFirstTime('dialog')) await callUser('dialog', 'It is waiting at a dialog.');
       return;
     }
     const idleMs = now - Math.max(since, seenUntil);
@@ -101,9 +101,9 @@ export function watchUnattended(run: Run, activity: Activity): void {
     if (isAwaiting && idleMs < limitMs) return;
     // The turn that an end starts follows it only after a moment.
     if (!isAwaiting && now - awaitedUntil < NOTICE_MS) return;
-    if (state === 'idle' && since > seenUntil && activity.hasProgress && isNews('finished'))
+    if (turn.phase === 'idle' && since > seenUntil && repliedAt && isFirstTime('finished'))
       await callUser('finished', 'It has finished its turn.');
-    if (idleMs >= settings.unseenIdleMinutes * 60_000 && isNews('quit')) claude.quit();
+    if (idleMs >= settings.unseenIdleMinutes * 60_000 && isFirstTime('quit')) claude.quit();
   }
 
   const stop = repeat(POLL_MS, () => messages.guard(PROTECTS, look));

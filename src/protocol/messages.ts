@@ -35,6 +35,12 @@ const moduleOrder = z.object({
   action: z.enum(['compact', 'clear', 'submit', 'notice']),
   text: z.optional(z.string()),
 });
+const moduleTurn = z.object({
+  isRunning: z.boolean(),
+  at: z.optional(z.number()),
+  /** Claude Code's word for why it ended, such as "aborted". */
+  reason: z.optional(z.string()),
+});
 const moduleOutcome = z.object({ id: z.int(), isBusy: z.optional(z.boolean()), error: z.optional(z.string()) });
 
 /** A body that travels as it is. Every other is JSON. */
@@ -63,7 +69,10 @@ export const MESSAGES = {
   },
   /** A TaskStop has failed. The reply has a message if the task was one that only we know. */
   'module/stop': { request: z.object({ id: z.string() }), reply: z.object({ message: z.optional(z.string()) }) },
-  'module/turn': { request: z.object({ isRunning: z.boolean() }), reply: NOTHING },
+  /** A turn of the main conversation has begun or ended. Claude Code does not wait for this, so it carries its time. */
+  'module/turn': { request: moduleTurn, reply: NOTHING },
+  /** The model as the user has chosen it. */
+  'module/model': { request: z.object({ model: z.string() }), reply: NOTHING },
   /** How a try at a summary went, unless the first succeeded. The reply says what to try next, if anything. */
   'module/summary': {
     request: z.object({ tried: z.enum(['whole', 'text']), error: z.optional(z.string()), isFull: z.boolean() }),

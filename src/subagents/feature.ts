@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import pLimit from 'p-limit';
-import type { HookEvent } from '../claude/hooks/events.ts';
 import { agentIdOf } from '../claude/transcript/side-files.ts';
 import type { AgentFact } from '../claude/transcript/subagent-facts.ts';
 import type { Events } from '../feature/events.ts';
@@ -28,7 +27,13 @@ export class SubagentReports {
   constructor(private readonly run: Run) {
     run.events.on(PROTECTS, {
       entered: ({ session }) => this.enter(session),
-      hook: ({ event, session }) => this.onHook(event, session),
+      // Claude Code's own helpers have no type, unless the session has one.
+      subagentStarted: ({ agentId, type }) =>
+        type && this.learn({ agentId, type, status: 'running' }, new Date().toISOString()),
+      subagentEnded: (subagent) => this.onEnded(subagent),
+      // A crash may have left reports unsaved, or saved as running.
+      contextReset: ({ source, session }) =>
+        source === 'resume' && run.settings.backupOnComplete && this.save(session, 'all'),
       snapshot: ({ session }) => run.settings.backupOnCompact && this.save(session, 'all'),
       step: (line) => this.onStep(line),
       left: ({ session, isLast }) => this.leave(session, isLast),
@@ -52,23 +57,10 @@ export class SubagentReports {
       this.agentList.add({ agentId: taskId, description, runId });
   }
 
-  private async onHook(event: HookEvent, session: Session): Promise<void> {
-    const { backupOnComplete } = this.run.settings;
-    const now = new Date().toISOString();
-    // Claude Code's own helpers, such as the summariser, announce no start, and have no type unless the session has one.
-    if (event.kind === 'subagent-start' && event.agentType)
-      this.learn({ agentId: event.agentId, type: event.agentType, status: 'running' }, now);
-    if (event.kind === 'subagent-stop' && event.agentType && this.agentList.get(event.agentId ?? '')) {
-      this.learn(
-        { agentId: event.agentId, type: event.agentType, status: 'completed', report: event.lastMessage },
-        now,
-      );
-      if (backupOnComplete) await this.save(session, 'finished');
-    }
-
-    // A crash may have left reports unsaved, or saved as running.
-    if (event.kind === 'session-start' && event.source === 'resume' && backupOnComplete)
-      await this.save(session, 'all');
+  private async onEnded({ agentId, type, report, session }: Events['subagentEnded']): Promise<void> {
+    if (!type || !this.agentList.get(agentId)) return;
+    this.learn({ agentId, type, status: 'completed', report }, new Date().toISOString());
+    if (this.run.settings.backupOnComplete) await this.save(session, 'finished');
   }
 
   private onStep({ step: { entries, subagents, at }, isNew, session }: Events['step']): void {

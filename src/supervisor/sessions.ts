@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import type { HookEvent } from '../claude/hooks/events.ts';
 import { findTranscript, transcriptPathFor } from '../claude/transcript/files.ts';
 import { findMovedFrom } from '../claude/transcript/moves.ts';
 import { SINCE, versionHas } from '../claude/versions.ts';
-import type { Run, Session } from '../feature/run.ts';
+import type { BareRun, Session } from '../feature/run.ts';
+import type { SessionFollower, Sighting } from '../live/session-follower.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest, updateManifest } from '../store/manifest.ts';
 import { publishRunSession } from '../store/run-session.ts';
@@ -21,23 +21,21 @@ export const LIVE_SESSIONS = 'the list of live sessions';
 
 const MOVE_MS = 1000;
 
-type Sighting = Pick<HookEvent, 'sessionId'> & Partial<Pick<HookEvent, 'transcriptPath' | 'cwd'>>;
-
 type Followed = Session & { transcript: FollowedTranscript };
 
 /** Which session the run is in. It changes with `/clear` and `/resume`. */
-export class Sessions {
+export class Sessions implements SessionFollower {
   current: Followed | undefined;
   private previous: Followed | undefined;
-  private readonly inTurn = pLimit(1);
+  private readonly withLock = pLimit(1);
   private origin: { of: string; id: string } | undefined;
   /** The current session goes on in the background, and this process is at most its viewer. */
   private hasMoved = false;
-  private hasHeardHook = false;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: BareRun,
     private readonly recording: Recording | undefined,
+    private readonly hasOpenCalls: () => boolean,
   ) {
     run.events.on(LIVE_SESSIONS, {
       step: async ({ step, isNew, session }) => {
@@ -47,8 +45,10 @@ export class Sessions {
         run.messages.later(LIVE_SESSIONS, () => this.noteMove(session, move.sessionId));
         await run.events.emit('moved', { session });
       },
-      // The note of a move is written just before this hook.
-      hook: ({ event, session }) => event.kind === 'session-end' && session.transcript.catchUp(MOVE_MS),
+      // Claude Code records a move just before it ends the session.
+      sessionEnding: ({ session }) => session.transcript.catchUp(MOVE_MS),
+      prompted: ({ request }) => this.current?.transcript.branch.expectPrompt(request),
+      compacting: () => this.current?.transcript.branch.expectCompaction(),
     });
   }
 
@@ -65,25 +65,20 @@ export class Sessions {
     );
   }
 
-  async followHook(event: HookEvent): Promise<Session> {
-    this.hasHeardHook = true;
-    const session = await this.follow(event, event.kind === 'session-start' || event.kind === 'prompt');
-    if (session.id === event.sessionId) session.transcript.noteHook(event);
+  async follow(sighting: Sighting, isStart: boolean): Promise<Session> {
+    const session = await this.switchTo(sighting, isStart);
+    if (session.id === sighting.sessionId && sighting.transcriptPath)
+      session.transcript.notePath(sighting.transcriptPath);
     return session;
   }
 
-  /** A guess that was under way when a hook came must not overrule it. */
-  async followGuess(sessionId: string): Promise<void> {
-    if (!this.hasHeardHook) await this.follow({ sessionId }, true);
-  }
-
-  /** Follows Claude Code to the session that it names. A straggler from the session just left does not lead back. */
-  private follow(sighting: Sighting, isStart: boolean): Promise<Followed> {
-    return this.inTurn(async () => {
+  private switchTo(sighting: Sighting, isStart: boolean): Promise<Followed> {
+    return this.withLock(async () => {
       const { current, previous, run } = this;
       if (current?.id === sighting.sessionId) return current;
       // Old versions announce a fork under the id of its original.
       if (current && !previous && sighting.sessionId === run.forkOf && !current.transcript.exists) return current;
+      // A late hook of the session that was just left does not lead back to it.
       if (current && !isStart && previous?.id === sighting.sessionId) return current;
       await run.messages.guard('CLAUDE_SESSION_ID', () => run.files.publish('session-id', `${sighting.sessionId}\n`));
       await this.leave(false);
@@ -92,7 +87,7 @@ export class Sessions {
   }
 
   finish(): Promise<void> {
-    return this.inTurn(() => this.leave(true));
+    return this.withLock(() => this.leave(true));
   }
 
   /** Notes in the state folder that the session is live, and where its backup is. */
@@ -161,6 +156,7 @@ export class Sessions {
       path: transcriptPath ?? (await guard(() => findTranscript(id)))?.path ?? transcriptPathFor(cwd, id),
       reader: (await guard(() => TranscriptReader.load(folder))) ?? TranscriptReader.fresh(folder),
       messages,
+      hasOpenCalls: this.hasOpenCalls,
       onStep: (step) =>
         (step.entries.length > 0 || step.isMessage) &&
         run.events.emit('step', { step, session, isNew: (step.at ?? '') >= run.startedAt }),

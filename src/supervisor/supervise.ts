@@ -1,14 +1,15 @@
 import { setFlagsFromString } from 'node:v8';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import { CompactionOnRequest } from '../compaction/feature.ts';
-import { CheckpointReminders } from '../compaction/reminders-feature.ts';
+import { remindToCheckpoint } from '../compaction/reminders-feature.ts';
 import { rescueCompactions } from '../compaction/rescue.ts';
 import { EventBus } from '../feature/events.ts';
 import { Messages } from '../feature/messages.ts';
-import type { ClaudeProcess, Run, RunFacts } from '../feature/run.ts';
-import { Briefs } from '../handoff/feature.ts';
+import type { BareRun, ClaudeProcess, Run, RunFacts } from '../feature/run.ts';
+import { giveBriefs } from '../handoff/feature.ts';
 import type { Ending } from '../keep-going/ending.ts';
 import { followRun } from '../keep-going/feature.ts';
+import { observeClaudeCode } from '../live/observe.ts';
 import { serve } from '../protocol/server.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { cleanUpUnasked } from '../retention/automatic.ts';
@@ -18,10 +19,6 @@ import { openLog } from '../system/log.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { protectTranscripts } from '../transcripts/feature.ts';
-import { awaitTools } from './await-tools.ts';
-import { discoverSessions } from './discovery.ts';
-import { WITHOUT_HOOKS, watchHookHealth } from './hook-health.ts';
-import { Hooks } from './hooks.ts';
 import { Sessions } from './sessions.ts';
 import { keepUp } from './upkeep.ts';
 
@@ -45,25 +42,23 @@ export type Assignment = {
 /** Protects one Claude Code process until it has ended. `lines` are still to be shown. */
 export async function supervise(assignment: Assignment): Promise<{ lines: string[]; ending: Ending }> {
   const { claude, listener, plugin, recording } = assignment;
-  const run = startRun(assignment);
-  const { messages, log } = run;
-  const stopCatching = catchFaults(run);
+  const bareRun = startRun(assignment);
+  const { messages, log } = bareRun;
+  const stopCatching = catchFaults(bareRun);
 
-  const sessions = new Sessions(run, recording);
-  const discovery = discoverSessions(run, sessions);
+  const sessions: Sessions = new Sessions(bareRun, recording, () => live.state.openCalls.size > 0);
+  const { live, ...observer } = observeClaudeCode(bareRun, sessions, claude.keyboard);
+  const run: Run = Object.assign(bareRun, { live });
   const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
-  new Hooks(run, sessions);
-  watchHookHealth(run);
-  awaitTools(run);
   protectTranscripts(run);
   new SubagentReports(run);
   new BackgroundCommands(run);
-  new Briefs(run);
+  giveBriefs(run);
   new CompactionOnRequest(run);
   rescueCompactions(run);
-  new CheckpointReminders(run);
+  remindToCheckpoint(run);
   const ending = followRun(run);
-  if (run.sessionId) void sessions.followGuess(run.sessionId);
+  if (run.sessionId) void sessions.follow({ sessionId: run.sessionId }, true);
   serve(listener, run.answers, log);
 
   let cleaning: Promise<unknown> | undefined;
@@ -73,9 +68,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   log.info({ exit: await claude.ended }, 'Claude Code ended');
   clearTimeout(cleanUpSoon);
   listener.admit((connection) => connection.destroy());
-  messages.show = () => false;
-  await discovery.look();
-  discovery.stop();
+  await observer.finish();
   await sessions.finish();
   await stopUpkeep();
   await recording?.close();
@@ -85,7 +78,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   return { lines: messages.takeForExit(), ending: await ending() };
 }
 
-function startRun({ facts, claude, files, notices = [] }: Assignment): Run {
+function startRun({ facts, claude, files, notices = [] }: Assignment): BareRun {
   // V8 would grow its young generation to 32 MB in bursts of work, and keep that for the hours of idling between.
   // Of a flag that it does not know, it would complain on Claude Code's screen.
   if (Number.parseInt(process.versions.node, 10) <= LAST_NODE_WITH_FLAG)
@@ -101,7 +94,6 @@ function startRun({ facts, claude, files, notices = [] }: Assignment): Run {
     'Claude Code started',
   );
   if (claude.keyboard) for (const notice of notices) messages.tell(notice);
-  if (facts.hooksOffBy) messages.tell(`Our hooks were off (${facts.hooksOffBy}). ${WITHOUT_HOOKS}`);
   return {
     ...facts,
     id: runIdOf(files.dir),
@@ -115,7 +107,7 @@ function startRun({ facts, claude, files, notices = [] }: Assignment): Run {
 }
 
 /** Our death would hang up on Claude Code, and Node's warnings would land on its screen. */
-function catchFaults({ messages, log }: Run): () => void {
+function catchFaults({ messages, log }: BareRun): () => void {
   const onFault = (error: unknown): void => messages.fault('part of this run', error);
   process.removeAllListeners('warning').on('warning', (err) => log.warn({ err }, 'a warning from Node'));
   process.on('uncaughtException', onFault);

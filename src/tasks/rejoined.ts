@@ -1,6 +1,6 @@
 import type { Entry } from '../claude/transcript/entries.ts';
 import type { TaskNotice, TrueNotice } from '../claude/transcript/task-notices.ts';
-import { correctTaskNotices, formatTaskNotice, parseTaskNotices } from '../claude/transcript/task-notices.ts';
+import { formatTaskNotice } from '../claude/transcript/task-notices.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
@@ -26,9 +26,8 @@ export class RejoinedCommands {
   private readonly woken = new Set<string>();
   private readonly calls = new Map<string, Extract<ToolFact, { kind: 'task-call' }>>();
   private session: Session | undefined;
-  private isTurnRunning = false;
-  /** An end has reached the agent in a way that starts no turn. */
-  private owesTurn = false;
+  /** True when the agent was told of a command's end in a way that starts no turn, until a turn has begun. */
+  private needsTurn = false;
   /** Nobody is at the keyboard, and no turn has run in this process. */
   private isUnattended = false;
 
@@ -36,23 +35,22 @@ export class RejoinedCommands {
     private readonly run: Run,
     private readonly onChange: () => void,
   ) {
-    const { events, answers, messages, claude } = run;
-    answers['module/notice'] = ({ text, isQueued }) => ({
-      text: correctTaskNotices(text, (notice) => this.truthOf(notice, isQueued)),
-    });
-    answers['module/stop'] = async ({ id }) => ({ message: await this.stop(id) });
+    const { events, live, messages, claude } = run;
     void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.wakeIfDue())));
     events.on(PROTECTS, {
       entered: ({ session }) => this.enter(session),
       moved: () => this.awaited.clear(),
-      turn: ({ isRunning }) => {
-        this.isTurnRunning = isRunning;
-      },
       step: ({ step, isNew }) => isNew && this.onEntries(step.entries),
-      answer: ({ event, reply }) => {
-        if (event.agentId || (event.kind !== 'prompt' && event.kind !== 'tool-end')) return;
-        this.owesTurn = this.isUnattended = false;
-        for (const task of this.due()) reply.context.push(formatTaskNotice(this.announce(task)));
+      commandNotice: ({ notice, isQueued, reply }) => {
+        reply.correction = this.correctionOf(notice, isQueued);
+      },
+      stopFailed: async ({ id, reply }) => {
+        reply.message = await this.stop(id);
+      },
+      commandsReported: ({ keys }) => Promise.all(keys.map(markReported)),
+      reachingAgent: () => {
+        this.needsTurn = this.isUnattended = false;
+        for (const task of this.due()) live.outbox.add(formatTaskNotice(this.announce(task)));
       },
     });
   }
@@ -73,7 +71,7 @@ export class RejoinedCommands {
     for (const { key, status } of tasks) if (status === 'running') this.awaited.add(key);
     this.isUnattended = this.run.restart !== undefined || this.run.isBackground === true;
     // An end that fell between two processes must still move the work on. The brief tells of it.
-    this.owesTurn = this.isUnattended && tasks.some((task) => hasFinished(task) && !task.reported);
+    this.needsTurn = this.isUnattended && tasks.some((task) => hasFinished(task) && !task.reported);
     this.onChange();
   }
 
@@ -86,7 +84,7 @@ export class RejoinedCommands {
     for (const key of this.awaited) {
       const task = readTask(key);
       // It ended just in time for the brief.
-      this.owesTurn ||= this.isUnattended && task?.reported === true && hasFinished(task);
+      this.needsTurn ||= this.isUnattended && task?.reported === true && hasFinished(task);
       if (!task || task.reported) this.forget(key);
       else if (
         task.status !== 'running' &&
@@ -98,11 +96,12 @@ export class RejoinedCommands {
   }
 
   private async wakeIfDue(): Promise<void> {
-    const { settings, invocation, events } = this.run;
+    const { settings, invocation, events, live } = this.run;
     const news = this.due().filter(({ key }) => !this.woken.has(key));
-    if ((news.length === 0 && !this.owesTurn) || this.isTurnRunning || !settings.autoResume || invocation.print) return;
+    if ((news.length === 0 && !this.needsTurn) || live.state.isTurnRunning || !settings.autoResume || invocation.print)
+      return;
     const at = new Date().toISOString();
-    this.owesTurn = false;
+    this.needsTurn = false;
     for (const { key } of news) this.woken.add(key);
     this.onChange();
     const wakes = !(await this.session?.transcript.digest())?.calledOffBy;
@@ -117,22 +116,20 @@ export class RejoinedCommands {
   private announce(task: Task): TrueNotice {
     if (task.status !== 'running') {
       this.forget(task.key);
-      this.run.messages.later(PROTECTS, () =>
-        updateTask(task.key, () => ({ reported: true, reportedAt: new Date().toISOString() })),
-      );
+      this.run.messages.later(PROTECTS, () => markReported(task.key));
     }
     return noticeOf(task);
   }
 
   /** Claude Code takes a command of an earlier process for stopped, and gives one that it took over the exit code -1. */
-  private truthOf({ taskId, status, exitCode }: TaskNotice, isQueued = false): TrueNotice | undefined {
+  private correctionOf({ taskId, status, exitCode }: TaskNotice, isQueued: boolean): TrueNotice | undefined {
     const task =
       status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
     if (!this.isEarlier(task)) return undefined;
     const startsTurn = exitCode === -1;
     // One that starts no turn may stay in the queue while a prompt overtakes it, so the agent has not heard yet.
     if (isQueued && !startsTurn) return noticeOf(task);
-    this.owesTurn ||= !startsTurn && task.status !== 'running' && this.awaited.has(task.key);
+    this.needsTurn ||= !startsTurn && task.status !== 'running' && this.awaited.has(task.key);
     return this.announce(task);
   }
 
@@ -145,25 +142,25 @@ export class RejoinedCommands {
     return result.wasRunning ? `Stopped task ${id}.` : `Task ${id} had already ended: ${describeStatus(result.task)}.`;
   }
 
-  /** Without the module, a call that fails and a notice that is wrong show only here, and are put right with the next hook. */
+  /** Without the module, a TaskStop or a TaskOutput that fails shows only here. The agent is pointed to our own tool. */
   private onEntries(entries: Entry[]): void {
-    const { messages, cwd, moduleReportsTools } = this.run;
+    const { live, cwd } = this.run;
     for (const entry of entries) {
       if (entry.kind === 'task-call') this.calls.set(entry.toolUseId, entry);
-      for (const notice of entry.kind === 'task-notice' && !moduleReportsTools ? parseTaskNotices(entry.text) : []) {
-        const truth = this.truthOf(notice);
-        if (truth) messages.tellAgent(`Claude Code's notice about task ${notice.taskId} was wrong. ${truth.summary}`);
-      }
       const call = entry.kind === 'tool-result' ? this.calls.get(entry.toolUseId) : undefined;
       if (entry.kind !== 'tool-result' || !call) continue;
       this.calls.delete(entry.toolUseId);
       const task = entry.isError ? findTask(call.taskId, cwd) : undefined;
       if (task?.kept)
-        messages.tellAgent(
+        live.outbox.tell(
           `Claude Code does not know task ${task.id} (${describeStatus(task)}), but the task_${call.action} tool does.`,
         );
     }
   }
+}
+
+function markReported(key: string): Promise<unknown> {
+  return updateTask(key, () => ({ reported: true, reportedAt: new Date().toISOString() }));
 }
 
 function noticeOf(task: Task): TrueNotice {

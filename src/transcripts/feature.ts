@@ -26,13 +26,10 @@ export function protectTranscripts({ events, messages, keepsHistory }: Run): voi
     step({ isNew }) {
       hasGrown ||= isNew;
     },
-    async hook({ event, session }) {
-      if (event.kind === 'pre-compact') {
-        await session.transcript.settle();
-        await events.emit('snapshot', { snapshot: await session.transcript.snapshot('pre-compact'), session });
-      }
-      if (event.kind === 'turn-end' && !event.agentId && ++turns === TURNS_WITHOUT_TRANSCRIPT)
-        await checkGrowth(session);
+    async compacting({ session }) {
+      await session.transcript.settle();
+      await events.emit('snapshot', { snapshot: await session.transcript.snapshot('pre-compact'), session });
     },
+    stopping: ({ session }) => ++turns === TURNS_WITHOUT_TRANSCRIPT && checkGrowth(session),
   });
 }

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { HookEvent } from '../claude/hooks/events.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Messages } from '../feature/messages.ts';
@@ -31,16 +30,16 @@ export type FollowedOptions = {
   path: string;
   reader: TranscriptReader;
   messages: Messages;
+  hasOpenCalls(): boolean;
   onStep(step: Step): void;
   onAnchor(anchor: string | undefined): void;
 };
 
 /** A live session's transcript: mirrored, and read, as it grows. Neither waits for the other. */
 export class FollowedTranscript implements LiveTranscript {
+  readonly branch: OwnBranch;
   private readonly source: { transcriptPath: string };
   private readonly mirror: Mirror;
-  private readonly branch: OwnBranch;
-  private readonly openCalls = new Set<string>();
   private readonly stops: (() => void)[] = [];
   private readStamp: string | undefined;
   private reading: Promise<unknown> | undefined;
@@ -67,10 +66,6 @@ export class FollowedTranscript implements LiveTranscript {
     return stampOf(this.path) !== undefined;
   }
 
-  get hasOpenCalls(): boolean {
-    return this.openCalls.size > 0;
-  }
-
   get contextTokens(): number {
     return this.options.reader.conversation.latest.contextTokens;
   }
@@ -84,10 +79,13 @@ export class FollowedTranscript implements LiveTranscript {
     );
   }
 
-  noteHook(event: HookEvent): void {
-    // Old versions go on reporting the former path of a transcript that has moved.
-    if (event.transcriptPath && !this.exists) this.source.transcriptPath = event.transcriptPath;
-    this.branch.noteHook(event);
+  /** Claude Code has said where the transcript is. Old releases go on naming its former place after it has moved. */
+  notePath(path: string): void {
+    if (!this.exists) this.source.transcriptPath = path;
+  }
+
+  isLive(recordId: string): boolean {
+    return this.options.reader.conversation.isLive(recordId, this.branch.anchor);
   }
 
   async digest(): Promise<Digest & { isWhole: boolean }> {
@@ -120,7 +118,7 @@ export class FollowedTranscript implements LiveTranscript {
     for (let stamp = stampOf(this.path), stillSince = Date.now(); Date.now() < deadline; await sleep(20)) {
       await this.catchUp(deadline - Date.now());
       if (stamp !== stampOf(this.path)) [stamp, stillSince] = [stampOf(this.path), Date.now()];
-      if (this.openCalls.size === 0 && Date.now() - stillSince >= QUIET_MS) return;
+      if (!this.options.hasOpenCalls() && Date.now() - stillSince >= QUIET_MS) return;
     }
   }
 
@@ -160,11 +158,6 @@ export class FollowedTranscript implements LiveTranscript {
   private take(step: Step): void {
     this.isDigestSaved = false;
     this.branch.noteStep(step);
-    for (const entry of step.entries) {
-      if (entry.kind === 'tool-call') this.openCalls.add(entry.toolUseId);
-      else if (entry.kind === 'tool-result') this.openCalls.delete(entry.toolUseId);
-      else if (entry.kind === 'request' || entry.kind === 'boundary') this.openCalls.clear();
-    }
     this.options.onStep(step);
     // At once, so that `kill -9` does not leave the count behind.
     if (step.entries.some(({ kind }) => kind === 'boundary'))

@@ -1,4 +1,3 @@
-import type { HookEvent } from '../claude/hooks/events.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 
 /** A prompt is in the transcript well within this time after its hook. */
@@ -20,12 +19,14 @@ export class OwnBranch {
     return this.prompt && Date.now() - this.prompt.at > RECORDING_MS ? undefined : this.known;
   }
 
-  noteHook(event: HookEvent): void {
-    if (event.agentId) return;
-    if (event.kind === 'prompt' && event.request !== undefined) this.prompt = { text: event.request, at: Date.now() };
-    if (event.kind === 'pre-compact' || event.kind === 'prompt')
-      this.compactingSince = event.kind === 'pre-compact' ? new Date().toISOString() : undefined;
-    if (this.anchor !== this.known) this.moveTo(undefined);
+  /** `request` is undefined for a prompt that the user did not type. */
+  expectPrompt(request: string | undefined): void {
+    if (request !== undefined) this.prompt = { text: request, at: Date.now() };
+    this.compactingSince = undefined;
+  }
+
+  expectCompaction(): void {
+    this.compactingSince = new Date().toISOString();
   }
 
   noteStep({ id, entries, at = '' }: Step): void {
@@ -37,6 +38,7 @@ export class OwnBranch {
       if (isOurBoundary) this.compactingSince = undefined;
       if (isOurPrompt || isOurBoundary) this.moveTo(id);
     }
+    if (this.anchor !== this.known) this.moveTo(undefined);
   }
 
   private moveTo(id: string | undefined): void {

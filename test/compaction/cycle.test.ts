@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { InputBox } from '../../src/claude/screen/input-box.ts';
 import {
   advance,
   COOL_DOWN_MS,
@@ -9,6 +8,7 @@ import {
   newCycle,
 } from '../../src/compaction/cycle.ts';
 import { Reminders } from '../../src/compaction/reminders.ts';
+import { InputBox } from '../../src/live/fallbacks/input-box.ts';
 
 const request = { kind: 'request', request: { resume: true, clear: false } };
 const compacted = { kind: 'compacted' };
@@ -17,8 +17,11 @@ const failed = { kind: 'failed', error: 'no' };
 
 function ordersFor(inputs, msPerInput = 0) {
   let cycle = newCycle();
-  return inputs.flatMap((input, index) => {
-    const step = advance(cycle, typeof input === 'string' ? { kind: input } : input, index * msPerInput);
+  let isTurnRunning = false;
+  return inputs.flatMap((given, index) => {
+    const input = typeof given === 'string' ? { kind: given } : given;
+    if (['user-prompt', 'turn-start', 'turn-end'].includes(input.kind)) isTurnRunning = input.kind !== 'turn-end';
+    const step = advance(cycle, { ...input, isTurnRunning }, index * msPerInput);
     cycle = step.cycle;
     return step.effects.filter(({ kind }) => kind === 'order').map(({ order, delayMs }) => ({ ...order, delayMs }));
   });
@@ -35,7 +38,8 @@ it.each([
     [],
   ],
   ['starts none if the user speaks before we have decided', ['reset-begun', compacted, 'user-sent', decided(true)], []],
-  ['gives way to a refused permission', ['user-prompt', request, 'interrupted', 'turn-start', 'turn-end'], []],
+  ['gives way to a refused permission', ['user-prompt', request, 'user-cancel', 'turn-start', 'turn-end'], []],
+  ["gives way to a Stop hook's loop", ['user-prompt', request, 'sent-back', 'turn-end'], []],
   ["starts none after the user's own clear", ['cleared'], []],
   [
     "follows the setting after the user's own /compact",
@@ -93,9 +97,9 @@ it.each([
 ])('after %j, the input box is known to be free: %s', (events, isFree) => {
   const box = new InputBox();
   for (const event of events) {
-    if (event === 'confirm') box.confirm();
-    else if (event === 'dialog') box.openDialog('Bash');
-    else if (event === 'tool-end') box.closeDialog('Bash');
+    if (event === 'confirm') box.noteHook({ kind: 'prompt', request: 'typed' });
+    else if (event === 'dialog') box.noteHook({ kind: 'dialog', tool: 'Bash' });
+    else if (event === 'tool-end') box.noteHook({ kind: 'tool-end', tool: 'Bash' });
     else box.press(event);
   }
   expect(box.isFree).toBe(isFree);

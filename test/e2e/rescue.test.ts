@@ -61,6 +61,7 @@ it('goes on from the brief under -p, with the same id, but not twice without pro
 
 it.each([
   ['a passing error', OVERLOADED, {}],
+  ['a spending limit', refuse('You have reached your specified API usage limits.'), {}],
   ['the setting is off', TOO_LONG, { compactionRescue: false }],
 ])('leaves the history alone after %s', async (_, refusal, config) => {
   const desk = await deskWith(() => refusal, fill(), { config, env: { CLAUDE_CODE_MAX_RETRIES: '0' } });

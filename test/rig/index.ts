@@ -12,6 +12,7 @@ export * from './pinned.ts';
 export { kill } from './processes.ts';
 export { slowOurServer } from './slow-server.ts';
 export { pressUntil } from './terminal.ts';
+export { USER_HOOKS } from './user-hooks.ts';
 export { until } from './wait.ts';
 
 /** A desk that is cleared when the test ends. */

@@ -87,6 +87,15 @@ export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
       await waitFor('the prompt to come back', () => /^[^T]/.test(inputLine()));
       await terminal.clearInput();
     },
+    /** Opens /status, which newer releases do even in mid-turn, and closes it with Esc. */
+    async openAndClosePanel() {
+      await terminal.enter('/status');
+      await terminal.see('Session ID:');
+      // A second Esc would stop the turn, so this waits until the panel is sure to take the first.
+      await pressUntil(terminal, '\t', () => !terminal.text().includes('Session ID:'));
+      shell.write('\x1b');
+      await waitFor('the panel to close', () => !/Status +Config/.test(screen()));
+    },
     async suspendAndResume() {
       shell.write('\x1a');
       await terminal.see(/Stopped.*claude.*exited=\d+\s+shell\$$/s);

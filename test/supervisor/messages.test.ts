@@ -1,9 +1,9 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { describeInvocation } from '../../src/claude/cli/arguments.ts';
-import { ModuleDriver } from '../../src/compaction/module-driver.ts';
 import { EventBus } from '../../src/feature/events.ts';
 import { Messages } from '../../src/feature/messages.ts';
-import { Hooks } from '../../src/supervisor/hooks.ts';
+import { ModuleDriver } from '../../src/live/module-driver.ts';
+import { observeClaudeCode } from '../../src/live/observe.ts';
 
 const fail = (reason) => () => {
   if (reason) throw new Error(reason);
@@ -78,13 +78,16 @@ it('keeps its news for the next hook when a caller gives up', async () => {
     answers: {},
     log: { debug() {} },
     invocation: describeInvocation([]),
+    claude: { identity: Promise.resolve(undefined) },
     messages,
     events: new EventBus(messages),
   };
-  new Hooks(run, { followHook: async () => ({}) });
+  const session = { transcript: { catchUp: async () => true, contextTokens: 0 } };
+  const { live, finish } = observeClaudeCode(run, { follow: async () => session }, undefined);
+  onTestFinished(finish);
   const payload = JSON.stringify({ hook_event_name: 'UserPromptSubmit', session_id: 'a' });
   messages.tell('for the user');
-  messages.tellAgent('for the agent');
+  live.outbox.tell('for the agent');
   expect(await run.answers.hook(payload, { gone: AbortSignal.abort() })).toBe('');
   expect(await run.answers.hook(payload, { gone: new AbortController().signal })).toMatch(
     /for the user.*for the agent/,

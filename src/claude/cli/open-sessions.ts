@@ -1,7 +1,8 @@
-import { readdir, readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { ifExists } from '../../system/errors.ts';
+import { ifExists, ifExistsSync } from '../../system/errors.ts';
 import { parseJson } from '../../system/fs/json-file.ts';
 import { identify } from '../../system/process/identity.ts';
 import { maybe } from '../../system/schema.ts';
@@ -13,6 +14,9 @@ const noteSchema = z.object({
   sessionId: z.string().check(z.refine(isSessionId)),
   procStart: maybe(z.string()),
   status: maybe(z.string()),
+  statusUpdatedAt: maybe(z.number()),
+  waitingFor: maybe(z.string()),
+  cwd: maybe(z.string()),
   kind: maybe(z.string()),
 });
 
@@ -21,15 +25,14 @@ export async function sessionOpenIn(pid: number): Promise<string | undefined> {
   return (await noteOf(pid))?.sessionId;
 }
 
-/** Undefined where the version does not say. */
-export async function showsDialog(pid: number): Promise<boolean | undefined> {
-  const status = (await noteOf(pid))?.status;
-  return status === undefined ? undefined : status === 'waiting';
+/** The note under this pid, which may have been left by an earlier process. */
+export function readNote(pid: number): z.infer<typeof noteSchema> | undefined {
+  const text = ifExistsSync(() => readFileSync(join(claudeConfigDir(), 'sessions', `${pid}.json`), 'utf8'));
+  return noteSchema.safeParse(parseJson(text ?? '')).data;
 }
 
 async function noteOf(pid: number): Promise<z.infer<typeof noteSchema> | undefined> {
-  const text = await ifExists(readFile(join(claudeConfigDir(), 'sessions', `${pid}.json`), 'utf8'));
-  const note = noteSchema.safeParse(parseJson(text ?? '')).data;
+  const note = readNote(pid);
   const startTime = note && identify(note.pid)?.startTime;
   if (!startTime) return undefined;
   // A note outlives a crash. Only on Linux is its start time in the same form as ours.

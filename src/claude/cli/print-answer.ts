@@ -1,11 +1,10 @@
-import type { TurnEnd } from '../hooks/events.ts';
 import type { Invocation } from './arguments.ts';
 
 /** What -p would have printed for this turn, as far as a hook tells it: there are no costs and no token counts. */
 export function formatAnswer(
   { outputFormat, isVerbose }: Invocation,
   sessionId: string,
-  { lastMessage, error }: TurnEnd,
+  { lastMessage, error }: { lastMessage?: string; error?: string },
 ): string {
   const result = lastMessage ?? error ?? '';
   if (outputFormat === 'text') return `${result}\n`;

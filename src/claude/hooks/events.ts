@@ -4,14 +4,18 @@ import { isSessionId } from '../session-id.ts';
 import { readToolCall, readToolResult, type ToolFact } from '../transcript/tool-facts.ts';
 import { readPrompt } from '../transcript/user-words.ts';
 
-export type SessionSource = 'startup' | 'resume' | 'clear' | 'compact' | 'fork';
-export type Trigger = 'manual' | 'auto';
+type SessionSource = 'startup' | 'resume' | 'clear' | 'compact' | 'fork';
+type Trigger = 'manual' | 'auto';
 
 /** `waitsFor` has the ids of the background work and scheduled jobs that are left, where the version says. */
 export type TurnEnd = {
   kind: 'turn-end';
   error: string | undefined;
+  /** Claude Code's name for the kind of error, such as "rate_limit". */
+  errorKind: string | undefined;
   isInvalidRequest: boolean;
+  /** A Stop hook has already sent the agent back to work in this turn. */
+  wasSentBack: boolean;
   lastMessage: string | undefined;
   waitsFor: string[];
   scheduledJobs: number;
@@ -64,6 +68,7 @@ const payloadSchema = z.object({
   prompt: text,
   error: text,
   trigger: text,
+  stop_hook_active: maybe(z.boolean()),
   background_tasks: maybe(z.array(z.object({ id: text }))),
   session_crons: maybe(z.array(z.object({ id: text }))),
   context: maybe(z.object({ tokens: z.number(), compactsAt: z.number() })),
@@ -113,6 +118,8 @@ function readHappening(payload: Payload): Happening | undefined {
         isInvalidRequest:
           payload.error === 'invalid_request' ||
           (payload.error === 'unknown' && /^API Error: (400|413)\b/.test(error ?? '')),
+        errorKind: payload.error,
+        wasSentBack: payload.stop_hook_active === true,
         lastMessage,
         scheduledJobs: jobs.length,
         waitsFor: [...tasks, ...jobs].map(({ id }) => id ?? ''),

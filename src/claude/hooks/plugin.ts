@@ -14,8 +14,6 @@ const SCRIPTS = ['prefix', 'hook', 'send', 'tools', 'locate'];
 export const LAUNCH_FILE = 'launch.json';
 const HOOKS_FILE = 'hooks/hooks.json';
 const MODULE = 'hooks/register.js';
-/** Cut out and not switched off, since Claude Code reads the events from the module's source. */
-const NEWER_EVENTS = /^ *\/\/ #region newer events$.*?#endregion$/gms;
 const HANDOFF_SKILL = 'skills/context-handoff/SKILL.md';
 const STATIC_FILES = ['.claude-plugin/plugin.json', '.mcp.json', HANDOFF_SKILL, 'skills/project-continue/SKILL.md'];
 
@@ -67,6 +65,7 @@ function keepInPlace(dir: string, files: Map<string, string>): InstalledPlugin {
 
 function renderFiles(options: PluginOptions): Map<string, string> {
   const read = (name: string): string => readFileSync(packageFile('config/plugin', name), 'utf8');
+  const builtModule = packageFile('dist', options.moduleReportsTools ? 'module.js' : 'module-basic.js');
   const [curl = ''] = findPrograms('curl');
   // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
   const hasBash = existsSync('/bin/bash') && process.env.SHELLOPTS === undefined;
@@ -92,7 +91,7 @@ function renderFiles(options: PluginOptions): Map<string, string> {
   return new Map([
     // First, since without the prefix no command runs.
     ...SCRIPTS.map((name) => [name, fill(read(name), values)] as const),
-    [MODULE, fill(options.moduleReportsTools ? read(MODULE) : read(MODULE).replace(NEWER_EVENTS, ''), values)],
+    [MODULE, fill(readFileSync(builtModule, 'utf8'), values)],
     [LAUNCH_FILE, JSON.stringify(options.launch ?? null)],
     ...STATIC_FILES.map((name) => [name, read(name)] as const),
     ['skills/checkpoint/SKILL.md', alias],

@@ -124,6 +124,11 @@ export class Conversation {
     return { ...digestOf(notes.sort((a, b) => a.node - b.node)), ...this.latest, title };
   }
 
+  /** Whether a record is on the live branch. One that was never added counts as live. */
+  isLive(id: string, anchor?: string): boolean {
+    return this.liveNodes(anchor)[this.tree.find(id) ?? -1] !== 0;
+  }
+
   /** Reads `lines` again, whole, and yields each record once. One that was never added counts as live. */
   async *walk(
     lines: AsyncIterable<Buffer>,

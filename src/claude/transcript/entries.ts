@@ -23,6 +23,8 @@ export type Entry =
   /** A Stop hook has told the agent to go on. Newer versions overrule one that keeps doing so, and the turn is then over. */
   | { kind: 'sent-back' }
   | { kind: 'turn-over' }
+  /** A hook of the user's has refused a prompt, so it starts no turn. */
+  | { kind: 'prompt-blocked' }
   | { kind: 'thinking'; text: string }
   | { kind: 'image'; mediaType: string; base64: string }
   | ({ kind: 'reply' } & Words)
@@ -66,6 +68,7 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
         : [];
     case 'system':
       if (record.subtype === 'api_error') return [{ kind: 'retry' }];
+      if (record.content?.startsWith('UserPromptSubmit operation blocked')) return [{ kind: 'prompt-blocked' }];
       if (record.subtype === 'turn_duration') return [{ kind: 'turn-over' }];
       return isBoundary(record)
         ? [

@@ -14,6 +14,8 @@ export type Step = {
   follows: string[] | null;
   /** The API message that it is a block of. */
   replyId: string | undefined;
+  /** The model has ended its turn with this reply. Old releases do not always say. */
+  isFinalReply: boolean;
   model: string | undefined;
   at: string | undefined;
   cwd: string | undefined;
@@ -42,6 +44,7 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     follows: predecessorsOf(record),
     replyId: record.type === 'assistant' ? record.message?.id : undefined,
     model: record.isApiErrorMessage || record.message?.model === '<synthetic>' ? undefined : record.message?.model,
+    isFinalReply: record.message?.stop_reason === 'end_turn',
     at: record.timestamp,
     cwd: record.cwd,
     branch: record.gitBranch,

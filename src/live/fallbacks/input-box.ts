@@ -1,4 +1,5 @@
-import type { Key } from './keys.ts';
+import type { HookEvent } from '../../claude/hooks/events.ts';
+import type { Key } from '../../claude/screen/keys.ts';
 
 /**
  * What we can prove about Claude Code's input box from keys and hooks alone. Whenever a key's effect is uncertain,
@@ -39,17 +40,18 @@ export class InputBox {
     return false;
   }
 
-  /** A hook has shown that what the user last entered was taken. */
-  confirm(): void {
-    this.isUnconfirmed = false;
-  }
-
-  openDialog(tool: string): void {
-    this.dialogs.push(tool);
+  noteHook(event: HookEvent): void {
+    if (event.kind === 'dialog') this.dialogs.push(event.tool);
+    if (event.kind === 'tool-end') this.closeDialog(event.tool);
+    const showsInputWasTaken =
+      (event.kind === 'prompt' && event.request !== undefined) ||
+      (event.kind === 'pre-compact' && event.trigger === 'manual') ||
+      (event.kind === 'session-start' && event.source !== 'compact');
+    if (showsInputWasTaken) this.isUnconfirmed = false;
   }
 
   /** A dialog can also be answered by a digit, a click or the user's own hook. */
-  closeDialog(tool: string): void {
+  private closeDialog(tool: string): void {
     const index = this.dialogs.indexOf(tool);
     if (index !== -1) this.dialogs.splice(index, 1);
     if (this.dialogs.length === 0) this.textInDialog = 0;

@@ -1,17 +1,17 @@
-import { sessionOpenIn } from '../claude/cli/open-sessions.ts';
-import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
-import { firstMessageIn } from '../claude/transcript/steps.ts';
-import type { Run } from '../feature/run.ts';
-import { liveRuns } from '../store/runs.ts';
-import { ifExists } from '../system/errors.ts';
-import { repeat } from '../system/time.ts';
-import { TRANSCRIPT } from '../transcripts/health.ts';
-import type { Sessions } from './sessions.ts';
+import { sessionOpenIn } from '../../claude/cli/open-sessions.ts';
+import { findTranscript, listTranscripts, projectDirFor } from '../../claude/transcript/files.ts';
+import { firstMessageIn } from '../../claude/transcript/steps.ts';
+import { liveRuns } from '../../store/runs.ts';
+import { ifExists } from '../../system/errors.ts';
+import { repeat } from '../../system/time.ts';
+import { TRANSCRIPT } from '../../transcripts/health.ts';
+import type { Sources } from '../sources.ts';
 
 const POLL_MS = 500;
 
-/** Finds the run's session with no help from hooks. Stopped as soon as one fires. */
-export function discoverSessions(run: Run, sessions: Sessions): { look(): Promise<void>; stop(): void } {
+/** Finds the run's session for as long as no hook has named it. Returns the function that takes a last look. */
+export function discoverSessions(sources: Sources): () => Promise<void> {
+  const { run, sessions, hookListeners } = sources;
   // A hook is what starts the supervisor of a background session.
   let isWanted = !run.isBackground;
   let isResuming = run.invocation.opens.kind !== 'new';
@@ -19,11 +19,12 @@ export function discoverSessions(run: Run, sessions: Sessions): { look(): Promis
     await run.messages.guard(TRANSCRIPT, async () => {
       if (!isWanted) return;
       const pid = (await run.claude.identity)?.pid;
-      const sessionId = (pid && (await sessionOpenIn(pid))) || (await newestUnclaimed(run, sessions));
+      const sessionId = (pid && (await sessionOpenIn(pid))) || (await newestUnclaimed(sources));
       // Until a resume has found its session, Claude Code notes a new one, which it never uses.
       if (!sessionId || (isResuming && !(await findTranscript(sessionId)))) return;
       isResuming = false;
-      await sessions.followGuess(sessionId);
+      // A hook that came while we were looking knows better.
+      if (isWanted) await sessions.follow({ sessionId }, true);
     });
   };
   const stopLooking = repeat(POLL_MS, look);
@@ -32,12 +33,12 @@ export function discoverSessions(run: Run, sessions: Sessions): { look(): Promis
     stopLooking();
   };
   if (!isWanted) stop();
-  run.events.on(TRANSCRIPT, { hook: stop });
-  return { look, stop };
+  hookListeners.push(stop);
+  return () => look().then(stop);
 }
 
 /** Old versions leave no note of their session, so it is the one here that was written to last and is no other run's. */
-async function newestUnclaimed(run: Run, sessions: Sessions): Promise<string | undefined> {
+async function newestUnclaimed({ run, sessions }: Sources): Promise<string | undefined> {
   const { current } = sessions;
   if (current && !current.transcript.exists) return undefined;
   const claimed = (await liveRuns()).filter(({ runId }) => runId !== run.id).map(({ sessionId }) => sessionId);

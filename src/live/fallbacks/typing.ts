@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Keyboard } from '../../claude/screen/keys.ts';
+import type { Driver } from '../../feature/live.ts';
 import { SafeError } from '../../system/errors.ts';
 import { printable } from '../../system/text/plain.ts';
 import { withTimeout } from '../../system/time.ts';
-import type { Keyboard } from './keys.ts';
 
 /** While Claude Code works, even on a user's slow Stop hook, its spinner keeps drawing. */
 const QUIET_MS = 500;
@@ -10,11 +11,6 @@ const ECHO_MS = 5000;
 /** An Enter that follows text more closely than this counts as part of a paste. */
 const PASTE_GAP_MS = 250;
 const BACKSPACE = '\x7f';
-
-export type Submission = { command: 'compact' | 'clear' } | { prompt: string };
-
-/** A way to make Claude Code act. `busy` means that nothing was done and that it may be tried again. Throws on failure. */
-export type Driver = { attempt(input: Submission, signal: AbortSignal): Promise<'done' | 'busy'> };
 
 /** Types into the pty, for versions without the module. `mayType` says that the box is free and no turn is running. */
 export function createTypingDriver(keyboard: Keyboard, mayType: () => boolean): Driver {

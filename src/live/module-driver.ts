@@ -1,4 +1,4 @@
-import type { Driver, Submission } from '../claude/screen/typing.ts';
+import type { Driver, Submission } from '../feature/live.ts';
 import type { ModuleOrder, RequestOf } from '../protocol/messages.ts';
 import { SafeError } from '../system/errors.ts';
 import { withTimeout } from '../system/time.ts';
@@ -6,8 +6,8 @@ import { withTimeout } from '../system/time.ts';
 /** Below the module's own time limit for one request. */
 const LONG_POLL_MS = 240_000;
 
-/** The module turns an order down at once, but reports on a compaction only at its end, and that report can be lost. */
-const REFUSAL_MS = 2000;
+/** The module reports on a compaction only at its end. If that report is lost, hooks show whether the order was taken. */
+const OUTCOME_MS = 30_000;
 
 type Outcome = RequestOf<'module/outcome'>;
 
@@ -18,7 +18,7 @@ export class ModuleDriver implements Driver {
   private readonly awaited = new Map<number, (outcome: Outcome) => void>();
   private serial = 0;
 
-  constructor(private readonly onLateFailure: (error: string) => void) {}
+  constructor(private readonly onCompactionFailure: (error: string) => void) {}
 
   /** Answers the module's request with the next order, or with none after a while. */
   nextOrder(gone: AbortSignal): Promise<ModuleOrder | undefined> {
@@ -53,9 +53,12 @@ export class ModuleDriver implements Driver {
     const id = ++this.serial;
     const outcome = new Promise<Outcome>((resolve) => this.awaited.set(id, resolve));
     this.listener('prompt' in input ? { id, action: 'submit', text: input.prompt } : { id, action: input.command });
-    const early = await withTimeout(REFUSAL_MS, outcome);
-    if (early?.error) throw new SafeError('ORDER_FAILED', early.error);
-    if (!early) void outcome.then(({ error }) => error && !signal.aborted && this.onLateFailure(error));
-    return early?.isBusy ? 'busy' : 'done';
+    // A compaction that had begun fails in the live state, which ends the order. Any other failure is the order's own.
+    const checked = outcome.then(({ error, isBusy }) => {
+      if (error && 'command' in input && input.command === 'compact') this.onCompactionFailure(error);
+      if (error && !signal.aborted) throw new SafeError('ORDER_FAILED', error);
+      return isBusy ? ('busy' as const) : ('done' as const);
+    });
+    return (await withTimeout(OUTCOME_MS, checked)) ?? 'done';
   }
 }

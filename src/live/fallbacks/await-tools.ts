@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Run } from '../feature/run.ts';
-import { ancestorsOf } from '../system/process/identity.ts';
-import { nativeSource } from '../system/process/table.ts';
-import { waitUntil } from '../system/time.ts';
+import { ancestorsOf } from '../../system/process/identity.ts';
+import { nativeSource } from '../../system/process/table.ts';
+import { waitUntil } from '../../system/time.ts';
+import type { Sources } from '../sources.ts';
 
 /** After the first hook. A server that has not listed its tools by then is not waited for. */
 const LIMIT_MS = 3000;
@@ -13,7 +13,8 @@ const UPTAKE_MS = 60;
  * In a terminal Claude Code does not wait for MCP servers, so a prompt from the command line would go out without our
  * tools. It gathers them after the prompt's hooks, so we hold ours, on releases where the module does not do the waiting.
  */
-export function awaitTools({ answers, events, invocation, claude, log, moduleReportsTools }: Run): void {
+export function awaitTools({ run, hookListeners }: Sources, isNeeded: boolean): void {
+  const { answers, invocation, claude, log } = run;
   let listedAt: number | undefined;
   let deadline: number | undefined;
 
@@ -27,15 +28,13 @@ export function awaitTools({ answers, events, invocation, claude, log, moduleRep
     log.debug('our tools are listed');
     return {};
   };
-  if (moduleReportsTools) return;
-  events.on("the agent's tools", {
-    async hook({ event }) {
-      deadline ??= Date.now() + LIMIT_MS;
-      if (event.kind !== 'prompt' || invocation.print || Date.now() > deadline) return;
-      if (!listedAt && (await isServerRunning())) await waitUntil(() => listedAt !== undefined, deadline - Date.now());
-      const left = (listedAt ?? 0) + UPTAKE_MS - Date.now();
-      if (left > 0) await sleep(left);
-    },
+  if (!isNeeded) return;
+  hookListeners.push(async (event) => {
+    deadline ??= Date.now() + LIMIT_MS;
+    if (event.kind !== 'prompt' || invocation.print || Date.now() > deadline) return;
+    if (!listedAt && (await isServerRunning())) await waitUntil(() => listedAt !== undefined, deadline - Date.now());
+    const left = (listedAt ?? 0) + UPTAKE_MS - Date.now();
+    if (left > 0) await sleep(left);
   });
 }
 

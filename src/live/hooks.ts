@@ -1,0 +1,78 @@
+import type { HookReply } from '../claude/hooks/config.ts';
+import { carriesContext, carriesNotice, formatHookReply } from '../claude/hooks/config.ts';
+import type { HookEvent } from '../claude/hooks/events.ts';
+import { parseHookEvent } from '../claude/hooks/events.ts';
+import type { Caller } from '../protocol/server.ts';
+import { SafeError } from '../system/errors.ts';
+import { parseJson } from '../system/fs/json-file.ts';
+import type { Fallbacks } from './fallbacks/choose.ts';
+import { type Answer, HookMeaning } from './hook-meaning.ts';
+import type { Carrier } from './outbox.ts';
+import { OBSERVING, type Sources } from './sources.ts';
+
+/** Time to read what a turn has added to the transcript, but not for the first read of a huge one. */
+const RECENT_LINES_MS = 100;
+
+/** Takes each hook's payload, lets the state and the features have it, and words the answer. */
+export class HookReader {
+  private readonly meaning: HookMeaning;
+  private claudePid: number | undefined;
+
+  constructor(
+    private readonly sources: Sources,
+    private readonly fallbacks: Fallbacks,
+  ) {
+    this.meaning = new HookMeaning(sources, fallbacks);
+    sources.run.answers.hook = async (body, caller) => {
+      const event = parse(body);
+      return formatHookReply(event.name, await this.answer(event, caller, true));
+    };
+    sources.run.answers['module/event'] = (body, caller) => this.answer(parse(body), caller, false);
+  }
+
+  private async answer(event: HookEvent, { pid, gone }: Caller, canShowNotice: boolean): Promise<HookReply> {
+    const { run, sessions, tracker, outbox, hookListeners } = this.sources;
+    if (!(await this.isFromOurClaude(pid))) return {};
+    run.log.debug({ event: event.name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
+    const answer: Answer = { notices: [] };
+    const hooks = await this.fallbacks.hooksMeantBy(event);
+    let carrier: Carrier = event.kind === 'session-start' ? 'start' : 'turn';
+    for (const hook of hooks) {
+      const listening = hookListeners.map((listen) =>
+        run.messages.guard(OBSERVING, () => listen(hook), String(listen)),
+      );
+      const session = await sessions.follow(hook, hook.kind === 'session-start' || hook.kind === 'prompt');
+      await Promise.all(listening);
+      // The outbox has to know what became of the last prompt, and whether this one followed a rewind.
+      if (carriesContext(hook.name) && !outbox.isEmpty) await session.transcript.catchUp(RECENT_LINES_MS);
+      // Newer releases run a prompt's hooks as soon as it is typed, even if it then waits in the queue.
+      if (hook.kind === 'prompt' && !tracker.state.isTurnRunning) carrier = 'prompt';
+      tracker.observe(...this.meaning.signsOf(hook));
+      await Promise.all([
+        run.events.emit('hook', { event: hook, session }),
+        this.meaning.announce(hook, session, answer),
+      ]);
+    }
+    if (hooks.length === 0 || event.agentId) return { instructions: answer.instructions };
+    const context = carriesContext(event.name) && !answer.refusal ? await outbox.take(carrier, gone) : '';
+    // What waits to be said must not go to a caller that has given up.
+    const showsNotices = canShowNotice && carriesNotice(event.name) && !run.invocation.print && !gone.aborted;
+    const notices = showsNotices ? [...answer.notices, ...run.messages.takeForUser()] : [];
+    return { ...answer, context, notice: notices.map((line) => `claude-safe: ${line}`).join('\n') };
+  }
+
+  /** Another process may inherit our socket. The owner's file tells its hooks that they need a supervisor of their own. */
+  private async isFromOurClaude(pid: number | undefined): Promise<boolean> {
+    const { messages, files, isBackground } = this.sources.run;
+    if (pid && !this.claudePid && !isBackground)
+      await messages.guard('our hooks and tools', () => files.publish('owner', `${pid}\n`));
+    this.claudePid ??= pid;
+    return !pid || pid === this.claudePid;
+  }
+}
+
+function parse(body: string): HookEvent {
+  const event = parseHookEvent(parseJson(body));
+  if (!event) throw new SafeError('BAD_MESSAGE', 'This is not the payload of a hook that we use.');
+  return event;
+}
