@@ -12,6 +12,7 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { findSavedSession } from '../store/sessions.ts';
 import { explain, hasCode, SafeError } from '../system/errors.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
+import { count } from '../system/text/format.ts';
 import { startProgress } from '../system/text/progress.ts';
 import { warn } from '../system/text/stdio.ts';
 import { withTimeout } from '../system/time.ts';
@@ -92,6 +93,11 @@ export async function receiveFromReplica(folder: SessionFolder, settings: Settin
   ];
 }
 
-export async function offerSavedFiles(_folder: SessionFolder): Promise<string | undefined> {
-  return undefined;
+/** What to say of the uncommitted files that the session last saved, if it had any. */
+export async function offerSavedFiles(folder: SessionFolder): Promise<string | undefined> {
+  const { listStates } = await import('../worktree/states.ts');
+  const state = (await listStates(folder)).findLast(({ isUndo }) => !isUndo);
+  if (!state?.files.length) return undefined;
+  const them = state.files.length === 1 ? 'it' : 'them';
+  return `It had ${count(state.files.length, 'uncommitted file')}. To put ${them} into the project: claude-safe files restore ${state.id}`;
 }

@@ -11,15 +11,17 @@ export const INDEX = 'transcript/index.json';
 /** What this machine knows about its replicas of the session. */
 export const LEDGER_DIR = 'transcript/replica';
 
-/** Locks, recordings, a cache, and what was taken out on purpose. Case is ignored, as a Mac's disk ignores it. */
-const STAYS_LOCAL = /^(\.|terminal(\/|$)|transcript\/(replica|replaced|conversation\.json)(\/|$))/i;
+/** Locks, recordings, the ledger, and what was taken out on purpose. Case is ignored, as a Mac's disk ignores it. */
+const STAYS_LOCAL = /^(\.|(terminal|transcript\/(replica|replaced))(\/|$))/i;
+/** These can be made again from the transcript, change with it, and are read without being validated. */
+const CACHE = /^transcript\/(?!(index|digest)\.json$)[^/]+\.json(\/|$)/i;
 
 export type LocalFile = { path: string; size: number; stamp: string; stats: Stats };
 
 /** This also decides where a segment, which is outside input, may write. */
 export function isReplicated(path: string): boolean {
   const isPlain = (part: string): boolean => !/^\.{0,2}$|\0/.test(part) && !isTemporaryName(part);
-  return path.split('/').every(isPlain) && !STAYS_LOCAL.test(path);
+  return path.split('/').every(isPlain) && !STAYS_LOCAL.test(path) && !CACHE.test(path);
 }
 
 /** The two files that list the others. They are replaced at every change, and can be large. */

@@ -4,6 +4,7 @@ import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
 import { backgroundSessions, idle, print, prompt, resume, turn } from './claude.ts';
 import { bulk, echo } from './relay.ts';
+import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
 import { show } from './show.ts';
 import { exporting, large, sessions, snapshot, tasks } from './storage.ts';
 
@@ -22,6 +23,10 @@ const BENCHMARKS = {
   background: backgroundSessions,
   brief,
   export: exporting,
+  'replica-traffic': replicaTraffic,
+  'replica-memory': replicaMemory,
+  'replica-long': replicaLongSession,
+  'replica-prompt': replicaPrompt,
   show,
 };
 

@@ -12,7 +12,7 @@ import { largeSession } from './storage.ts';
 const PROGRAMS = ['claude', 'claude-safe'];
 const IDLE_MS = 30_000;
 
-async function timeToPrompt(desk, argv) {
+export async function timeToPrompt(desk, argv) {
   const start = performance.now();
   const run = inPty(desk, argv);
   await run.see('❯');

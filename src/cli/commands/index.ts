@@ -14,6 +14,10 @@ export const COMMANDS: Record<string, Listing> = {
   files: { summary: 'List, compare and restore saved uncommitted files', load: () => import('./files/index.ts') },
   verify: { summary: 'Check backups against their hashes', load: () => import('./verify.ts') },
   search: { summary: 'Find text in everything saved', load: () => import('./search.ts') },
+  replica: {
+    summary: 'Keep an encrypted copy in object storage, and fetch from it',
+    load: () => import('./replica/index.ts'),
+  },
   prune: { summary: 'Free space', load: () => import('./prune.ts') },
   'recover-tasks': {
     summary: "List subagents' reports, or write them to a folder",
