@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { belongsTo, projectRoot, repositoryRoot } from '../system/fs/repository.ts';
 import { projectDirFor } from './transcript/files.ts';
 
@@ -17,4 +17,9 @@ export function projectAround(dir: string): string {
 export function inProjectAround(dir: string): (folder: string) => boolean {
   const belongs = belongsTo(projectAround(dir));
   return (folder) => folder === dir || belongs(folder);
+}
+
+/** Where Claude Code keeps its notes on the project around `dir` by default. The worktrees of a repository share them. */
+export function memoryDirFor(dir: string): string {
+  return join(projectDirFor(repositoryRoot(dir) === homedir() ? homedir() : projectRoot(dir)), 'memory');
 }

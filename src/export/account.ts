@@ -15,6 +15,8 @@ import { warn } from '../system/text/stdio.ts';
 import { findTask } from '../tasks/lookup.ts';
 import { summariseWork } from '../transcripts/summaries.ts';
 import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
+import { listLosses } from '../worktree/states.ts';
+import { commandToUndo } from '../worktree/wording.ts';
 import { totalsOf } from './cached-tally.ts';
 import type { RunOutcome } from './outcome.ts';
 import { currentStanding, LAST_WORDS_MS, outcomeOf } from './outcome.ts';
@@ -52,6 +54,8 @@ export type Account = RunOutcome & {
   subagents: SubagentOutcome[];
   commands: CommandOutcome[];
   filesEdited: string[];
+  /** The uncommitted changes that commands made vanish, each with the command that brings them back. */
+  lostChanges: { at: string; command: string; paths: string[]; stateId: string; restore: string }[];
   commits: Commit[];
   tokens: Tokens;
   /** What to type. */
@@ -103,6 +107,7 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
     subagents,
     commands: tally.commands.map((command) => withTrueOutcome(command, cwd ?? '/')),
     filesEdited: [...tally.filesEdited],
+    lostChanges: await lostChangesOf(parts),
     commits:
       workDir && tally.startedAt ? await commitsBetween(workDir, tally.startedAt, until).catch(doWithoutCommits) : [],
     tokens: tally.tokens,
@@ -131,6 +136,13 @@ function endOf(journal: JournalEntry[], lastAt: string | undefined): { reason: E
 function withTrueOutcome(command: CommandOutcome, cwd: string): CommandOutcome {
   const task = command.id === null ? undefined : findTask(command.id, cwd);
   return task ? { ...command, status: task.status, exitCode: task.exitCode } : command;
+}
+
+async function lostChangesOf(parts: SessionFolder[]): Promise<Account['lostChanges']> {
+  return (await Promise.all(parts.map(listLosses))).flat().map((loss) => {
+    const { createdAt: at, command, paths, stateId } = loss;
+    return { at, command, paths, stateId, restore: commandToUndo(loss, process.cwd()) };
+  });
 }
 
 function doWithoutCommits(error: unknown): Commit[] {

@@ -5,6 +5,7 @@ import type { EndReason } from '../store/journal.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { count, formatNumber } from '../system/text/format.ts';
 import { oneLine } from '../system/text/plain.ts';
+import { listSome, quoteCommand } from '../worktree/wording.ts';
 import type { Account } from './account.ts';
 
 /** `more` counts the lines that were left out. */
@@ -85,6 +86,13 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
       account.filesEdited.map((path) =>
         cwd && path.startsWith(`${cwd}/`) ? relative(cwd, path) : abbreviateHome(path),
       ),
+    ),
+    row(
+      'Lost changes',
+      account.lostChanges.map(
+        ({ command, paths, restore }) => `${restore} brings back ${listSome(paths)}, lost to ${quoteCommand(command)}`,
+      ),
+      true,
     ),
     row(
       'Commits',

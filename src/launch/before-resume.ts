@@ -1,6 +1,8 @@
 // Claude Code is waiting to be spawned, so what only a mishap needs is loaded when it has happened.
+import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Invocation } from '../claude/cli/arguments.ts';
+import { memoryDirFor } from '../claude/project.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
@@ -31,10 +33,17 @@ export async function beforeResume(
     const [saved] = (await Promise.all([...new Set(spellings)].map((id) => findSavedSession(backupDir, id)))).flat();
     const notice = saved && (await mend(saved.folder, cwd));
     if (notice) notices.push(notice);
+    if (saved?.manifest?.cwd && hasLostMemory(saved.folder, saved.manifest.cwd))
+      notices.push(...(await (await import('../worktree/memory.ts')).restoreMemory(backupDir, saved.manifest.cwd)));
   } catch (error) {
     notices.push(`The transcript was not checked against its backup. ${explain(error)}`);
   }
   return { sessionId: sessionId && (await findTranscript(sessionId)) ? sessionId : undefined, notices };
+}
+
+/** Only a folder that is gone counts here, since the user may have emptied it on purpose. */
+function hasLostMemory(folder: SessionFolder, cwd: string): boolean {
+  return existsSync(`${folder.path}/files/memory`) && !existsSync(memoryDirFor(cwd));
 }
 
 async function mend(folder: SessionFolder, cwd: string): Promise<string | undefined> {

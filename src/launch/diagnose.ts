@@ -12,9 +12,11 @@ import { listenOn } from '../protocol/socket-listener.ts';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { backupRoot, ensureBackupDir } from '../store/backup-dir.ts';
+import { canHaveSecondHome, needsSecondHome } from '../store/second-home.ts';
+import { totalSizeOfBackups } from '../store/total-size.ts';
 import { explain, SafeError } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
-import { abbreviateHome, configFile, ownVersion, stateDir } from '../system/fs/paths.ts';
+import { abbreviateHome, configFile, dataDir, ownVersion, stateDir } from '../system/fs/paths.ts';
 import { count, formatBytes } from '../system/text/format.ts';
 import { notingProgram } from './recursion-guard.ts';
 import type { PluginTrial } from './trials.ts';
@@ -50,6 +52,7 @@ export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
   await check('pty', checkPty);
   const { backupDir } = settings;
   if (backupDir) await check('backup folder', () => checkBackupDir(backupDir));
+  if (backupDir && findings.at(-1)?.state !== 'problem') await check('backups', () => checkBackups(backupDir));
   await check('state folder', () => checkFolder(stateDir()));
   await check('socket', checkSocket);
   await check('keeper', () => tryKeeper().then(() => ok('runs a command, and records its output and its exit code')));
@@ -113,6 +116,18 @@ async function checkPty(): Promise<Result> {
 function checkBackupDir(backupDir: string): Promise<Result> {
   ensureBackupDir(backupDir);
   return checkFolder(backupRoot(backupDir));
+}
+
+async function checkBackups(backupDir: string): Promise<Result> {
+  const { sessions, bytes } = await totalSizeOfBackups(backupDir);
+  const size = `${formatBytes(bytes)} in ${count(sessions, 'session')}`;
+  if (!needsSecondHome(backupDir)) return ok(size);
+  const home = abbreviateHome(dataDir('backups'));
+  if (await canHaveSecondHome(backupDir)) return ok(`${size}, also linked from ${home}`);
+  return warning(
+    `${size}. They would go with Claude Code's folder, since they cannot be linked from ${home}.`,
+    'Put XDG_DATA_HOME on the same file system, or choose a --backup-dir outside that folder.',
+  );
 }
 
 async function checkFolder(dir: string): Promise<Result> {

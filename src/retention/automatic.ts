@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { Run } from '../feature/run.ts';
 import { forgetDeadRuns } from '../store/runs.ts';
+import { seemsLinked, updateSecondHome } from '../store/second-home.ts';
 import { listSavedSessions } from '../store/sessions.ts';
 import { explain, ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
@@ -8,7 +9,7 @@ import { stateDir } from '../system/fs/paths.ts';
 import { DAY_MS } from '../system/time.ts';
 import { MANY_TASKS } from '../tasks/recent.ts';
 import { listTaskKeys } from '../tasks/registry.ts';
-import { expire, inactiveSince, pruneSessions } from './prune.ts';
+import { expire, finishDeletions, inactiveSince, pruneSessions } from './prune.ts';
 
 /** With so many sessions a round takes long enough to delay the end of a short run, so it is done once a day. */
 const MANY_SESSIONS = 100;
@@ -25,6 +26,10 @@ export async function cleanUpUnasked({ settings, log, messages }: Run): Promise<
     const old = settings.autoCleanup ? inactiveSince(sessions, cutoff) : [];
     const { removals } = await pruneSessions(old, { isDryRun: false, takesLastCopy: false });
     removals.push(...(await expire(sessions, cutoff, { isDryRun: false, takesUnreported: false })));
+    // A day later, it is certain that the deletion was not the start of one of the whole of ~/.claude.
+    removals.push(...(await finishDeletions(settings.backupDir, Date.now() - DAY_MS, false)));
+    // This covers the backups of earlier releases, and what a command or a killed run wrote last.
+    for (const { folder, manifest } of sessions) if (manifest && !seemsLinked(folder)) await updateSecondHome(folder);
     if (removals.length > 0) log.info({ removals }, 'cleaned up');
   } catch (error) {
     messages.tell(`Old files were not cleaned up. ${explain(error)}`);

@@ -7,6 +7,7 @@ import { isTemporaryName } from '../system/fs/durable.ts';
 import type { SizedFile } from '../system/fs/tree.ts';
 import { listFiles } from '../system/fs/tree.ts';
 import { isRecordingName } from '../terminal/recording.ts';
+import { isSavedFileName } from '../worktree/records.ts';
 
 const FIXED_NAMES = [
   '.gitignore',
@@ -31,6 +32,7 @@ export async function listOwnFiles(folder: SessionFolder, manifest: Manifest): P
   const isOwn = (file: SizedFile): boolean => {
     const [parent, base] = [dirname(file.path), file.path.slice(dirname(file.path).length + 1)];
     const isPatterned =
+      isSavedFileName(nameOf(file)) ||
       (parent === folder.terminal && isRecordingName(base)) ||
       (parent === folder.checkpoints && isCheckpointName(base));
     return named.has(nameOf(file)) || NAME_PATTERNS.test(nameOf(file)) || isPatterned || isTemporaryName(base);

@@ -4,9 +4,11 @@ import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { isBookkeeping, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
 import { liveRuns } from '../store/runs.ts';
+import { listDeletedByHand, removeSecondHome, secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
+import { clearCaches } from '../system/fs/cache.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
 import { DAY_MS } from '../system/time.ts';
@@ -14,10 +16,11 @@ import { listTasks, taskLogDir } from '../tasks/registry.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { isRecordingName } from '../terminal/recording.ts';
 import { isHeldBy } from '../transcripts/health.ts';
+import { holdsLastCopyOfFiles, holdsLastCopyOfMemory } from '../worktree/last-copy.ts';
 import { listOwnFiles } from './own-files.ts';
 
 export type Removal = { kind: 'session' | 'recording' | 'task' | 'log'; name: string; bytes: number };
-export type Kept = { sessionId: string; reason: string };
+export type Kept = { sessionId: string; reason: string; bytes: number };
 
 /** How much longer a result is kept while no agent has been told of it. */
 const UNREPORTED_MS = 90 * DAY_MS;
@@ -69,16 +72,32 @@ export async function pruneSessions(
       ? await reasonToKeep(folder, withTasks, options.takesLastCopy)
       : 'its manifest cannot be read';
     if (reason || !manifest) {
-      kept.push({ sessionId, reason: reason ?? '' });
+      kept.push({ sessionId, reason: reason ?? '', bytes: totalBytes(await listFiles(folder.path)) });
       continue;
     }
     const files = await listOwnFiles(folder, manifest);
     removals.push({ kind: 'session', name: sessionId, bytes: totalBytes(files) });
     if (options.isDryRun) continue;
+    await removeSecondHome(folder);
     await removeFiles(files);
     await removeEmptyDirs(folder.path);
   }
+  if (removals.length > 0 && !options.isDryRun) clearCaches();
   return { removals, kept };
+}
+
+/** Frees the space of the backups that the user deleted by hand before `cutoff`, which their second home still holds. */
+export async function finishDeletions(backupDir: string, cutoff: number, isDryRun: boolean): Promise<Removal[]> {
+  const removals: Removal[] = [];
+  for (const folder of await listDeletedByHand(backupDir, cutoff)) {
+    removals.push({
+      kind: 'session',
+      name: folder.sessionId,
+      bytes: totalBytes(await listFiles(secondHomeOf(folder))),
+    });
+    if (!isDryRun) await removeSecondHome(folder);
+  }
+  return removals;
 }
 
 /** The records and logs of these sessions' ended tasks. */
@@ -105,8 +124,11 @@ async function reasonToKeep(
   const { sessionId } = folder;
   if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is live';
   if (withTasks.has(sessionId)) return 'it has a running task';
-  if (!takesLastCopy && existsSync(folder.checkpoints)) return 'it holds the last copy of a checkpoint';
-  return !takesLastCopy && (await isLastCopy(folder)) ? 'it holds the last copy of a transcript' : undefined;
+  if (takesLastCopy) return undefined;
+  if (existsSync(folder.checkpoints)) return 'it holds the last copy of a checkpoint';
+  if (await isLastCopy(folder)) return 'it holds the last copy of a transcript';
+  if (await holdsLastCopyOfMemory(folder)) return "it holds the last copy of a project's memory";
+  return (await holdsLastCopyOfFiles(folder)) ? 'it holds the last copy of an uncommitted file' : undefined;
 }
 
 async function isLastCopy(folder: SessionFolder): Promise<boolean> {

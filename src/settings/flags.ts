@@ -7,13 +7,17 @@ const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: 
   ['--claude-path', { key: 'claudePath', example: '~/.local/bin/claude' }],
 ]);
 
-const SWITCHES = new Map<string, 'enabled' | 'keepGoing' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee'>([
+const SWITCHES = new Map<
+  string,
+  'enabled' | 'keepGoing' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee' | 'saveFiles'
+>([
   ['auto-backup-tasks', 'enabled'],
   ['keep-going', 'keepGoing'],
   ['keep-tasks', 'keepTasks'],
   ['wait-for-tasks', 'waitForTasks'],
   ['auto-resume', 'autoResume'],
   ['tee', 'tee'],
+  ['save-files', 'saveFiles'],
 ]);
 
 /** Takes our flags out of a command line. Everything else stays, untouched and in order. */

@@ -28,6 +28,10 @@ export const settingsSchema = z.strictObject({
   taskLogMaxMegabytes: about(number(0.01, 100_000), "The cap on one task's log."),
   tee: about(flag(), "Record the terminal's output."),
   teeMaxMegabytes: about(number(0.01, 100_000), "The cap on one run's recording."),
+  saveFiles: about(
+    flag(),
+    "Save a git worktree's uncommitted files at each turn, and before a command can destroy them.",
+  ),
   autoResume: about(flag(), 'Allow claude-safe to start a turn after a compaction or a clear.'),
   resume: about(oneOf(['unfinished', 'always', 'never']), 'When to start a turn after your own /compact.'),
   compactionRescue: about(

@@ -5,6 +5,7 @@ import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { readStored, writeStored } from './format.ts';
+import { bringBack, removeSecondHome, updateSecondManifest, wasDeletedByHand } from './second-home.ts';
 import { lockDir, type SessionFolder } from './session-folder.ts';
 
 const taskSchema = z.looseObject({
@@ -57,11 +58,13 @@ export function readManifest(folder: SessionFolder): Promise<Manifest | undefine
   return readStored(folder.manifest, manifestSchema);
 }
 
-/** Lets `change` edit the manifest under its lock. Creates the session's folder if it is new or has vanished. */
+/** Lets `change` edit the manifest under its lock. Makes the session's folder, or brings back one that has vanished. */
 export async function updateManifest(
   folder: SessionFolder,
   change: (manifest: Manifest) => void | Promise<void> = () => {},
 ): Promise<Manifest> {
+  if (wasDeletedByHand(folder)) await removeSecondHome(folder);
+  await bringBack(folder);
   // Refuses a newer format before even a lock is written.
   await readManifest(folder);
   await makePrivateDir(folder.path);
@@ -81,7 +84,9 @@ export async function updateManifest(
     };
     await change(manifest);
     noteProject(manifest);
-    if (JSON.stringify(manifest) !== before) await writeStored(folder.manifest, manifest);
+    if (JSON.stringify(manifest) === before) return manifest;
+    await writeStored(folder.manifest, manifest);
+    await updateSecondManifest(folder);
     return manifest;
   });
 }

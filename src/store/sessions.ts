@@ -7,6 +7,7 @@ import { compareText } from '../system/text/plain.ts';
 import { backupRoot, folderTemplate, SESSION_ID_PLACEHOLDER } from './backup-dir.ts';
 import { knownBackupDirs } from './known-dirs.ts';
 import { type Manifest, readManifest } from './manifest.ts';
+import { bringBack, bringBackMissing } from './second-home.ts';
 import { type SessionFolder, sessionFolder } from './session-folder.ts';
 
 /** Well below the 256 descriptors that macOS allows by default. */
@@ -54,11 +55,11 @@ async function listFolders(backupDir: string): Promise<SessionFolder[]> {
     .find((part) => part.includes(SESSION_ID_PLACEHOLDER));
   const [prefix = '', suffix = ''] = segment?.split(SESSION_ID_PLACEHOLDER) ?? [];
   const names = (await ifReadable(readdir(backupRoot(backupDir)))) ?? [];
-  return names
+  const ids = names
     .filter((name) => name.startsWith(prefix) && name.endsWith(suffix))
     .map((name) => name.slice(prefix.length, name.length - suffix.length))
-    .filter(isSessionId)
-    .map((id) => sessionFolder(backupDir, id));
+    .filter(isSessionId);
+  return [...ids.map((id) => sessionFolder(backupDir, id)), ...(await bringBackMissing(backupDir, ids))];
 }
 
 export async function describeFolders(folders: SessionFolder[]): Promise<SavedSession[]> {
@@ -71,6 +72,7 @@ export async function describeFolders(folders: SessionFolder[]): Promise<SavedSe
 }
 
 async function describeFolder(folder: SessionFolder): Promise<SavedSession[]> {
+  await bringBack(folder);
   try {
     const manifest = await ifReadable(readManifest(folder));
     return manifest ? [{ folder, manifest }] : [];

@@ -1,11 +1,13 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { firstMessageIn } from '../claude/transcript/steps.ts';
+import { removeSecondHome, updateSecondHome } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { lockDir } from '../store/session-folder.ts';
 import { standingPath } from '../store/standing.ts';
 import { pathsOf, readIndex, writeIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
+import { clearCaches } from '../system/fs/cache.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { backUp } from './backup.ts';
 import { withLockIfClosed } from './restore.ts';
@@ -34,11 +36,14 @@ export function acceptEdit(folder: SessionFolder, transcriptPath: string): Promi
       index.snapshots = index.snapshots.filter(({ file }) => file === index.generations[0]?.file);
       const torn = (await readdir(folder.transcript)).filter((name) => name.startsWith('fragment-'));
       const paths = [...pathsOf(folder.transcript, dropped), ...torn.map((name) => join(folder.transcript, name))];
+      await removeSecondHome(folder);
       await writeIndex(folder, index);
       // Both can quote what the user has just removed.
       for (const path of [standingPath(folder), join(folder.transcript, 'account.json')])
         await rm(path, { force: true });
       for (const path of paths) await rm(path, { force: true });
+      clearCaches();
+      await updateSecondHome(folder);
       return paths;
     });
   });

@@ -2,6 +2,7 @@ import type { Digest } from '../claude/transcript/digest.ts';
 import { listLooseAgentFiles } from '../claude/transcript/side-files.ts';
 import { writeHeadline } from '../store/headline.ts';
 import { type Manifest, updateManifest } from '../store/manifest.ts';
+import { updateSecondHome } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, Snapshot } from '../store/transcript-index.ts';
 import { TranscriptReader } from '../store/transcript-reader.ts';
@@ -33,6 +34,7 @@ export async function backUp(
   try {
     const snapshot = await mirror.save(options);
     await reader.save();
+    await updateSecondHome(folder);
     return { snapshot, damage };
   } finally {
     await mirror.close();

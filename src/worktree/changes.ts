@@ -5,10 +5,11 @@ import { lstat, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { ifReadable } from '../system/errors.ts';
+import { isWithin, realPathOf } from '../system/fs/paths.ts';
 import { gitDirOf } from '../system/fs/repository.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { readGit, readGitConfig } from '../system/git.ts';
-import { isInnerPath, isWithin } from './paths.ts';
+import { isInnerPath } from './paths.ts';
 import type { LeftOut } from './states.ts';
 
 export type Change = { path: string; kind: 'tracked' | 'untracked' | 'deleted' };
@@ -49,7 +50,7 @@ export async function listChanges(root: string): Promise<Changes> {
 async function listOwnChanges(root: string): Promise<Changes> {
   const { withoutFilters: settings, isSparse } = await readGitConfig(root);
   // Where settings files are kept in git, everything else that the user owns would count as untracked.
-  const holdsHome = isWithin(root, homedir());
+  const holdsHome = isWithin(realPathOf(homedir()), root);
   const status = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
   const [{ stdout, stderr }, hidden] = await Promise.all([
     readGit(root, [...status, '--ignore-submodules=all', holdsHome ? '-uno' : '-uall'], { settings }),

@@ -13,11 +13,6 @@ export function isInnerPath(path: string): boolean {
 
 export const innerPathSchema = z.string().check(z.refine(isInnerPath));
 
-/** Whether `path` is `dir` or lies below it. Both are absolute, or both are relative to one folder. */
-export function isWithin(dir: string, path: string): boolean {
-  return dir === '' || path === dir || path.startsWith(dir.endsWith('/') ? dir : `${dir}/`);
-}
-
 /** The first of the folders on the way to `path` that is a file or a link instead. A link could lead out of `root`. */
 export async function obstacleOnWayTo(root: string, path: string): Promise<string | undefined> {
   const parts = path.split('/');

@@ -7,12 +7,12 @@ import { isUuid } from '../claude/session-id.ts';
 import { folderTemplate, SESSION_ID_PLACEHOLDER } from '../store/backup-dir.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { ifExists } from '../system/errors.ts';
-import { dataDir, stateDir } from '../system/fs/paths.ts';
+import { dataDir, isWithin, stateDir } from '../system/fs/paths.ts';
 import { gitDirOf, repositoryRoot } from '../system/fs/repository.ts';
 import { compareText } from '../system/text/plain.ts';
 import { type Change, type Changes, listChanges } from './changes.ts';
 import { writeContents } from './contents.ts';
-import { isInnerPath, isWithin } from './paths.ts';
+import { isInnerPath } from './paths.ts';
 import type { FileReader, ReadOptions } from './read-files.ts';
 import { addRecord, readRecords } from './records.ts';
 import { type State, stateSchema } from './states.ts';
@@ -84,6 +84,6 @@ function ownFileTest({ backupDir }: SessionFolder): (path: string) => boolean {
   const [beforeId = ''] = folderTemplate(backupDir).split(SESSION_ID_PLACEHOLDER);
   const dirs = [projectsDir(), stateDir(), dataDir()];
   return (path) =>
-    dirs.some((dir) => isWithin(dir, path)) ||
+    dirs.some((dir) => isWithin(path, dir)) ||
     (path.startsWith(beforeId) && isUuid(path.slice(beforeId.length, beforeId.length + SESSION_ID_LENGTH)));
 }

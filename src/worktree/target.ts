@@ -3,10 +3,10 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, normalize, relative, resolve } from 'node:path';
 import { SafeError } from '../system/errors.ts';
+import { isWithin } from '../system/fs/paths.ts';
 import { branchIn, projectRoot } from '../system/fs/repository.ts';
 import { readGit } from '../system/git.ts';
 import { oneLine, shellQuote } from '../system/text/plain.ts';
-import { isWithin } from './paths.ts';
 import { worktreeOf } from './save.ts';
 import type { State } from './states.ts';
 import { describeLeftOut } from './wording.ts';
@@ -52,21 +52,25 @@ export function selectPaths(state: State, wanted: string[], { cwd, root }: { cwd
   const all = [...state.files.map(({ path }) => path), ...state.deleted];
   const prefixes = wanted.map((path) => {
     const readings = [
-      relative(root, resolve(cwd, path)),
+      relative(root, resolve(cwd, path)) || '.',
       isAbsolute(path) ? relative(state.root, path) : normalize(path),
     ];
-    const prefix = readings.find((reading) => all.some((each) => isWithin(reading, each)));
+    const prefix = readings.find((reading) => all.some((each) => contains(reading, each)));
     if (prefix !== undefined) return prefix;
-    const leftOut = state.leftOut.find((each) => readings.some((reading) => isWithin(each.path, reading)));
+    const leftOut = state.leftOut.find((each) => readings.some((reading) => isWithin(reading, each.path)));
     throw new SafeError('UNKNOWN_PATH', `State ${state.id} holds no "${oneLine(path)}".`, {
       hint: leftOut ? `Left out of it: ${describeLeftOut(leftOut)}.` : '"claude-safe files list" shows its files.',
     });
   });
-  const isWanted = (path: string): boolean => prefixes.some((prefix) => isWithin(prefix, path));
+  const isWanted = (path: string): boolean => prefixes.some((prefix) => contains(prefix, path));
   return {
     ...state,
     files: state.files.filter(({ path }) => isWanted(path)),
     deleted: state.deleted.filter(isWanted),
     leftOut: state.leftOut.filter(({ path }) => isWanted(path)),
   };
+}
+
+function contains(prefix: string, path: string): boolean {
+  return prefix === '.' || isWithin(path, prefix);
 }

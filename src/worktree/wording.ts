@@ -1,9 +1,9 @@
 // What is said about saved files, in the same words during a run and by the commands.
 
 import { join, relative } from 'node:path';
+import { isWithin } from '../system/fs/paths.ts';
 import { count } from '../system/text/format.ts';
 import { oneLine, shellQuote, shorten } from '../system/text/plain.ts';
-import { isWithin } from './paths.ts';
 import type { LeftOut, Loss } from './states.ts';
 
 const NAMES_SHOWN = 5;
@@ -47,7 +47,7 @@ export function describeLoss({ command, paths }: Loss): string {
 
 /** Brings back what was lost and nothing else, when it is typed in `cwd`. */
 export function commandToUndo({ stateId, root, paths, isWholeState }: Loss, cwd: string): string {
-  const isHere = isWithin(root, cwd);
+  const isHere = isWithin(cwd, root);
   const named = paths.map((path) => relative(isHere ? cwd : root, join(root, path)));
   const canName = named.length <= PATHS_IN_COMMAND && named.every((path) => path === oneLine(path) && path[0] !== '-');
   const which = isWholeState ? [] : canName ? named.map(shellQuote) : ['--lost'];

@@ -6,6 +6,7 @@ import { otherCopiesOfText } from '../../retention/other-copies.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
 import { rememberBackupDir } from '../../store/known-dirs.ts';
+import { updateSecondHome } from '../../store/second-home.ts';
 import { type SessionFolder, sessionFolder } from '../../store/session-folder.ts';
 import { folderFor } from '../../store/sessions.ts';
 import { recoverReports } from '../../subagents/recover.ts';
@@ -140,6 +141,7 @@ async function backUpOne(folder: SessionFolder, path: string, { enabled }: Setti
   await rememberBackupDir(folder.backupDir);
   const reports = enabled ? await recoverReports(folder, undefined) : [];
   await saveReports(folder, reports);
+  await updateSecondHome(folder);
   return {
     sessionId: folder.sessionId,
     folder: folder.path,

@@ -1,10 +1,17 @@
 import { findBackedUpSession } from '../../launch/find-session.ts';
-import { expire, inactiveSince, pruneSessions, removeTasksOf } from '../../retention/prune.ts';
+import {
+  expire,
+  finishDeletions,
+  inactiveSince,
+  type Kept,
+  pruneSessions,
+  removeTasksOf,
+} from '../../retention/prune.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { usageError } from '../../system/errors.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
 import { totalBytes } from '../../system/fs/tree.ts';
-import { formatBytes } from '../../system/text/format.ts';
+import { count, formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
@@ -57,6 +64,7 @@ export const command = defineCommand({
       isDryRun,
       takesLastCopy: force,
     });
+    removals.push(...(await finishDeletions(backupDir, Date.now(), isDryRun)));
     const left = sessions.filter(({ folder }) => !removals.some(({ name }) => name === folder.sessionId));
     return {
       dryRun: isDryRun,
@@ -75,9 +83,19 @@ export const command = defineCommand({
         ({ kind, name, bytes }) =>
           `${dryRun ? 'Would remove' : 'Removed'} ${kind} ${oneLine(abbreviateHome(name))} (${formatBytes(bytes)})`,
       ),
-      ...kept.map(({ sessionId, reason }) => style.yellow(`Kept session ${sessionId}: ${reason}.`)),
+      ...describeKept(kept, dryRun).map(style.yellow),
       total,
     ].join('\n');
   },
   exitCode: ({ refused }) => (refused ? 1 : 0),
 });
+
+/** One line, however many there are. `--json` names each session. */
+function describeKept(kept: Kept[], isDryRun: boolean): string[] {
+  const verb = isDryRun ? 'Would keep' : 'Kept';
+  if (kept.length <= 1) return kept.map(({ sessionId, reason }) => `${verb} session ${sessionId}: ${reason}.`);
+  const reasons = [...new Set(kept.map(({ reason }) => reason))].map(
+    (reason) => `${kept.filter((each) => each.reason === reason).length} where ${reason}`,
+  );
+  return [`${verb} ${count(kept.length, 'session')} (${formatBytes(totalBytes(kept))}): ${reasons.join(', ')}.`];
+}

@@ -12,6 +12,7 @@ import {
   sessionToChange,
   sessionToRestore,
 } from '../../launch/find-session.ts';
+import { readManifest } from '../../store/manifest.ts';
 import { findSavedSession, folderFor } from '../../store/sessions.ts';
 import { abbreviateHome, expandHome, realPathOf } from '../../system/fs/paths.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
@@ -20,6 +21,7 @@ import { commandToMove } from '../../transcripts/relocate.ts';
 import type { RestoreResult } from '../../transcripts/restore.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
+import { restoreMemory } from '../../worktree/memory.ts';
 import type { CommandContext } from '../command.ts';
 import type { Style } from '../output.ts';
 
@@ -41,6 +43,8 @@ export type Restored = RestoreResult &
     faults: Fault[];
     reach: { reachable: number; messages: number } | null;
     backupProblems: string[];
+    /** What was done about the project's memory, in words. */
+    memory: string[];
   };
 
 export async function restoreOne(
@@ -90,6 +94,7 @@ export async function restoreOne(
     faults,
     reach,
     backupProblems,
+    memory: to === undefined ? await restoreMemory(backupDir, (await readManifest(folder))?.cwd ?? context.cwd) : [],
   };
 }
 
@@ -105,6 +110,7 @@ export function describeOne(
     faults,
     reach,
     backupProblems,
+    memory,
     inPlace,
     changed,
     repairAsked,
@@ -133,6 +139,7 @@ export function describeOne(
       ? [`It was moved there from ${abbreviateHome(movedFrom)}. To undo that: ${commandToMove(sessionId, movedFrom)}`]
       : []),
     ...(missingFolder ? [`That folder is missing. If the project is here now: ${commandToMove(sessionId, '.')}`] : []),
+    ...memory,
     ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
     ...(repairs.length > 0
       ? [

@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
+import { sessionsLostWithClaudeDir } from '../../retention/returned.ts';
 import { usageError } from '../../system/errors.ts';
-import { expandHome, realPathOf } from '../../system/fs/paths.ts';
+import { abbreviateHome, expandHome, realPathOf } from '../../system/fs/paths.ts';
 import { count } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
 import { warn } from '../../system/text/stdio.ts';
 import { commandToMove } from '../../transcripts/relocate.ts';
 import type { RestoredOrNot } from '../../transcripts/restore-all.ts';
 import { foldersLeftBelow, restoreAll } from '../../transcripts/restore-all.ts';
+import { restoreMemory } from '../../worktree/memory.ts';
+import { listSome } from '../../worktree/wording.ts';
 import { defineCommand } from '../command.ts';
 import type { Style } from '../output.ts';
 import { sessionArgument } from '../session-argument.ts';
@@ -58,9 +61,13 @@ export const command = defineCommand({
     const outcomes = await restoreAll(backupDir, context.cwd, former);
     for (const dir of former ? await foldersLeftBelow(backupDir, former, context.cwd) : [])
       warn(`The sessions of ${dir} were left there. To bring them here too, give that folder to --from.`);
-    return outcomes;
+    const notes = [...(await restoreMemory(backupDir, context.cwd)), ...(await describeLostElsewhere(backupDir))];
+    // The JSON is a list of sessions, and leaves out a property of the list itself.
+    for (const note of context.json ? notes : []) warn(note);
+    return Object.assign(outcomes, { notes });
   },
-  show: (result, style) => (Array.isArray(result) ? describeAll(result, style) : describeOne(result, style)),
+  show: (result, style) =>
+    Array.isArray(result) ? [describeAll(result, style), ...result.notes].join('\n') : describeOne(result, style),
   exitCode: (result) => Number(Array.isArray(result) && result.some((each) => 'error' in each)),
 });
 
@@ -78,4 +85,9 @@ function describeAll(outcomes: RestoredOrNot[], style: Style): string {
     ...(undoing.length > 0 ? [`Moved ${count(undoing.length, 'session')} here. To undo that:`, ...undoing] : []),
     `Restored ${count(outcomes.length - failures.length, 'session')}. To go on: claude-safe --continue, or --resume to choose.`,
   ].join('\n');
+}
+
+async function describeLostElsewhere(backupDir: string): Promise<string[]> {
+  const dirs = new Set((await sessionsLostWithClaudeDir(backupDir)).map(({ cwd }) => abbreviateHome(cwd)));
+  return dirs.size === 0 ? [] : [`Other projects have lost sessions too. Run this again in: ${listSome([...dirs])}`];
 }

@@ -4,7 +4,10 @@ import { findBackedUpSession } from '../../launch/find-session.ts';
 import { statusOf } from '../../protocol/client.ts';
 import type { LiveStatus } from '../../protocol/messages.ts';
 import { liveRuns } from '../../store/runs.ts';
+import { hasSecondHome, needsSecondHome } from '../../store/second-home.ts';
+import { totalSizeOfBackups } from '../../store/total-size.ts';
 import { digestOfSession } from '../../store/transcript-reader.ts';
+import { workUpTo } from '../../store/work.ts';
 import { abbreviateHome } from '../../system/fs/paths.ts';
 import { count, formatAge, formatBytes } from '../../system/text/format.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
@@ -12,6 +15,7 @@ import { listTasks } from '../../tasks/registry.ts';
 import { restoreOrAccept } from '../../transcripts/health.ts';
 import { summariseWork } from '../../transcripts/summaries.ts';
 import type { SessionSummary } from '../../transcripts/summary.ts';
+import { coverageOf, describeCoverage } from '../../worktree/coverage.ts';
 import { defineCommand } from '../command.ts';
 import { describeState, paintHealth, paintState } from '../paint.ts';
 import { sessionArgument } from '../session-argument.ts';
@@ -33,6 +37,9 @@ export const command = defineCommand({
       runningTasks: listTasks().filter(
         ({ sessionId, status }) => summary.parts.includes(sessionId ?? '') && status === 'running',
       ).length,
+      files: await coverageOf((await workUpTo(folder)).parts, summary.cwd),
+      allBackups: await totalSizeOfBackups((await context.settings()).backupDir),
+      outlivesClaudeDir: !needsSecondHome(folder.backupDir) || hasSecondHome(folder),
       checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
     };
   },
@@ -67,6 +74,14 @@ export const command = defineCommand({
           count(status.reports, 'report'),
           count(status.runningTasks, 'running command'),
         ].join(', '),
+      ],
+      ['Files', describeCoverage(status.files)],
+      ['All backups', `${formatBytes(status.allBackups.bytes)} in ${count(status.allBackups.sessions, 'session')}`],
+      [
+        'At risk',
+        status.outlivesClaudeDir
+          ? null
+          : style.yellow('This backup would go with ~/.claude. "claude-safe check" says whether that can be helped.'),
       ],
       [
         'Compaction',

@@ -6,6 +6,7 @@ import { explain, hasCode } from '../../system/errors.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
+import { verifySavedFiles } from '../../worktree/verify.ts';
 import { defineCommand } from '../command.ts';
 import { sessionArgument } from '../session-argument.ts';
 
@@ -43,12 +44,13 @@ async function verify({ folder }: SavedSession): Promise<Verdict> {
   const { sessionId } = folder;
   try {
     const [transcript, reports] = [await verifyTranscript(folder), await verifyReports(folder)];
-    const problems = [...transcript.problems, ...reports.problems];
+    const saved = await verifySavedFiles(folder);
+    const problems = [...transcript.problems, ...reports.problems, ...saved.problems];
     return {
       sessionId,
       ok: problems.length === 0,
-      files: transcript.files + reports.files,
-      bytes: transcript.bytes,
+      files: transcript.files + reports.files + saved.files,
+      bytes: transcript.bytes + saved.bytes,
       problems,
     };
   } catch (error) {

@@ -37,6 +37,11 @@ export function cacheFile<T>(name: string, shape: number, dir?: string): Cache<T
   };
 }
 
+/** For after saved text was dropped on purpose, since a cache in the state folder may quote it. */
+export function clearCaches(): void {
+  ifUsable(() => rmSync(stateDir('cache'), { recursive: true }));
+}
+
 function ifUsable<T>(operation: () => T): T | undefined {
   try {
     return operation();
