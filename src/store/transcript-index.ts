@@ -15,6 +15,8 @@ const generationSchema = z.object({
   cause: z.enum(['first', 'deleted', 'emptied', 'truncated', 'rewritten', 'withdrawn', 'restored', 'rolled-back']),
   /** How many saved messages the original lacked when this generation began. */
   lostMessages: z.optional(z.int()),
+  /** For a side file: the stamp that the original had when it last matched this copy. */
+  stamp: z.optional(z.string()),
 });
 
 const snapshotSchema = z.object({

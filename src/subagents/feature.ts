@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import pLimit from 'p-limit';
-import { agentIdOf } from '../claude/transcript/side-files.ts';
+import { agentIdOf, listSideFiles } from '../claude/transcript/side-files.ts';
 import type { AgentFact } from '../claude/transcript/subagent-facts.ts';
 import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
@@ -13,6 +13,8 @@ import { recoverReports } from './recover.ts';
 import { saveReports } from './saved.ts';
 
 const PROTECTS = "subagents' reports";
+/** The most subagents whose reports a resume waits for. */
+const FEW = 20;
 
 /** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
 export class SubagentReports {
@@ -20,6 +22,7 @@ export class SubagentReports {
   private agentList = new AgentList();
   /** The subagents of which we have learnt something since they were last saved. */
   private changed = new Set<string>();
+  private running = new Set<string>();
   private isSaveQueued = false;
   /** Sessions that a clear ended while subagents of theirs ran on. */
   private readonly unfinished: Session[] = [];
@@ -31,17 +34,12 @@ export class SubagentReports {
       subagentStarted: ({ agentId, type }) =>
         type && this.learn({ agentId, type, status: 'running' }, new Date().toISOString()),
       subagentEnded: (subagent) => this.onEnded(subagent),
-      // A crash may have left reports unsaved, or saved as running.
       contextReset: ({ source, session }) =>
-        source === 'resume' && run.settings.backupOnComplete && this.save(session, 'all'),
+        source === 'resume' && run.settings.backupOnComplete && this.onResume(session),
       snapshot: ({ session }) => run.settings.backupOnCompact && this.save(session, 'all'),
       step: (line) => this.onStep(line),
       left: ({ session, isLast }) => this.leave(session, isLast),
     });
-  }
-
-  private get running(): string[] {
-    return this.agentList.all().flatMap(({ status, agentId }) => (status === 'running' && agentId) || []);
   }
 
   private get isEnabled(): boolean {
@@ -52,9 +50,21 @@ export class SubagentReports {
     const running = this.agentList.all().filter(({ status }) => status === 'running');
     this.agentList = new AgentList();
     this.changed = new Set();
+    this.running = new Set(running.flatMap(({ agentId }) => agentId ?? []));
     for (const agent of running) this.agentList.add({ ...agent, toolUseId: undefined }, agent.statusAt);
     for (const { taskId, description, runId } of (await readManifest(session.folder))?.tasks ?? [])
       this.agentList.add({ agentId: taskId, description, runId });
+  }
+
+  /** A crash may have left reports unsaved, or saved as running. The brief should list them, so a few are waited for. */
+  private async onResume(session: Session): Promise<void> {
+    const tasks = (await readManifest(session.folder))?.tasks ?? [];
+    const ended = new Set(tasks.flatMap(({ taskId, status }) => (status === 'running' ? [] : taskId)));
+    const agents = listSideFiles(session.transcript.path).flatMap(({ name }) => agentIdOf(name) ?? []);
+    const unsaved = agents.filter((id) => !ended.has(id)).length;
+    const save = (): Promise<void> => this.save(session, 'all');
+    if (agents.length <= FEW || (unsaved > 0 && unsaved <= FEW)) await save();
+    else this.run.messages.later(PROTECTS, save);
   }
 
   private async onEnded({ agentId, type, report, session }: Events['subagentEnded']): Promise<void> {
@@ -75,7 +85,7 @@ export class SubagentReports {
 
   private async leave(session: Session, isLast: boolean): Promise<void> {
     await this.save(session, 'all', { isOver: isLast });
-    if (!isLast && this.running.length > 0 && this.isEnabled) this.unfinished.push(session);
+    if (!isLast && this.running.size > 0 && this.isEnabled) this.unfinished.push(session);
     if (!isLast) return;
     for (const { folder, transcript } of this.unfinished) {
       await transcript.copy();
@@ -88,7 +98,9 @@ export class SubagentReports {
     const agent = this.agentList.add(fact, at);
     const id = agent?.agentId ?? agent?.toolUseId;
     if (id) this.changed.add(id);
-    if (agent) void this.run.events.emit('subagents', { running: this.running });
+    const before = this.running.size;
+    if (agent?.agentId) this.running[agent.status === 'running' ? 'add' : 'delete'](agent.agentId);
+    if (this.running.size !== before) void this.run.events.emit('subagents', { running: [...this.running] });
     return agent !== undefined;
   }
 

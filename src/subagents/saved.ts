@@ -6,42 +6,60 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { workUpTo } from '../store/work.ts';
 import { ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
+import { forEachFew } from '../system/parallel.ts';
 import { type Report, renderReport, reportFileName } from './report.ts';
 
+/** The manifest's lock is given up after this many reports, so that a checkpoint need not wait for thousands. */
+const PER_LOCK = 200;
+const AT_ONCE = 4;
 const CHECKSUM_START = '\n<!-- sha256 of the above: ';
 
 export type SavedReport = ManifestTask & { path: string };
 
 /** Writes the reports that changed, then the manifest, so that it never names a file that is not there. */
 export async function saveReports(folder: SessionFolder, reports: Report[]): Promise<void> {
-  if (reports.length === 0) return;
-  await updateManifest(folder, async ({ tasks }) => {
-    for (const report of reports) {
-      const saved = tasks.find(({ taskId }) => taskId === report.taskId);
-      const backupFile = saved?.backupFile ?? reportFileName(report);
-      const path = join(folder.path, backupFile);
-      const onDisk = await ifExists(readFile(path, 'utf8'));
-      if (saved && onDisk !== undefined && isPoorer(report, saved)) continue;
-      const text = withChecksum(renderReport(report).toWellFormed());
-      if (saved?.status === report.status && onDisk === text) continue;
-      await writeDurably(path, text);
-      const { taskId, description, status, tokens, reports: texts } = report;
-      const backedUpAt = new Date().toISOString();
-      const entry = {
-        taskId,
-        description,
-        backupFile,
-        status,
-        tokensUsed: tokens ?? null,
-        backedUpAt,
-        reportCount: texts.length,
-        runId: report.runId,
-        workflowId: report.workflowId,
-      };
-      if (saved) Object.assign(saved, entry);
-      else tasks.push(entry);
-    }
-  });
+  for (let start = 0; start < reports.length; start += PER_LOCK)
+    await updateManifest(folder, async ({ tasks }) => {
+      const saved = new Map(tasks.map((task) => [task.taskId, task]));
+      const batch = reports.slice(start, start + PER_LOCK);
+      const written = new Map<Report, ManifestTask | undefined>();
+      await forEachFew(batch, AT_ONCE, async (report) => {
+        written.set(report, await writeReport(folder, report, saved.get(report.taskId)));
+      });
+      for (const entry of batch.flatMap((report) => written.get(report) ?? [])) {
+        const known = saved.get(entry.taskId);
+        if (known) Object.assign(known, entry);
+        else tasks.push(entry);
+      }
+    });
+}
+
+/** Returns the manifest's new entry, or undefined if the file stays as it is. */
+async function writeReport(
+  folder: SessionFolder,
+  report: Report,
+  saved: ManifestTask | undefined,
+): Promise<ManifestTask | undefined> {
+  const backupFile = saved?.backupFile ?? reportFileName(report);
+  const path = join(folder.path, backupFile);
+  const onDisk = await ifExists(readFile(path, 'utf8'));
+  if (saved && onDisk !== undefined && isPoorer(report, saved)) return undefined;
+  const text = withChecksum(renderReport(report).toWellFormed());
+  if (saved?.status === report.status && onDisk === text) return undefined;
+  await writeDurably(path, text);
+  const { taskId, description, status, tokens, reports, runId, workflowId } = report;
+  const backedUpAt = new Date().toISOString();
+  return {
+    taskId,
+    description,
+    backupFile,
+    status,
+    tokensUsed: tokens ?? null,
+    backedUpAt,
+    reportCount: reports.length,
+    runId,
+    workflowId,
+  };
 }
 
 /** The hash stands in the file and not in the manifest, since no crash-proof step can replace two files. */

@@ -4,6 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import type { Generation } from '../store/transcript-index.ts';
 import { syncDir } from '../system/fs/durable.ts';
 import { endOfWholeLines, haveSameRange, withFile } from '../system/fs/ranges.ts';
+import { stampFrom } from '../system/fs/stamp.ts';
 import { hashPrefixes, type Marks, SavedFile } from './saved-file.ts';
 
 /** Compared at both ends of the saved bytes whenever the original changes. */
@@ -31,6 +32,16 @@ export class Copy {
   hasSeen(stats: Stats | undefined): boolean {
     const { seen } = this;
     return stats?.ino === seen?.ino && stats?.size === seen?.size && stats?.ctimeMs === seen?.ctimeMs;
+  }
+
+  /** Takes the original as it is now for one that matches the copy. */
+  assumeSeen(stats: Stats): void {
+    this.seen = stats;
+  }
+
+  /** The stamp of the original as it was last seen, if this generation holds all of it. */
+  stampIfWhole({ bytes }: Generation): string | undefined {
+    return this.seen?.size === bytes ? stampFrom(this.seen) : undefined;
   }
 
   get needsScrub(): boolean {

@@ -53,6 +53,7 @@ export class FollowedTranscript implements LiveTranscript {
     this.mirror = new Mirror({
       folder: options.folder,
       source: this.source,
+      trustsStamps: true,
       owns: () => options.reader.conversation.latest.owns,
       onDamage: (damage) => this.reportDamage(damage),
     });
@@ -72,7 +73,7 @@ export class FollowedTranscript implements LiveTranscript {
 
   start(): void {
     this.stops.push(
-      repeat(POLL_MS, () => this.copy()),
+      repeat(POLL_MS, () => this.copy({ everywhere: false })),
       repeat(POLL_MS, () => this.read()),
       repeat(SAVE_DIGEST_MS, () => this.saveDigest()),
       repeat(SAVE_CACHE_MS, () => this.saveCache()),
@@ -96,11 +97,11 @@ export class FollowedTranscript implements LiveTranscript {
     return { ...this.options.reader.conversation.digest(this.branch.anchor), isWhole: isWhole ?? false };
   }
 
-  async copy(): Promise<void> {
+  async copy({ everywhere = true } = {}): Promise<void> {
     const { messages } = this.options;
     // After the session was left, only a subagent of it can still have written.
     const copy = (): Promise<unknown> =>
-      this.isClosed ? this.mirror.save().finally(() => this.mirror.close()) : this.mirror.poll();
+      this.isClosed ? this.mirror.save().finally(() => this.mirror.close()) : this.mirror.poll({ everywhere });
     if (await messages.guard(TRANSCRIPT, copy)) messages.recovered(TRANSCRIPT);
   }
 

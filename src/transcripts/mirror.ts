@@ -26,7 +26,7 @@ import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
 import { stampOf, statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
 import { rebuildIndex } from './rebuild-index.ts';
-import { SideCopies } from './side-copies.ts';
+import { type Look, SideCopies } from './side-copies.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
 /** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
@@ -41,6 +41,8 @@ export type MirrorOptions = {
   extraSideFiles?: SideFile[];
   /** The places in Claude Code's folder that the transcript has named so far. */
   owns?(): string[] | undefined;
+  /** Skips the side files that have not been touched since an earlier run copied them. */
+  trustsStamps?: boolean;
   onDamage?(damage: Damage): void;
 };
 
@@ -58,17 +60,20 @@ export class Mirror {
 
   constructor(private readonly options: MirrorOptions) {
     this.main = this.newMainCopy();
-    this.side = new SideCopies(options);
+    this.side = new SideCopies(options, () => this.index);
   }
 
-  /** The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. */
-  poll(): Promise<boolean> {
+  /**
+   * The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. Of many side
+   * files it looks at only some, unless `everywhere` is set.
+   */
+  poll({ everywhere = false } = {}): Promise<boolean> {
     return this.inTurn(async () => {
       const isSyncDue = this.unsyncedSince !== undefined && Date.now() - this.unsyncedSince >= SYNC_EVERY_MS;
-      const isCurrent =
-        this.main.hasSeen(statIfExists(this.options.source.transcriptPath)) && this.stampIndex() === this.indexStamp;
-      if (isCurrent && !isSyncDue && !this.main.needsScrub && !this.side.hasChanges()) return false;
-      return this.update({ scrub: true }, async () => {
+      const isBusy = !this.main.hasSeen(statIfExists(this.options.source.transcriptPath));
+      const isCurrent = !isBusy && this.stampIndex() === this.indexStamp && !isSyncDue && !this.main.needsScrub;
+      if (isCurrent && !this.side.findChanges({ everywhere })) return false;
+      return this.update({ scrub: true }, isCurrent ? undefined : { everywhere, isBusy }, async () => {
         this.mustCommit ||= isSyncDue;
         return this.mustCommit;
       });
@@ -78,7 +83,7 @@ export class Mirror {
   /** Copies and syncs everything, with a last line that is still torn kept aside. */
   save(options: { cause?: Generation['cause']; snapshot?: string } = {}): Promise<Snapshot | undefined> {
     return this.inTurn(() =>
-      this.update(options.cause ? { cause: options.cause } : {}, async () => {
+      this.update(options.cause ? { cause: options.cause } : {}, { everywhere: true }, async () => {
         await this.keepFragment();
         await this.main.sync(this.index.generations);
         const current = this.index.generations.at(-1);
@@ -92,14 +97,16 @@ export class Mirror {
     return this.inTurn(() => this.letGo());
   }
 
-  private async update<T>(options: FollowOptions, finish: () => Promise<T>): Promise<T> {
+  /** `look` says how to look for changed side files, unless that has just been done. */
+  private async update<T>(options: FollowOptions, look: Look | undefined, finish: () => Promise<T>): Promise<T> {
     const { folder } = this.options;
     // This also refuses a folder of a newer format.
     if (this.indexStamp === undefined || !existsSync(folder.manifest)) await updateManifest(folder);
     return withLock(lockDir(folder, 'transcript'), async () => {
       await this.loadIndex();
       await this.followMain(options);
-      const { hasCopied, mustCommit } = await this.side.follow(this.index);
+      if (look) this.side.findChanges(look);
+      const { hasCopied, mustCommit } = await this.side.follow();
       if (hasCopied) this.unsyncedSince ??= Date.now();
       this.mustCommit ||= mustCommit;
       const result = await finish();
@@ -117,7 +124,8 @@ export class Mirror {
     // There is no backup yet, or it has vanished, or only its index has.
     this.mustCommit = true;
     this.main = this.newMainCopy();
-    this.side = new SideCopies(this.options);
+    this.side = new SideCopies(this.options, () => this.index);
+    this.side.findChanges({ everywhere: true });
   }
 
   private async followMain(options: FollowOptions): Promise<void> {
@@ -195,7 +203,7 @@ export class Mirror {
   private async commit(): Promise<void> {
     const { index } = this;
     await this.main.sync(index.generations);
-    await this.side.sync(index);
+    await this.side.sync();
     if (index.generations.length > 0 || Object.keys(index.side).length > 0) {
       index.savedAt = new Date().toISOString();
       await writeIndex(this.options.folder, index);

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { SideFile } from '../claude/transcript/side-files.ts';
 import {
   folderLeftByRemovalOf,
@@ -11,55 +12,106 @@ import {
 import type { TranscriptIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { withFile } from '../system/fs/ranges.ts';
-import { statIfExists } from '../system/fs/stamp.ts';
+import { stampFrom, statIfExists } from '../system/fs/stamp.ts';
+import { forEachFew } from '../system/parallel.ts';
 import { Copy } from './copy.ts';
 import type { MirrorOptions } from './mirror.ts';
+import { SideWatch } from './side-watch.ts';
 
-/** While the transcript is still, the files elsewhere are looked at no more often: a file history can have thousands. */
-const ELSEWHERE_MS = 3000;
+/** As many as Node has threads for files. Syncs that wait together share one commit of the file system's journal. */
+const AT_ONCE = 4;
+
+/** `everywhere` looks at every file and not only some. `isBusy` says that the main transcript has just changed. */
+export type Look = { everywhere?: boolean; isBusy?: boolean };
 
 /** The part of a mirror that copies all of a session but its main transcript. */
 export class SideCopies {
   private readonly copies = new Map<string, Copy>();
-  private lookedElsewhereAt = 0;
+  private readonly unsynced = new Set<string>();
+  /** Changes that were found and are not copied yet, by name. */
+  private readonly due = new Map<string, SideFile>();
+  private readonly watch = new SideWatch(
+    () => this.list(),
+    (file, stats) => this.isCopied(file, stats),
+  );
 
-  constructor(private readonly options: Pick<MirrorOptions, 'folder' | 'source' | 'extraSideFiles' | 'owns'>) {}
+  constructor(
+    private readonly options: Pick<MirrorOptions, 'folder' | 'source' | 'extraSideFiles' | 'owns' | 'trustsStamps'>,
+    private readonly index: () => TranscriptIndex,
+  ) {}
 
-  hasChanges(): boolean {
-    return this.changed(Date.now() - this.lookedElsewhereAt >= ELSEWHERE_MS).length > 0;
+  /** True if there is something to copy. */
+  findChanges({ everywhere, isBusy }: Look): boolean {
+    if (isBusy) this.watch.hurry();
+    const found = everywhere ? this.watch.allChanges() : this.watch.someChanges();
+    if (found.length > 0) this.watch.hurry();
+    for (const file of found) this.due.set(file.name, file);
+    return this.due.size > 0;
   }
 
-  async follow(index: TranscriptIndex): Promise<{ hasCopied: boolean; mustCommit: boolean }> {
-    const changed = this.changed(true);
-    let mustCommit = this.noteRemovals(index);
-    for (const { name, path } of changed) {
-      const fileName = (number: number): string => `side/${name}${number > 1 ? `~${number}` : ''}`;
-      const copy =
-        this.copies.get(name) ??
-        new Copy({ dir: this.options.folder.transcript, fileName, inWholeLines: name.endsWith('.jsonl') });
-      this.copies.set(name, copy);
-      const generations = index.side[name] ?? [];
-      const outcome = await ifExists(withFile(open(path, 'r'), (file) => copy.follow(file, generations)));
-      if (outcome !== 'began') continue;
-      index.side[name] = generations;
-      const stats = needsStats(name) && statIfExists(path);
-      if (stats) index.stats = { ...index.stats, [name]: { mode: stats.mode & 0o777, modifiedAt: stats.mtimeMs } };
-      mustCommit = true;
-    }
-    return { hasCopied: changed.length > 0, mustCommit };
+  /** Copies the changes that were found. */
+  async follow(): Promise<{ hasCopied: boolean; mustCommit: boolean }> {
+    const hasCopied = this.due.size > 0;
+    const hasRemovals = this.noteRemovals(this.index());
+    let hasBegun = false;
+    await forEachFew([...this.due.values()], AT_ONCE, async (file) => {
+      if (await this.followFile(file)) hasBegun = true;
+      this.due.delete(file.name);
+    });
+    return { hasCopied, mustCommit: hasRemovals || hasBegun };
   }
 
-  async sync(index: TranscriptIndex): Promise<void> {
-    for (const [name, copy] of this.copies) await copy.sync(index.side[name] ?? []);
+  sync(): Promise<void> {
+    return forEachFew([...this.unsynced], AT_ONCE, async (name) => {
+      const [copy, generations] = [this.copyOf(name), this.index().side[name] ?? []];
+      await copy.sync(generations);
+      const current = generations.at(-1);
+      if (current) current.stamp = copy.stampIfWhole(current);
+      this.unsynced.delete(name);
+    });
   }
 
-  private changed(looksElsewhere: boolean): SideFile[] {
+  /** True if a new generation began. */
+  private async followFile({ name, path }: SideFile): Promise<boolean> {
+    const index = this.index();
+    const generations = index.side[name] ?? [];
+    this.unsynced.add(name);
+    const outcome = await ifExists(withFile(open(path, 'r'), (file) => this.copyOf(name).follow(file, generations)));
+    if (outcome !== 'began') return false;
+    index.side[name] = generations;
+    const stats = needsStats(name) && statIfExists(path);
+    if (stats) index.stats = { ...index.stats, [name]: { mode: stats.mode & 0o777, modifiedAt: stats.mtimeMs } };
+    return true;
+  }
+
+  private list(): SideFile[] {
     const { source, folder, extraSideFiles = [], owns } = this.options;
-    if (looksElsewhere) this.lookedElsewhereAt = Date.now();
-    const elsewhere = looksElsewhere ? listFilesElsewhere(folder.sessionId, owns?.() ?? []) : [];
-    return [...listSideFiles(source.transcriptPath), ...extraSideFiles, ...elsewhere].filter(
-      ({ name, path }) => !this.copies.get(name)?.hasSeen(statIfExists(path)),
-    );
+    return [
+      ...listSideFiles(source.transcriptPath),
+      ...extraSideFiles,
+      ...listFilesElsewhere(folder.sessionId, owns?.() ?? []),
+    ];
+  }
+
+  private isCopied({ name }: SideFile, stats: Stats): boolean {
+    const { folder, trustsStamps } = this.options;
+    const current = trustsStamps && !this.copies.has(name) ? this.index().side[name]?.at(-1) : undefined;
+    // An earlier run has compared the two, and the original has not been touched since.
+    if (
+      current?.stamp === stampFrom(stats) &&
+      statIfExists(join(folder.transcript, current.file))?.size === current.bytes
+    )
+      this.copyOf(name).assumeSeen(stats);
+    return this.copies.get(name)?.hasSeen(stats) ?? false;
+  }
+
+  private copyOf(name: string): Copy {
+    const fileName = (number: number): string => `side/${name}${number > 1 ? `~${number}` : ''}`;
+    const copy =
+      this.copies.get(name) ??
+      new Copy({ dir: this.options.folder.transcript, fileName, inWholeLines: name.endsWith('.jsonl') });
+    this.copies.set(name, copy);
+    return copy;
   }
 
   /** A file that we saw go while its folder and the transcript stayed was not lost. True if that list has changed. */

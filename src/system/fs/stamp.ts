@@ -9,5 +9,9 @@ export function statIfExists(path: string): Stats | undefined {
 /** Changes whenever the file is written or replaced. Undefined if there is none. */
 export function stampOf(path: string): string | undefined {
   const stats = statIfExists(path);
-  return stats && `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
+  return stats && stampFrom(stats);
+}
+
+export function stampFrom({ ino, size, ctimeMs }: Stats): string {
+  return `${ino}:${size}:${ctimeMs}`;
 }
