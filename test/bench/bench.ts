@@ -7,10 +7,12 @@ import { bulk, echo } from './relay.ts';
 import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
 import { show } from './show.ts';
 import { exporting, large, sessions, snapshot, tasks } from './storage.ts';
+import { subagents } from './subagents.ts';
 
 const BENCHMARKS = {
   prompt,
   resume,
+  subagents,
   turn,
   print,
   echo,
