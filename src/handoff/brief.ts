@@ -1,25 +1,25 @@
-import { dirname, relative } from 'node:path';
+import { dirname } from 'node:path';
 import type { Digest, Quote } from '../claude/transcript/digest.ts';
 import { wholeLength } from '../system/text/cut.ts';
 import { count, formatAge } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
+import { pathWithin } from '../system/text/short-path.ts';
 import { describeStatus } from '../tasks/lookup.ts';
 import type { Task } from '../tasks/registry.ts';
-import { fitSections, listSection, type Section } from './budget.ts';
-import type { Checkpoint } from './checkpoint.ts';
+import { bullets, fitSections, listSection, type Section } from './budget.ts';
+import { checkpointSections, IN_TASK_FILE } from './checkpoint-sections.ts';
 import { describeDecisions, describeFiles } from './checkpoint-text.ts';
+import type { CommitWithFiles } from './git.ts';
 import type { Observations } from './observe.ts';
 import { quoteWithin, saidSection } from './said.ts';
 
-/** Every brief starts so, which is how we see in the transcript that one arrived. */
+/** Every brief starts with these words, so that the transcript shows whether one reached the agent. */
 export const BRIEF_MARK = 'claude-safe brief';
 
-/** Newer versions run a hook's text together with their own. */
+/** Newer versions of Claude Code append their own text directly to a hook's, so the brief marks its end. */
 const END = `\n\n(End of the ${BRIEF_MARK}.)`;
 
-/** Work that goes on this long after a checkpoint makes it stale, even with no edit or request. */
-const STALE_AFTER_MS = 30 * 60_000;
-
+const FILES_OF_A_COMMIT = 6;
 const NOTES_SHARE = 1500;
 const REPLY_SHARE = 500;
 /** Room for the mark of a cut. */
@@ -48,10 +48,9 @@ export function renderBrief(
   { occasion, limit, notes = [], hookText, preserve }: BriefOptions,
 ): string {
   const { folder, checkpoint, digest, git, cwd } = seen;
-  const inHandoff = 'see current-task.md in the backup folder';
   const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}\nThe recall tool searches the whole history, including what compaction dropped.`;
   const sections = [
-    section(0, '## Checkpoint', checkpoint ? describeEssentials(checkpoint, digest) : [], inHandoff),
+    ...checkpointSections(seen),
     listSection(
       1,
       {
@@ -76,7 +75,7 @@ export function renderBrief(
       },
       NOTES_SHARE,
     ),
-    saidSection(digest.said, 2),
+    saidSection(digest.said, seen.images, 2),
     lastReplySection(digest.lastReply),
     taskSection(seen.tasks),
     section(3, '## Scheduled jobs', bullets(describeJobs(digest)), 'CronList has all'),
@@ -84,12 +83,18 @@ export function renderBrief(
     reportSection(seen),
     section(5, '## Open to-dos', bullets(digest.todos.map(({ text, status }) => `[${status}] ${text}`)), 'use recall'),
     section(5, "## From the user's own hook", hookText ? [hookText] : [], 'the hook returned more than fits'),
-    section(6, '## Critical context', checkpoint?.context ? [checkpoint.context] : [], inHandoff),
-    section(9, '## Files of the task', bullets(checkpoint ? describeFiles(checkpoint) : []), inHandoff),
+    section(6, '## Critical context', checkpoint?.context ? [checkpoint.context] : [], IN_TASK_FILE),
+    section(
+      8,
+      '## Commits made here since the session began, latest first',
+      bullets(seen.commits.toReversed().map(describeCommit)),
+      'git log',
+    ),
+    section(9, '## Files of the task', bullets(checkpoint ? describeFiles(checkpoint) : []), IN_TASK_FILE),
     section(
       9,
       '## Files changed, latest first',
-      bullets(digest.changedFiles.toReversed().map(({ path }) => shortPath(path, seen.workDir))),
+      bullets(digest.changedFiles.toReversed().map(({ path }) => oneLine(pathWithin(path, seen.workDir)))),
       'use recall',
     ),
     section(
@@ -100,13 +105,18 @@ export function renderBrief(
         : [],
       'git status',
     ),
-    section(11, '## Decisions', bullets(checkpoint ? describeDecisions(checkpoint).toReversed() : []), inHandoff),
-    section(12, '## Completed steps, latest first', bullets(checkpoint?.completedSteps?.toReversed() ?? []), inHandoff),
+    section(11, '## Decisions', bullets(checkpoint ? describeDecisions(checkpoint).toReversed() : []), IN_TASK_FILE),
+    section(
+      12,
+      '## Completed steps, latest first',
+      bullets(checkpoint?.completedSteps?.toReversed() ?? []),
+      IN_TASK_FILE,
+    ),
   ];
   return `${header}\n\n${fitSections(sections, limit - header.length - 2 - END.length)}`.trimEnd().toWellFormed() + END;
 }
 
-/** For a conversation that starts afresh: only what would otherwise be started twice or missed. */
+/** The brief for a new conversation. It lists only what the agent might otherwise start twice or miss. */
 export function renderFreshStart(
   seen: Pick<Observations, 'tasks' | 'markers'>,
   pointer: string | undefined,
@@ -125,27 +135,10 @@ export function describeTask(task: Task): string {
   return `${task.id} [${describeStatus(task)}; ${when}] ${shorten(oneLine(task.command), 200)}${description}`;
 }
 
-function describeEssentials(checkpoint: Checkpoint, digest: Digest): string[] {
-  const { nextAction, pinned = [], task, step, status = 'in progress', state, savedAt } = checkpoint;
-  const since = staleness(checkpoint, digest);
-  return [
-    `Next action: ${nextAction}`,
-    ...(pinned.length > 0 ? ['Pinned:', ...bullets(pinned)] : []),
-    `Task: ${task}`,
-    `Status: ${status}${step ? `; step ${step}` : ''}`,
-    ...(state ? [`State: ${JSON.stringify(state)}`] : []),
-    `Saved by the agent ${formatAge(savedAt)}.${since.length > 0 ? ` This checkpoint is stale: since then ${since.join(', and ')}.` : ''}`,
-  ];
-}
-
-function staleness({ savedAt }: Checkpoint, { requests, changedFiles, activeAt = savedAt }: Digest): string[] {
-  const isLater = ({ at = '' }: { at?: string }): boolean => at > savedAt;
-  const edits = changedFiles.filter(isLater).length;
-  return [
-    ...(requests.some(isLater) ? ['the user has made a new request'] : []),
-    ...(edits > 0 ? [`${count(edits, 'file')} changed`] : []),
-    ...(Date.parse(activeAt) - Date.parse(savedAt) > STALE_AFTER_MS ? ['work went on for over half an hour'] : []),
-  ];
+function describeCommit({ hash, subject, files }: CommitWithFiles): string {
+  const more = files.length > FILES_OF_A_COMMIT ? `, and ${files.length - FILES_OF_A_COMMIT} more` : '';
+  const names = files.length > 0 ? ` (${files.slice(0, FILES_OF_A_COMMIT).join(', ')}${more})` : '';
+  return oneLine(`${hash} ${shorten(subject, 100)}${names}`);
 }
 
 function taskSection(tasks: Task[]): Section | undefined {
@@ -180,14 +173,6 @@ function reportSection({ reports, folder }: Observations): Section | undefined {
   );
 }
 
-function shortPath(path: string, cwd: string): string {
-  return oneLine(path.startsWith(`${cwd}/`) ? relative(cwd, path) : path);
-}
-
-function bullets(items: string[]): string[] {
-  return items.map((item) => `- ${item}`);
-}
-
 function section(priority: number, title: string, items: string[], rest: string): Section | undefined {
   return listSection(priority, { title, items, rest });
 }
@@ -208,7 +193,7 @@ function lastReplySection(reply: Quote | undefined): Section | undefined {
   );
 }
 
-/** It is not quoted, since reading it is subject to the user's permission rules. */
+/** The file is named and not quoted, since reading it is subject to the user's permission rules. */
 function describeTaskFile(path: string | undefined): string[] {
   return path ? [`The project keeps its own task file, which is the one to read first: ${oneLine(path)}`] : [];
 }

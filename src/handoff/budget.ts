@@ -3,7 +3,7 @@ import { head } from '../system/text/plain.ts';
 export type Section = {
   /** 0 is never cut. Of the others, lower numbers get the spare room first. */
   priority: number;
-  /** What it may use before any other takes more than its own share. */
+  /** How many characters it gets in the first round, in which every section gets its share. */
   share: number;
   /** With too little room it still gives its title, and says where the rest is. */
   render(room: number): string;
@@ -13,8 +13,8 @@ export type Section = {
 export type List = { title: string; items: string[]; rest: string };
 
 const FAIR_SHARE = 400;
-/** What each section may add once all have their shares, before any takes all that is left. */
-const SECOND_HELPING = 1500;
+/** How much each section may grow in the second round. In the third, each in turn may take all that is left. */
+const SECOND_ROUND = 1500;
 /** An item is cut, not dropped, if at least this much of it can stay. */
 const WORTH_CUTTING = 200;
 
@@ -24,7 +24,7 @@ export function fitSections(sections: (Section | undefined)[], limit: number): s
     .filter((section) => section !== undefined)
     .map((section) => ({ section, text: section.render(section.priority === 0 ? Number.POSITIVE_INFINITY : 0) }));
   const spare = (): number => slots.reduce((left, { text }) => left - text.length - 2, limit);
-  for (const most of [undefined, SECOND_HELPING, Number.POSITIVE_INFINITY]) {
+  for (const most of [undefined, SECOND_ROUND, Number.POSITIVE_INFINITY]) {
     for (const slot of slots.toSorted((a, b) => a.section.priority - b.section.priority)) {
       const room = slot.text.length + Math.min(most ?? slot.section.share, spare());
       if (slot.section.priority === 0 || room <= slot.text.length) continue;
@@ -37,6 +37,10 @@ export function fitSections(sections: (Section | undefined)[], limit: number): s
 
 export function listSection(priority: number, list: List, share = FAIR_SHARE): Section | undefined {
   return list.items.length > 0 ? { priority, share, render: (room) => render(list, room) } : undefined;
+}
+
+export function bullets(items: string[]): string[] {
+  return items.map((item) => `- ${item}`);
 }
 
 function render({ title, items, rest }: List, room: number): string {

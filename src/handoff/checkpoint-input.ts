@@ -14,7 +14,7 @@ const FILLER = new Set(
    tasks tbd that the then things this to todo up was we where will with work working`.split(/\s+/),
 );
 
-/** Agents and people write these fields in several ways; each is brought to the one that the schema shows. */
+/** Agents and people write some fields in several forms. `normalise` converts each to the form that the schema shows. */
 const loosely = <T extends z.ZodMiniType>(normalise: (value: unknown) => unknown, schema: T) =>
   z.pipe(z.transform(normalise), schema);
 const described = <T extends z.ZodMiniType>(schema: T, text: string): T => schema.check(z.describe(text));

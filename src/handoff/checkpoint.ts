@@ -14,11 +14,11 @@ import { renderCheckpoint } from './checkpoint-text.ts';
 const checkpointSchema = z.object({ ...checkpointInput.shape, savedAt: z.string() });
 
 const originSchema = z.object({
-  /** What was given, before it was merged with the checkpoint before. */
+  /** The fields as they were given, before they were merged with the previous checkpoint. */
   input: z.object(checkpointInput.shape),
-  /** The tool call that gave it. */
+  /** The id of the agent's tool call that saved it. */
   callId: z.optional(z.string()),
-  /** Typed outside the conversation, so no rewind takes it back. */
+  /** True if it was saved from the command line, outside the conversation, so that a rewind does not undo it. */
   byUser: z.optional(z.boolean()),
 });
 
@@ -37,13 +37,13 @@ export async function saveCheckpoint(folder: SessionFolder, origin: Origin, bran
   refuseUnusable(origin.input);
   await updateManifest(folder);
   return withLock(lockDir(folder, 'checkpoint'), async () => {
-    const checkpoint = advance(await readCheckpoint(folder, branch), origin.input, new Date().toISOString());
+    const checkpoint = mergeInto(await readCheckpoint(folder, branch), origin.input, new Date().toISOString());
     refuseUnusable({ ...origin.input, pinned: checkpoint.pinned, state: checkpoint.state });
     return write(folder, checkpoint, origin);
   });
 }
 
-/** Gives a session that continues another's work that one's checkpoint, so that its folder stands alone. */
+/** Copies a checkpoint into a session that continues the same work, so that its folder needs no other. */
 export async function inheritCheckpoint(folder: SessionFolder, checkpoint: Checkpoint | undefined): Promise<void> {
   if (!checkpoint) return;
   await withLock(
@@ -52,7 +52,10 @@ export async function inheritCheckpoint(folder: SessionFolder, checkpoint: Check
   );
 }
 
-/** What the checkpoints of one branch add up to. Where the transcript has the call, its present text counts. */
+/**
+ * Merges the checkpoints of the live branch into the current one. Where the transcript has the tool call, its input is
+ * read from there, because the user may have masked a secret in it since.
+ */
 export async function readCheckpoint(
   folder: SessionFolder,
   { turns, checkpointCalls }: Branch,
@@ -62,12 +65,12 @@ export async function readCheckpoint(
     const call = checkpointCalls.get(origin?.callId ?? '');
     const isLive = origin?.byUser || ((call ?? turns.findLast(({ at }) => at <= saved.savedAt))?.isLive ?? true);
     const input = checkpointInput.safeParse(call?.input).data ?? origin?.input;
-    if (isLive) current = input ? advance(current, input, saved.savedAt) : saved;
+    if (isLive) current = input ? mergeInto(current, input, saved.savedAt) : saved;
   }
   return current;
 }
 
-/** Those of every branch that can be read, oldest first. */
+/** Every readable checkpoint of the session, rewound ones included, oldest first. */
 export async function listCheckpoints(folder: SessionFolder): Promise<Stored[]> {
   const all: Stored[] = [];
   for (const name of await listNames(folder)) {
@@ -81,15 +84,15 @@ export async function listCheckpoints(folder: SessionFolder): Promise<Stored[]> 
   return all;
 }
 
-function advance(previous: Checkpoint | undefined, input: CheckpointInput, savedAt: string): Checkpoint {
+function mergeInto(previous: Checkpoint | undefined, input: CheckpointInput, savedAt: string): Checkpoint {
   const sameTask = previous?.task.trim() === input.task.trim() ? previous : undefined;
   return {
     ...input,
     pinned: input.pinned ?? previous?.pinned,
     state: input.state ?? previous?.state,
     context: input.context ?? sameTask?.context,
-    files: merge(sameTask?.files, input.files, ({ path }) => path),
-    decisions: merge(sameTask?.decisions, input.decisions, ({ decision }) => decision),
+    files: mergeLists(sameTask?.files, input.files, ({ path }) => path),
+    decisions: mergeLists(sameTask?.decisions, input.decisions, ({ decision }) => decision),
     completedSteps: [...new Set([...(sameTask?.completedSteps ?? []), ...(input.completedSteps ?? [])])],
     savedAt,
   };
@@ -108,7 +111,7 @@ async function listNames(folder: SessionFolder): Promise<string[]> {
   return ((await ifExists(readdir(folder.checkpoints))) ?? []).filter(isCheckpointName).sort();
 }
 
-function merge<T extends object>(earlier: T[] = [], later: T[] = [], keyOf: (item: T) => string): T[] {
+function mergeLists<T extends object>(earlier: T[] = [], later: T[] = [], keyOf: (item: T) => string): T[] {
   const merged = new Map<string, T>();
   for (const item of [...earlier, ...later]) merged.set(keyOf(item), { ...merged.get(keyOf(item)), ...item });
   return [...merged.values()];

@@ -3,7 +3,7 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
 import { workUpTo } from '../store/work.ts';
 
-/** A clear that the agent asked for, or a move to the background, is no break in the work, so what came before counts. */
+/** Adds the sessions that this one continues, after a clear that the agent asked for or a move to the background. */
 export async function withEarlierParts(folder: SessionFolder, digest: Digest): Promise<Digest> {
   let whole = digest;
   for (const earlier of (await workUpTo(folder)).parts.toReversed().slice(1)) {
@@ -12,7 +12,12 @@ export async function withEarlierParts(folder: SessionFolder, digest: Digest): P
       ...whole,
       requests: joinQuotes(before.requests, whole.requests),
       said: joinQuotes(before.said, whole.said),
-      lastReply: whole.lastReply ?? before.lastReply,
+      startedAt: before.startedAt ?? whole.startedAt,
+      lastReply: whole.lastReply ?? (whole.compactions > 0 ? undefined : before.lastReply),
+      recentCommands: [
+        ...before.recentCommands.filter(({ at = '' }) => !whole.startedAt || at < whole.startedAt),
+        ...whole.recentCommands,
+      ],
       commands: new Map([...before.commands, ...whole.commands]),
       changedFiles: [
         ...before.changedFiles.filter(({ path }) => !whole.changedFiles.some((file) => file.path === path)),
@@ -25,7 +30,7 @@ export async function withEarlierParts(folder: SessionFolder, digest: Digest): P
   return whole;
 }
 
-/** A move copies records under their ids. */
+/** A move to the background copies the old records with their ids, so the same quote can be in both lists. */
 function joinQuotes<T extends Quote>(earlier: T[], later: T[]): T[] {
   const copied = new Set(later.map(({ id }) => id));
   return [...earlier.filter(({ id }) => !copied.has(id)), ...later];

@@ -8,6 +8,11 @@ import { oneLine, shorten } from '../system/text/plain.ts';
 const STATUS_MS = 2000;
 /** The user's commit hooks may run a whole test suite. */
 const COMMIT_MS = 120_000;
+const MOST_COMMITS = 50;
+const REFLOG_LINES = 1000;
+/** The lines of the reflog that record a new commit, and not a move to one that was there. */
+const MAKES_COMMIT =
+  /^(\w+) (?!(checkout|reset|clone|initial pull)\b|.*\((start|finish|abort)\):|.*: Fast-forward$)/gim;
 
 /** A repository's own configuration must not make us run a program, nor may we hold a lock that the agent needs. */
 const GUARDS = [
@@ -21,6 +26,7 @@ const GUARDS = [
 ];
 
 export type Commit = { hash: string; at: string; subject: string };
+export type CommitWithFiles = Commit & { files: string[] };
 export type GitState = { branch: string; uncommitted: string[] };
 
 export async function readGitState(cwd: string): Promise<GitState | undefined> {
@@ -50,6 +56,28 @@ export async function commitsBetween(cwd: string, since: string, until: string):
     .map((line) => {
       const [hash = '', at = '', ...words] = line.split(' ');
       return { hash, at: new Date(at).toISOString(), subject: words.join(' ') };
+    });
+}
+
+/** The latest commits of the present branch that were made in this worktree since then, not pulled. Oldest first. */
+export async function commitsMadeSince(cwd: string, since: string): Promise<CommitWithFiles[]> {
+  if (!repositoryRoot(cwd) || !Date.parse(since)) return [];
+  const log = (...options: string[]): Promise<string> =>
+    git([...GUARDS, 'log', '--ignore-missing', ...options, 'HEAD', '--'], cwd, STATUS_MS);
+  const limits = [`--since=@${Math.floor(Date.parse(since) / 1000)}`, `--max-count=${MOST_COMMITS}`];
+  const commits = await log(...limits, '--first-parent', '--no-renames', '--name-only', '--format=%x00%H %h %cI %s');
+  if (!commits) return [];
+  const reflog = await log('--walk-reflogs', `--max-count=${REFLOG_LINES}`, '--format=%H %gs');
+  const madeHere = new Set([...reflog.matchAll(MAKES_COMMIT)].map(([, id]) => id));
+  return commits
+    .split('\0')
+    .reverse()
+    .flatMap((commit) => {
+      const [heading = '', ...files] = commit.split('\n').filter(Boolean);
+      const [id, hash = '', at = '', ...words] = heading.split(' ');
+      // A repository can have its reflog turned off.
+      if (!id || (reflog && !madeHere.has(id))) return [];
+      return [{ hash, at: new Date(at).toISOString(), subject: words.join(' '), files }];
     });
 }
 

@@ -10,13 +10,14 @@ import { recentTasks } from '../tasks/recent.ts';
 import type { Task } from '../tasks/registry.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { withEarlierParts } from './earlier-parts.ts';
-import { type GitState, readGitState } from './git.ts';
+import { type CommitWithFiles, commitsMadeSince, type GitState, readGitState } from './git.ts';
+import { findPastedImages } from './pasted-images.ts';
 import { findTaskFile } from './task-file.ts';
 
 /** A glob such as ** in a huge tree must not hold up the session. */
 const GLOB_MS = 2000;
 
-/** All that a brief is made of. */
+/** Everything that a brief is written from. */
 export type Observations = {
   folder: SessionFolder;
   cwd: string;
@@ -29,27 +30,34 @@ export type Observations = {
   reports: SavedReport[];
   markers: string[];
   git?: GitState;
+  commits: CommitWithFiles[];
+  /** The files of pasted images, by the id of their message. */
+  images: Map<string, string[]>;
   /** What could not be read, and why. */
   gaps: string[];
 };
 
 export type Subject = { folder: SessionFolder; cwd: string; digest: Digest; markers: string[] };
 
-/** A source that fails leaves a gap, and takes no other with it. */
+/** Gathers the facts for a brief. A source that fails is named in `gaps`, and the others are still used. */
 export async function observe({ folder, cwd, digest, markers: globs }: Subject): Promise<Observations> {
   const gaps: string[] = [];
   const workDir = digest.workDir && existsSync(digest.workDir) ? digest.workDir : cwd;
   const worktree = repositoryRoot(workDir);
   const attempt = <T>(what: string, read: () => Promise<T>): Promise<T | undefined> =>
     read().catch((error: unknown) => void gaps.push(`${what}: ${explain(error)}`));
-  const [whole = digest, checkpoint, tasks = [], reports = [], markers = [], git] = await Promise.all([
-    attempt('Earlier sessions', () => withEarlierParts(folder, digest)),
-    attempt('The checkpoint', () => readCheckpoint(folder, digest)),
-    attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
-    attempt('Reports', () => listSavedReports(folder)),
-    attempt('Marker files', () => findMarkers(globs, worktree && worktree !== repositoryRoot(cwd) ? worktree : cwd)),
-    attempt('git', () => readGitState(workDir)),
-  ]);
+  const whole = (await attempt('Earlier sessions', () => withEarlierParts(folder, digest))) ?? digest;
+  const [checkpoint, tasks = [], reports = [], markers = [], git, commits = [], images = new Map()] = await Promise.all(
+    [
+      attempt('The checkpoint', () => readCheckpoint(folder, digest)),
+      attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
+      attempt('Reports', () => listSavedReports(folder)),
+      attempt('Marker files', () => findMarkers(globs, worktree && worktree !== repositoryRoot(cwd) ? worktree : cwd)),
+      attempt('git', () => readGitState(workDir)),
+      attempt('The commits', () => commitsMadeSince(workDir, whole.startedAt ?? '')),
+      attempt('Pasted images', () => findPastedImages(folder, whole.said)),
+    ],
+  );
   const taskFile = await attempt('The task file', async () => findTaskFile(workDir, cwd));
   return {
     folder,
@@ -58,20 +66,25 @@ export async function observe({ folder, cwd, digest, markers: globs }: Subject):
     taskFile,
     digest: whole,
     checkpoint,
-    tasks: asTheyStand(tasks, whole),
+    tasks: withTextFromTranscript(tasks, whole),
     reports,
     markers,
     git,
+    commits,
+    images,
     gaps,
   };
 }
 
 /** The registry keeps a command as it was typed, and the user may since have masked a secret in the transcript. */
-function asTheyStand(tasks: Task[], { commands }: Digest): Task[] {
+function withTextFromTranscript(tasks: Task[], { commands }: Digest): Task[] {
   return tasks.map((task) => ({ ...task, ...commands.get(task.id) }));
 }
 
-/** This project's commands that run, or whose end no agent has heard of, then the session's others. Latest first. */
+/**
+ * The background commands that a brief lists: first the project's running ones, then those that ended without any agent
+ * being told, then the rest of this session's. Within each group the latest comes first.
+ */
 export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
   const isHere = belongsTo(projectRoot(cwd));
   const rank = (task: Task): number => (task.status === 'running' ? 0 : task.reported ? 2 : 1);

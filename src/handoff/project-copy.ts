@@ -10,7 +10,7 @@ import { listCheckpoints } from './checkpoint.ts';
 import { renderCheckpoint } from './checkpoint-text.ts';
 
 const NOTES_HEADING = '## Notes';
-/** What is ours even in a copy whose checkpoint we no longer have. */
+/** Lines that we must have written, for a file whose checkpoint we no longer have to compare it with. */
 const ALWAYS_OURS = /^(# Current task|## Quick Recovery|- \*\*(Task|Step|Status|Next action|Saved):\*\* .*)$/;
 
 /** Writes a checkpoint into the project. Whatever the user has added to an earlier copy follows it. */
@@ -22,7 +22,7 @@ export async function writeProjectCopy(path: string, checkpoint: Checkpoint, bac
       hint: 'Give --file another name.',
     });
   const earlier = await findCheckpoint(/^- \*\*Saved:\*\* (\S+)/m.exec(existing)?.[1], backupDir);
-  const notes = addedTo(earlier ? renderCheckpoint(earlier).split('\n') : [], lines);
+  const notes = linesAddedByUser(earlier ? renderCheckpoint(earlier).split('\n') : [], lines);
   const text =
     renderCheckpoint(checkpoint) + (notes && `\n${notes.startsWith('#') ? '' : `${NOTES_HEADING}\n\n`}${notes}\n`);
   const mode = statIfExists(path)?.mode;
@@ -34,8 +34,8 @@ export async function writeProjectCopy(path: string, checkpoint: Checkpoint, bac
   return path;
 }
 
-/** Each line that we wrote accounts for one line of the file. Editors strip or add spaces at the ends. */
-function addedTo(written: string[], lines: string[]): string {
+/** The lines that the user added to the file. Spaces at the end of a line are ignored, since editors change them. */
+function linesAddedByUser(written: string[], lines: string[]): string {
   const left = written.map((line) => line.trimEnd()).filter(Boolean);
   const isOurs = (line: string): boolean => {
     const at = left.indexOf(line.trimEnd());

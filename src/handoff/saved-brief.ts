@@ -29,8 +29,9 @@ export async function briefOf(
 }
 
 /**
- * The session that "where was I?" is about, and notes on the other unfinished work. That is this one if it has been
- * through a reset or has open work, else the project's unfinished work, else its latest that was more than a question.
+ * Chooses the session that "where was I?" is about, and lists the project's other unfinished work in `notes`. The current
+ * session is chosen if it has been compacted or cleared, or has open work. Otherwise the choice is the project's
+ * unfinished work, and failing that its latest session that was more than one question.
  */
 export async function whereWasI(
   current: SessionFolder,
@@ -60,7 +61,7 @@ export async function whereWasI(
   };
 }
 
-/** Undefined if the current session is the one. It always holds at least the question itself. */
+/** Undefined if the current session has done real work itself. Its one request may be just the question. */
 async function latestWork(others: SavedSession[], own: Digest): Promise<SessionFolder | undefined> {
   if (own.changedFiles.length > 0 || own.requests.length > 2) return undefined;
   let trivial: SessionFolder | undefined;

@@ -12,10 +12,11 @@ import { oneLine, shorten } from '../system/text/plain.ts';
 import { withTimeout } from '../system/time.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import { isFinished } from './checkpoint-input.ts';
+import { isStale } from './staleness.ts';
 
 /** Of the sessions with a checkpoint or a to-do, only the latest few are read. */
 const MOST_READ = 10;
-/** A new session does not wait longer than this for a line that it can do without. */
+/** The notice is optional, so a new session waits no longer than this for it. */
 const NOTICE_MS = 1000;
 
 export type OpenWork = {
@@ -30,7 +31,7 @@ export type OpenWork = {
 export async function unfinishedWork(sessions: SavedSession[], cwd: string): Promise<OpenWork[]> {
   const continued = new Set(sessions.map(({ manifest }) => previousPartOf(manifest)));
   const open: OpenWork[] = [];
-  // The latest word on a task counts, in whichever session it was said.
+  // When several sessions have the same task, the latest one decides whether it is finished.
   const tasks = new Set<string>();
   let read = 0;
   for (const { folder, manifest } of sessions) {
@@ -45,7 +46,7 @@ export async function unfinishedWork(sessions: SavedSession[], cwd: string): Pro
       open.push({
         folder,
         task,
-        nextAction: checkpoint?.nextAction ?? digest.todos[0]?.text,
+        nextAction: checkpoint && !isStale(checkpoint, digest) ? checkpoint.nextAction : digest.todos[0]?.text,
         branch: digest.branch,
         activeAt: manifest.activeAt,
       });
@@ -64,7 +65,7 @@ export function describeOpenWork({ folder, task, nextAction, branch, activeAt }:
   return `"${shorten(oneLine(task), 100)}" (${where.join(', ')})${nextAction ? `, next: ${shorten(oneLine(nextAction), 120)}` : ''}`;
 }
 
-/** One line for a new session. Work that another terminal has open is not left unfinished. */
+/** One line that tells a new session of unfinished work. It skips work that is open in another terminal. */
 export function noticeOfUnfinishedWork(own: SessionFolder, cwd: string): Promise<string | undefined> {
   async function find(): Promise<string | undefined> {
     const live = new Set((await liveRuns()).map(({ sessionId }) => sessionId));
@@ -73,7 +74,7 @@ export function noticeOfUnfinishedWork(own: SessionFolder, cwd: string): Promise
       ({ folder }) => !live.has(folder.sessionId),
     );
     const more = others.length > 0 ? `, and ${others.length} more` : '';
-    // Without its next action, which the agent might take unasked.
+    // The next action is left out, because the agent might carry it out without being asked.
     return (
       first &&
       `This project has unfinished work: ${describeOpenWork({ ...first, nextAction: undefined })}${more}. If the user asks for it, recall with no query gives its brief.`

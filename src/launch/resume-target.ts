@@ -10,15 +10,22 @@ import { latestPartOf, workUpTo } from '../store/work.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { count } from '../system/text/format.ts';
 import { hasMessages, recentSessions } from '../transcripts/recent-sessions.ts';
+import { findSweptByName } from './named-session.ts';
 
 /** Fewer than four hex digits are more likely a word for Claude Code's picker to search for. */
 const START_OF_AN_ID = /^[0-9a-f]{4}[0-9a-f-]*$/i;
 
-/** Claude Code accepts only a whole id after `--resume`, so this replaces the start of an id by the whole one. */
+/**
+ * Claude Code accepts only a whole id after `--resume`, so this replaces the start of an id by the whole one. It
+ * does the same for the name of a session that Claude Code has lost, which is then restored like any other.
+ */
 export async function withWholeId(args: string[], flags: Partial<Settings>): Promise<string[]> {
   const target = resumeTarget(args);
-  if (!target || !START_OF_AN_ID.test(target.value)) return args;
+  if (!target) return args;
   const { backupDir } = await loadSettings(flags, () => {});
+  const named = isUuid(target.value) ? undefined : await findSweptByName(target.value, backupDir, process.cwd());
+  if (named) return target.replaced(await afterMoves(backupDir, named));
+  if (!START_OF_AN_ID.test(target.value)) return args;
   const matches = [...new Set((await listSessionFolders(backupDir)).map(({ sessionId }) => sessionId))].filter((id) =>
     id.toLowerCase().startsWith(target.value.toLowerCase()),
   );

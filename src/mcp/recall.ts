@@ -37,7 +37,12 @@ export async function recall({ folder, cwd, anchor, signal }: ToolContext, typed
     .map((session) => session.folder)
     .filter(({ sessionId }) => !lineage.some((own) => own.sessionId === sessionId));
   const [own, earlier] = [new BestHits(MOST_EXCERPTS), new BestHits(MOST_EXCERPTS)];
-  const options = { skips: isOwnEcho, onlyTranscripts: true, anchor, found: new Set<string>() };
+  const options = {
+    skips: (passage: Passage) => isForUserOnly(passage) || isOwnEcho(passage),
+    onlyTranscripts: true,
+    anchor,
+    found: new Set<string>(),
+  };
   const deadline = Date.now() + SEARCH_MS;
   let missed = 0;
   for (const each of lineage) for await (const hit of searchSession(each, query, options)) own.add(hit);
@@ -84,7 +89,7 @@ export async function recallAt(context: ToolContext, at: string): Promise<string
       const { said } = await withEarlierParts(each, await digestOfSession(each, anchor));
       return `${HEADING}\n\n${page(said.map((utterance) => describeUtterance(utterance, NEIGHBOUR_LIMIT)).join('\n'))}`;
     }
-    const shown = await around(each, ref, { anchor, onlyTranscripts: true });
+    const shown = await around(each, ref, { anchor, onlyTranscripts: true, skips: isForUserOnly });
     if (!shown) continue;
     const describe = (message: Shown): string =>
       `[${message.source}${message.at ? `, ${message.at}` : ''}] ${message.isHit ? page(message.text) : quoteWithin({ id: message.ref, text: message.text }, NEIGHBOUR_LIMIT)}`;
@@ -99,6 +104,10 @@ function describeHit({ sessionId, source, at, ref, excerpt }: Hit, current: Sess
   const short = sessionId.slice(0, 8);
   const session = sessionId === current.sessionId ? `this session ${short}` : `session ${short}`;
   return `[${source}${at ? `, ${at}` : ''}, ${session}, at "${short}/${ref}"] ${excerpt}`;
+}
+
+function isForUserOnly(passage: Passage): boolean {
+  return passage.isForUserOnly === true;
 }
 
 /** A search would otherwise find itself, and the answers to earlier ones. */

@@ -9,7 +9,7 @@ import { listTasks, taskLogDir, taskRecordPath } from '../tasks/registry.ts';
 export function otherCopiesOfText(sessionId: string, folders: SessionFolder[]): string[] {
   const inFolders = folders.flatMap((folder) => [
     ...[folder.terminal, folder.checkpoints, folder.checkpoint, folder.handoff, folder.manifest, folder.briefs],
-    ...['side', 'replaced', 'images'].map((name) => join(folder.transcript, name)),
+    ...['side', 'replaced', 'images', 'pasted'].map((name) => join(folder.transcript, name)),
     ...readdirSync(folder.path)
       .filter((name) => name.startsWith('task-'))
       .map((name) => join(folder.path, name)),

@@ -23,7 +23,7 @@ const TAIL_BYTES = 512;
 const NOTHING_READ: Place = [0, 0, 0];
 
 /** Raise it whenever a transcript would be read differently, so that no cache of another release is believed. */
-export const READING = 4;
+export const READING = 5;
 
 type Listener = (step: Step) => void;
 
@@ -101,10 +101,13 @@ export class TranscriptReader {
       isIntact(file, place),
     );
     const start = isRewritten ? 0 : this.tail[0] + this.tail[1];
-    const end = await endOfWholeLines(file, start, (await file.stat()).size);
+    const { size } = await file.stat();
+    const endOfLines = await endOfWholeLines(file, start, size);
+    // A last record with no line end counts if it is whole. It is read again, and then known, once its line has ended.
+    const end = size > endOfLines && (await readRange(file, size - 1, size)).toString() === '}' ? size : endOfLines;
     if (end === start && !isRewritten) return;
     if (isRewritten) conversation.forgetPlaces();
-    const tail = await readRange(file, Math.max(0, end - TAIL_BYTES), end);
+    const tail = await readRange(file, Math.max(0, endOfLines - TAIL_BYTES), endOfLines);
     let isFirst = start === 0;
     for await (const { bytes, offset } of readLines(path, { start, end })) {
       const step = readStep(bytes);
@@ -114,7 +117,7 @@ export class TranscriptReader {
       isFirst &&= !step.id;
       if (conversation.add({ ...step, follows }, bytes, offset)) listener?.(step);
     }
-    this.tail = [end - tail.length, tail.length, crc32(tail)];
+    this.tail = [endOfLines - tail.length, tail.length, crc32(tail)];
   }
 }
 

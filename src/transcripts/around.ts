@@ -1,6 +1,7 @@
 import type { WalkedStep } from '../claude/transcript/conversation.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { readLines } from '../system/fs/lines.ts';
+import type { Passage } from './passages.ts';
 import { OFF_BRANCH, passageOf, refOf } from './passages.ts';
 import type { TextSource } from './sources.ts';
 import { sourcesOf, walkSource } from './sources.ts';
@@ -14,13 +15,15 @@ export type Shown = { ref: string; source: string; at: string | null; text: stri
 export async function around(
   folder: SessionFolder,
   ref: string,
-  options: { anchor?: string; onlyTranscripts?: boolean } = {},
+  options: { anchor?: string; onlyTranscripts?: boolean; skips?(passage: Passage): boolean } = {},
 ): Promise<Shown[] | undefined> {
   const [, file, line] = /^(.+):(\d+)$/s.exec(ref) ?? [];
   for (const source of await sourcesOf(folder, options)) {
     if (file && source.name === file) return aroundLine(source, Number(line));
     const shown =
-      !file && source.isTranscript && (await aroundRecord(walkSource(folder, source, options), source.name, ref));
+      !file &&
+      source.isTranscript &&
+      (await aroundRecord(walkSource(folder, source, options), source.name, ref, options.skips));
     if (shown) return shown;
   }
   return undefined;
@@ -30,6 +33,7 @@ async function aroundRecord(
   steps: AsyncIterable<WalkedStep>,
   label: string,
   ref: string,
+  skips: (passage: Passage) => boolean = () => false,
 ): Promise<Shown[] | undefined> {
   // A hit is shown among the messages of its own branch.
   const before = { live: [] as Shown[], any: [] as Shown[] };
@@ -38,6 +42,7 @@ async function aroundRecord(
     const isHit = !found && (refOf(id) === ref || id === ref);
     const shown = entries
       .flatMap((entry) => passageOf(entry) ?? [])
+      .filter((passage) => !skips(passage))
       .map(({ source, text }) => ({
         ref: refOf(id),
         source: `${label}${source}${isLive ? '' : OFF_BRANCH}`,

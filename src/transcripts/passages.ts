@@ -1,10 +1,18 @@
 import { isUuid } from '../claude/session-id.ts';
 import type { Entry } from '../claude/transcript/entries.ts';
 import { LOOSE } from '../claude/transcript/tree.ts';
+import { isKeptFromAgent } from '../claude/transcript/user-words.ts';
 import { isObject } from '../system/fs/json-file.ts';
 
-/** A piece of a conversation that can be searched and shown. `weight` is how much a hit in it counts. */
-export type Passage = { source: string; text: string; weight: number };
+/** A piece of a conversation that can be searched and shown. */
+export type Passage = {
+  source: string;
+  text: string;
+  /** How much a hit in it counts. */
+  weight: number;
+  /** The model may never have been sent it, and must not be now: it could be a prompt that the user's hook refused. */
+  isForUserOnly?: boolean;
+};
 
 export const OFF_BRANCH = ' (rewound, or in another terminal)';
 const REF_LENGTH = 8;
@@ -19,6 +27,17 @@ export function passageOf(entry: Entry): Passage | undefined {
     case 'request':
     case 'remark':
       return { source: 'user', text: entry.text, weight: 0.3 };
+    case 'undelivered':
+      return { source: 'user, queued and not delivered', text: entry.text, weight: 0.3 };
+    case 'user-command':
+      return { source: 'user command', text: entry.text, weight: 0.25, isForUserOnly: isKeptFromAgent(entry.text) };
+    case 'command-output':
+      return { source: 'output of a user command', text: entry.text, weight: 0.05 };
+    case 'sent-back':
+      return { source: 'Stop hook', text: entry.text, weight: 0.1 };
+    case 'notice':
+    case 'other':
+      return { source: entry.kind, text: entry.text, weight: 0, isForUserOnly: true };
     case 'reply':
     case 'api-error':
       return { source: 'assistant', text: entry.text, weight: 0.2 };

@@ -43,7 +43,7 @@ export async function* searchSession(
       continue;
     }
     const seen = new Set<string>();
-    for await (const { id, entries, at = null, isLive } of walkSource(folder, source, { anchor, wants })) {
+    for await (const { id, entries, at = null, isLive, isAside } of walkSource(folder, source, { anchor, wants })) {
       for (const passage of entries.flatMap((entry) => passageOf(entry) ?? [])) {
         const match = skips?.(passage) ? undefined : query.match(passage.text);
         // Claude Code records some things twice, such as a notice before and after its time in the queue.
@@ -53,7 +53,7 @@ export async function* searchSession(
         found.add(`${id}${at}${key}`);
         yield {
           sessionId,
-          source: `${source.name}${passage.source}${isLive ? '' : OFF_BRANCH}`,
+          source: `${source.name || (isAside ? 'subagent: ' : '')}${passage.source}${isLive ? '' : OFF_BRANCH}`,
           at,
           excerpt: match.excerpt,
           ref: refOf(id),

@@ -87,7 +87,7 @@ describe.each(VERSIONS)('on %s', (version) => {
     await compactQuietly(desk, terminal);
     await terminal.enter('say FOUR');
     const brief = briefIn(await desk.model.afterCompaction());
-    expect(brief).toMatch(/Next action: Edit kept.ts.*say TWO/s);
+    expect(brief).toMatch(/Next action.*: Edit kept.ts.*say TWO/s);
     expect(brief).toContain('say ONE');
     expect(brief).not.toMatch(/THREE|rewound/);
     expect((await desk.model.turn(({ last }) => last.includes('Recalled'))).last).toContain(

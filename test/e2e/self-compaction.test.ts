@@ -203,7 +203,8 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
     const brief = briefIn(await desk.model.afterCompaction());
     for (const fact of [
       nextAction(1),
-      'stale: since then 1 file changed',
+      '- 1 file changed: c.txt',
+      '## Checkpoint (stale',
       '[pending] Ship it',
       '- c.txt\n- b.txt\n- a.txt',
       'feature/x',
@@ -215,7 +216,7 @@ describe.each(VERSIONS)('an agent on %s', (version) => {
     expect(readText(join((await desk.json('status')).folder, 'current-task.md'))).toContain(nextAction(1));
 
     await desk.print('/project-continue', safeTool('recall'), say('ok'));
-    expect(desk.model.turns.at(-1).last).toContain(`Next action: ${nextAction(1)}`);
+    expect(desk.model.turns.at(-1).last).toContain(`overtaken: ${nextAction(1)}`);
   });
 
   it('is reminded once when the context is 70% of the way to compaction', async () => {

@@ -101,6 +101,7 @@ it("tells the user's words from commands and notes by their shape", async () => 
     'and the logout',
     '/review 7',
     '<my-task>as XML</my-task>',
+    '/made-up high',
     '/aim green tests',
   ]);
   expect((await readHeadline(session.folder)).title).toBe('fix the login');

@@ -71,7 +71,7 @@ it('refuses what could not come back verbatim, and keeps the previous checkpoint
   expect((await readCheckpoint(folder, emptyDigest())).nextAction).toBe('Edit a.ts');
 });
 
-it('fits any brief under the cap, with the next action and every pinned line whole and first', () => {
+it('fits any brief under the cap, with the next action and every pinned line whole', () => {
   const { folder } = madeUpSession();
   const sized = (max) => fc.nat(max).map((length) => '🙂x'.repeat(length / 3));
   const many = (max) => fc.array(sized(max), { maxLength: 60, size: 'max' });
@@ -109,11 +109,15 @@ it('fits any brief under the cap, with the next action and every pinned line who
           reports: [],
           markers: names,
           gaps: list,
+          commits: names.map((name) => ({ hash: 'abc', at: 'b', subject: name, files: names })),
+          images: new Map(),
           git: { branch: 'main', uncommitted: names },
         };
         const brief = renderBrief(seen, { occasion: 'now', limit: 9500, hookText: long, preserve: list[0] });
         expect(brief.length).toBeLessThanOrEqual(9500);
-        expect(brief.slice(brief.indexOf('\n## '))).toMatch(/^\n## Checkpoint\nNext action: Edit a.ts\n/);
+        expect(brief.slice(brief.indexOf('\n## '))).toMatch(
+          /^\n## Since the checkpoint.*\n## Checkpoint .*: Edit a.ts\n\n/s,
+        );
         expect(brief).toContain(pinned.map((line) => `- ${line}\n`).join(''));
         expect(brief).not.toContain('\ufffd');
         if (long.length > 9500) expect(brief).toMatch(/(cut;|left out between these:) recall with at/);

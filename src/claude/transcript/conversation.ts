@@ -1,24 +1,23 @@
 import { crc32 } from 'node:zlib';
-import { cutInTheMiddle } from '../../system/text/cut.ts';
 import { shortHash } from '../../system/text/hash.ts';
-import { CHECKPOINT_TOOL } from '../own-tools.ts';
 import type { Digest } from './digest.ts';
 import { digestOf } from './digest.ts';
 import type { Entry } from './entries.ts';
+import { LinkOrder } from './link-order.ts';
+import type { Note, Place } from './notes.ts';
+import { isForegroundCommand, isReply, noteworthyParts } from './notes.ts';
+import { questionAnswered } from './questions.ts';
 import type { VerdictState } from './request-verdicts.ts';
 import { RequestVerdicts } from './request-verdicts.ts';
-import type { Step } from './steps.ts';
-import { readStep } from './steps.ts';
+import type { Step, WholeStep } from './steps.ts';
+import { readStep, readWholeStep } from './steps.ts';
+import { InlineAgents } from './subagent-files.ts';
 import type { TreeState } from './tree.ts';
 import { LOOSE, Tree } from './tree.ts';
 
-/** Where a line stood, and its checksum, by which a later edit of it shows. */
-export type Place = [offset: number, length: number, checksum: number];
+export type { Place };
 
-/** What a digest needs of one record. `place` is set while the text must be that of the transcript's own line. */
-export type Note = { at?: string; entries: Entry[]; place?: Place };
-
-/** Unless `whole`, huge strings are abridged. */
+/** Unless `whole`, huge strings are abridged, and what only a reader needs is left out. */
 export type WalkOptions = { anchor?: string; wants?(line: Buffer): boolean; whole?: boolean };
 
 export type WalkedStep = Step & { id: string; isLive: boolean };
@@ -28,26 +27,26 @@ export type ConversationState = {
   notes: [node: number, note: Note][];
   titles: { byUser?: Note; generated?: Note };
   verdicts: VerdictState;
-  /** The nodes whose notes hold a reply. */
-  replies: number[];
+  /** The nodes whose notes hold a recent reply, a recent command, or a reply that asked a question. */
+  kept: { replies: number[]; commands: number[]; questions: number[] };
   latest: {
     cwd?: string;
     workDir?: string;
     branch?: string;
     isHeadless?: boolean;
     owns?: string[];
+    startedAt?: string;
     activeAt?: string;
+    /** True from a compaction until the model next does something. */
+    isJustCompacted?: boolean;
     messageId?: string;
     replyId?: string;
     contextTokens: number;
   };
 };
 
-/** No brief has room for more of one request than this. */
-const REQUEST_LIMIT = 10_000;
-const REPLY_LIMIT = 2000;
-/** Enough to find the last live one after a rewind. */
-const KEPT_REPLIES = 20;
+/** Enough replies and commands to find the last live ones after a rewind. */
+const KEPT_NOTES = 20;
 
 /**
  * A transcript as a tree of records, each taken once. It grows a line at a time and holds only links and short notes;
@@ -58,7 +57,7 @@ export class Conversation {
   private readonly notes: Map<number, Note>;
   private readonly titles: ConversationState['titles'];
   private readonly verdicts: RequestVerdicts;
-  private replies: number[];
+  private readonly kept: ConversationState['kept'];
   readonly latest: ConversationState['latest'];
 
   constructor(state?: ConversationState) {
@@ -66,7 +65,7 @@ export class Conversation {
     this.notes = new Map(state?.notes);
     this.titles = state?.titles ?? {};
     this.verdicts = new RequestVerdicts(state?.verdicts);
-    this.replies = state?.replies ?? [];
+    this.kept = state?.kept ?? { replies: [], commands: [], questions: [] };
     this.latest = state?.latest ?? { contextTokens: 0 };
   }
 
@@ -76,7 +75,7 @@ export class Conversation {
       notes: [...this.notes],
       titles: this.titles,
       verdicts: this.verdicts.state,
-      replies: this.replies,
+      kept: this.kept,
       latest: this.latest,
     };
   }
@@ -87,7 +86,8 @@ export class Conversation {
     const id = idOf(step);
     const known = this.tree.find(id);
     const node = known ?? this.addNode(id, step);
-    const entries = step.entries.flatMap(toNote);
+    if (!step.id) this.verdicts.followQueue(node, step.entries);
+    const entries = noteworthyParts(step.entries);
     const hasText = entries.some(({ kind }) => kind !== 'file-changed');
     const place: Place | undefined = hasText && offset !== undefined ? [offset, line.length, crc32(line)] : undefined;
     const note = { at: step.at, entries, place };
@@ -95,7 +95,9 @@ export class Conversation {
     if (title) this.titles[title.byUser ? 'byUser' : 'generated'] = note;
     else if (entries.length > 0 && step.hasContent) this.notes.set(node, note);
     else if (step.hasContent) this.notes.delete(node);
-    if (entries.some(({ kind }) => kind === 'reply')) this.keepLatestReplies(node);
+    if (entries.some(isReply)) this.keepLatest(this.kept.replies, node, isReply);
+    if (entries.some(isForegroundCommand)) this.keepLatest(this.kept.commands, node, isForegroundCommand);
+    for (const entry of entries) if (entry.kind === 'request' && known === undefined) this.keepQuestion(entry.text);
     return known === undefined;
   }
 
@@ -107,12 +109,13 @@ export class Conversation {
   /** Before the file is read again from its start. What it no longer has is kept, and has no place. */
   forgetPlaces(): void {
     for (const note of this.allNotes()) note.place = undefined;
+    this.verdicts.forgetQueue();
   }
 
   /** What the live branch amounts to. `anchor` is a record known to be on it, where two terminals share the file. */
   digest(anchor?: string): Digest {
-    const isLive = this.liveNodes(anchor);
-    const settled = this.verdicts.settle();
+    const settled = this.verdicts.settle(this.notes);
+    const isLive = this.liveNodes(settled, anchor);
     const notes = [...this.notes].map(([node, { at, entries }]) => ({
       node,
       at,
@@ -121,30 +124,45 @@ export class Conversation {
       isLive: isLive[node] === 1,
     }));
     const title = (this.titles.byUser ?? this.titles.generated)?.entries.find((entry) => entry.kind === 'title')?.text;
-    return { ...digestOf(notes.sort((a, b) => a.node - b.node)), ...this.latest, title };
+    return {
+      ...digestOf(
+        notes.sort((a, b) => a.node - b.node),
+        this.latest.isJustCompacted,
+      ),
+      ...this.latest,
+      title,
+    };
   }
 
-  /** Whether a record is on the live branch. One that was never added counts as live. */
+  /** Whether a record is on the live branch itself, and so in the model's context. One that was never added counts as live. */
   isLive(id: string, anchor?: string): boolean {
-    return this.liveNodes(anchor)[this.tree.find(id) ?? -1] !== 0;
+    return this.tree.branchTo(this.leaf(anchor))[this.tree.find(id) ?? -1] !== 0;
   }
 
-  /** Reads `lines` again, whole, and yields each record once. One that was never added counts as live. */
+  /** Reads `lines` again, and yields each record once, after its parent. One that was never added counts as live. */
   async *walk(
     lines: AsyncIterable<Buffer>,
     { anchor, wants, whole = true }: WalkOptions = {},
   ): AsyncGenerator<WalkedStep> {
-    const settled = this.verdicts.settle();
-    const isLive = this.liveNodes(anchor);
-    const seen = new Set<string>();
+    const settled = this.verdicts.settle(this.notes);
+    const isLive = this.liveNodes(settled, anchor);
+    const order = new LinkOrder<WalkedStep>();
+    const agents = new InlineAgents();
     for await (const line of lines) {
-      const step = (wants?.(line) ?? true) ? readStep(line, { whole }) : undefined;
-      if (!step || step.entries.length === 0) continue;
-      const id = idOf(step);
+      if (wants?.(line) === false) continue;
+      const step: (Step & Partial<WholeStep>) | undefined = whole ? readWholeStep(line) : readStep(line);
+      const more = step?.remainder?.filter((part) => typeof part !== 'string') ?? [];
+      if (!step || (!step.id && step.entries.length + more.length === 0)) continue;
+      const id = idOf(step.id || step.entries.length > 0 ? step : { ...step, entries: more });
+      if (order.has(id)) continue;
+      if (step.isAside) step.agentId = agents.ownerOf(id, step.follows?.[0], step.agentId);
       const node = this.tree.find(id) ?? -1;
-      if (!seen.has(id)) yield { ...step, id, entries: settled(node, step.entries), isLive: isLive[node] !== 0 };
-      seen.add(id);
+      const entries = [...settled(node, step.entries), ...more];
+      // A search sees few of the lines, so it would wait in vain for their parents.
+      const walked = Object.assign(step, { id, entries, isLive: isLive[node] !== 0 }, wants && { follows: null });
+      for (const next of order.add(walked)) if (next.entries.length > 0) yield next;
     }
+    yield* order.flush().filter(({ entries }) => entries.length > 0);
   }
 
   private addNode(id: string, step: Step): number {
@@ -154,6 +172,7 @@ export class Conversation {
     latest.cwd ??= step.cwd;
     latest.workDir = step.cwd ?? latest.workDir;
     latest.branch = step.branch ?? latest.branch;
+    if (step.isMessage) latest.startedAt ??= step.at;
     if (step.isMessage) latest.isHeadless = step.isHeadless;
     for (const place of step.owns) if (!latest.owns?.includes(place)) latest.owns = [...(latest.owns ?? []), place];
     latest.replyId = step.replyId ?? latest.replyId;
@@ -161,27 +180,48 @@ export class Conversation {
     for (const entry of step.entries) {
       if (entry.kind === 'usage') latest.contextTokens = entry.contextTokens;
       if (entry.kind === 'boundary') latest.contextTokens = 0;
+      if (entry.kind === 'boundary' || entry.kind === 'reply' || entry.kind === 'tool-call')
+        latest.isJustCompacted = entry.kind === 'boundary';
     }
     // A line with no id belongs to the latest message: the record just before it may be a side note that leads nowhere.
-    const node = this.tree.add(id, step.id ? step.follows : latest.messageId ? [latest.messageId] : [], isAttached);
+    const node = this.tree.add(id, step.id ? step.follows : latest.messageId ? [latest.messageId] : [], {
+      isAttached,
+      canStartBranch: canStartBranch(step),
+    });
     if (step.isMessage) latest.messageId = step.id;
     this.verdicts.note(node, this.tree.state.parents[node], step.entries);
     return node;
   }
 
-  private keepLatestReplies(node: number): void {
-    this.replies = [...new Set([...this.replies, node])].sort((a, b) => a - b);
-    for (const old of this.replies.splice(0, this.replies.length - KEPT_REPLIES)) {
+  /** Adds `node` to `kept`, and drops the `matching` entries from the notes that have grown too old. */
+  private keepLatest(kept: number[], node: number, matching: (entry: Entry) => boolean): void {
+    if (!kept.includes(node)) kept.push(node);
+    for (const old of kept.sort((a, b) => a - b).splice(0, kept.length - KEPT_NOTES)) {
       const note = this.notes.get(old);
-      const entries = note?.entries.filter(({ kind }) => kind !== 'reply') ?? [];
-      if (entries.length > 0) this.notes.set(old, { ...note, entries });
-      else this.notes.delete(old);
+      if (!note || this.kept.questions.includes(old)) continue;
+      note.entries = note.entries.filter((entry) => !matching(entry));
+      if (note.entries.length === 0) this.notes.delete(old);
     }
   }
 
-  private liveNodes(anchor: string | undefined): Uint8Array {
-    const { tree } = this;
-    return tree.branchTo(tree.leafBelow(anchor === undefined ? undefined : tree.find(anchor)));
+  /** A reply that got a short answer is kept for good, since the answer means nothing without it. */
+  private keepQuestion(answer: string): void {
+    const node = this.kept.replies.at(-1) ?? -1;
+    const reply = this.notes.get(node)?.entries.findLast((entry) => entry.kind === 'reply');
+    if (reply && questionAnswered(reply, answer)) this.kept.questions.push(node);
+  }
+
+  private liveNodes(settled: (node: number, entries: Entry[]) => Entry[], anchor: string | undefined): Uint8Array {
+    const isPrompt = ({ kind }: Entry): boolean => kind === 'request' || kind === 'own-prompt' || kind === 'boundary';
+    const prompts = [...this.notes].filter(([node, { entries }]) => settled(node, entries).some(isPrompt));
+    return this.tree.liveNodes(
+      this.leaf(anchor),
+      prompts.map(([node]) => node),
+    );
+  }
+
+  private leaf(anchor: string | undefined): number {
+    return this.tree.leafBelow(anchor === undefined ? undefined : this.tree.find(anchor));
   }
 
   private allNotes(): Note[] {
@@ -193,35 +233,12 @@ function idOf(step: Step): string {
   return step.id ?? LOOSE + shortHash(`${step.at}${JSON.stringify(step.entries)}`);
 }
 
-/** The part of an entry that a digest can use, if any. */
-function toNote(entry: Entry): Entry[] {
-  switch (entry.kind) {
-    case 'request':
-    case 'possible-request':
-    case 'remark':
-      // A slice would keep the whole of a huge prompt in memory.
-      return [structuredClone({ ...entry, ...cutInTheMiddle(entry, REQUEST_LIMIT) })];
-    case 'reply':
-      return [structuredClone({ ...entry, ...cutInTheMiddle(entry, REPLY_LIMIT) })];
-    case 'summary':
-      return [{ ...entry, text: '' }];
-    case 'tool-call':
-      return entry.tool === CHECKPOINT_TOOL ? [entry] : [];
-    case 'command-call':
-      return entry.inBackground ? [entry] : [];
-    case 'job-call':
-    case 'job-scheduled':
-    case 'job-deleted':
-    case 'own-prompt':
-    case 'interruption':
-    case 'command-backgrounded':
-    case 'file-changed':
-    case 'todos':
-    case 'todo-changed':
-    case 'boundary':
-    case 'title':
-      return [entry];
-    default:
-      return [];
-  }
+/** A `!` command, its output, and the warning before either can hang anywhere. They are no proof of a rewind. */
+function canStartBranch({ entries }: Step): boolean {
+  return !entries.some(
+    (entry) =>
+      entry.kind === 'command-output' ||
+      (entry.kind === 'cue' && entry.cue === 'local-follows') ||
+      (entry.kind === 'user-command' && entry.text.startsWith('!')),
+  );
 }

@@ -1,12 +1,20 @@
 import type { Words } from '../../system/text/cut.ts';
 import type { Entry } from './entries.ts';
+import { questionAnswered } from './questions.ts';
 import type { Todo } from './tool-facts.ts';
+import { isKeptFromAgent } from './user-words.ts';
 
 const CHANGED_FILES = 100;
 
 /** `id` is that of its record. */
 export type Quote = Words & { id: string; at?: string };
-export type Utterance = Quote & { how: 'request' | 'answer' | 'feedback' | 'plan' };
+export type Utterance = Quote & {
+  how: 'request' | 'answer' | 'feedback' | 'plan' | 'command' | 'undelivered';
+  /** The end of the agent's reply, if this is a short answer to it. */
+  question?: string;
+  /** How many images were pasted with it. */
+  images?: number;
+};
 
 /** What the live branch of a conversation amounts to. */
 export type Digest = {
@@ -16,12 +24,14 @@ export type Digest = {
   branch?: string;
   isHeadless?: boolean;
   title?: string;
+  startedAt?: string;
   activeAt?: string;
   contextTokens: number;
   /** Oldest first. */
   requests: Quote[];
-  /** The requests, and what the user said in dialogs between them. */
+  /** The requests, and the user's commands and words in dialogs between them. */
   said: Utterance[];
+  /** Absent if it is older than the work that the latest compaction summed up. */
   lastReply?: Quote;
   /** How the user called the work off, if they have not spoken since. A refused permission is an interruption. */
   calledOffBy?: 'interruption' | 'rewind';
@@ -31,6 +41,8 @@ export type Digest = {
   checkpointCalls: Map<string, { input: unknown; isLive: boolean }>;
   /** Background commands by their tasks' ids, as the transcript has them now. */
   commands: Map<string, { command: string; description: string }>;
+  /** The agent's latest commands in the foreground, oldest first. */
+  recentCommands: { command: string; at?: string }[];
   /** The most recently changed last. */
   changedFiles: { path: string; at?: string }[];
   /** By their ids. One may have fired for the last time. */
@@ -43,6 +55,8 @@ export type Digest = {
   failedSummary?: string;
 };
 
+type PlacedNote = { id: string; at?: string; entries: Entry[]; isLive: boolean };
+
 export function emptyDigest(): Digest {
   return {
     requests: [],
@@ -50,6 +64,7 @@ export function emptyDigest(): Digest {
     turns: [],
     checkpointCalls: new Map(),
     commands: new Map(),
+    recentCommands: [],
     changedFiles: [],
     jobs: new Map(),
     todos: [],
@@ -58,7 +73,7 @@ export function emptyDigest(): Digest {
   };
 }
 
-export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isLive: boolean }[]): Digest {
+export function digestOf(notes: PlacedNote[], isJustCompacted = false): Digest {
   const digest = emptyDigest();
   const calls = new Map<string, { command: string; description: string }>();
   const prompts = new Map<string, string>();
@@ -68,7 +83,7 @@ export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isL
       if (entry.kind === 'boundary') digest.compactions++;
       if (entry.kind === 'request' && at) digest.turns.push({ at, isLive });
       if (entry.kind === 'tool-call') digest.checkpointCalls.set(entry.toolUseId, { input: entry.input, isLive });
-      if (entry.kind === 'command-call')
+      if (entry.kind === 'command-call' && entry.inBackground)
         calls.set(entry.toolUseId, { command: entry.command, description: entry.description });
       const call = entry.kind === 'command-backgrounded' && calls.get(entry.toolUseId);
       if (call) digest.commands.set(entry.taskId, call);
@@ -91,7 +106,28 @@ export function digestOf(notes: { id: string; at?: string; entries: Entry[]; isL
     }
   }
   digest.changedFiles = [...files].slice(-CHANGED_FILES).map(([path, at]) => ({ path, at }));
+  addQuestionsAndLastReply(digest, notes, isJustCompacted);
   return digest;
+}
+
+function addQuestionsAndLastReply(digest: Digest, notes: PlacedNote[], isJustCompacted: boolean): void {
+  const requests = new Map(digest.said.filter(({ how }) => how === 'request').map((each) => [each.id, each]));
+  let unanswered: Words | undefined;
+  let compactionsSinceReply = 0;
+  for (const { id, at, entries } of notes.filter(({ isLive }) => isLive)) {
+    const request = requests.get(id);
+    if (request && unanswered) request.question = questionAnswered(unanswered, request.text);
+    for (const entry of entries) {
+      if (entry.kind === 'request' || entry.kind === 'own-prompt') unanswered = undefined;
+      if (entry.kind === 'boundary') compactionsSinceReply++;
+      if (entry.kind !== 'reply') continue;
+      digest.lastReply = { text: entry.text, cut: entry.cut, end: entry.end, id, at };
+      unanswered = entry;
+      compactionsSinceReply = 0;
+    }
+  }
+  // A brief can be written before or after its own compaction is recorded, so that one alone does not age the reply.
+  if (compactionsSinceReply > Number(isJustCompacted)) digest.lastReply = undefined;
 }
 
 function addEntry(digest: Digest, entry: Entry, id: string, at: string | undefined): void {
@@ -105,8 +141,22 @@ function addEntry(digest: Digest, entry: Entry, id: string, at: string | undefin
     case 'remark':
       digest.said.push({ ...quote(entry), how: entry.how });
       break;
-    case 'reply':
-      digest.lastReply = quote(entry);
+    case 'user-command':
+      // A slash command with no arguments, such as /exit, tells the agent nothing.
+      if (!/^\/\S*$/.test(entry.text) && !isKeptFromAgent(entry.text))
+        digest.said.push({ ...quote(entry), how: 'command' });
+      break;
+    case 'undelivered':
+      digest.said.push({ ...quote(entry), how: 'undelivered' });
+      break;
+    case 'image': {
+      const message = digest.said.at(-1);
+      if (message?.id === id) message.images = (message.images ?? 0) + 1;
+      else digest.said.push({ ...quote({ text: '' }), how: 'request', images: 1 });
+      break;
+    }
+    case 'command-call':
+      if (!entry.inBackground) digest.recentCommands.push({ command: entry.command, at });
       break;
     case 'interruption':
       digest.calledOffBy = 'interruption';

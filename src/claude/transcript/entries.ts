@@ -5,8 +5,9 @@ import { readApiError } from './api-errors.ts';
 import type { Block } from './records.ts';
 import { blocksIn, blocksOf, isBoundary, type TranscriptRecord, textOf } from './records.ts';
 import type { Cue } from './request-verdicts.ts';
+import { type Hunk, patchIn } from './tool-calls.ts';
 import { readToolCall, readToolResult, type ToolFact } from './tool-facts.ts';
-import { readQueueOperation, readRemarks, readTyped } from './user-words.ts';
+import { readPrompt, readQueueOperation, readRemarks, readTyped } from './user-words.ts';
 
 export type Tokens = { input: number; output: number; cacheRead: number; cacheWrite: number };
 
@@ -14,14 +15,23 @@ export type Tokens = { input: number; output: number; cacheRead: number; cacheWr
 export type Entry =
   | ({ kind: 'request' } & Words)
   /** A request only if later records say so: a prompt in the queue, or a command that Claude Code runs by itself. */
-  | ({ kind: 'possible-request'; via: 'queue' | 'command' } & Words)
+  | ({ kind: 'possible-request'; via: 'queue' | 'queued-command' | 'command' } & Words)
+  /** A message that was typed during a turn and is still in the queue, or was when Claude Code died. */
+  | ({ kind: 'undelivered' } & Words)
+  /** A `!` command, or a slash command that is no request, as it was typed. */
+  | ({ kind: 'user-command' } & Words)
+  | { kind: 'command-output'; text: string }
+  /** What Claude Code told the user, and not the model. */
+  | { kind: 'notice'; text: string }
+  /** A part of a record that we have no better name for. */
+  | { kind: 'other'; label: string; text: string }
   | { kind: 'cue'; cue: Cue }
   /** What the user said in a dialog. For a `plan`, the path of the one that they approved. */
   | ({ kind: 'remark'; how: 'answer' | 'feedback' | 'plan' } & Words)
-  | { kind: 'own-prompt' }
+  | { kind: 'own-prompt'; text: string }
   | { kind: 'interruption' }
   /** A Stop hook has told the agent to go on. Newer versions overrule one that keeps doing so, and the turn is then over. */
-  | { kind: 'sent-back' }
+  | { kind: 'sent-back'; text: string }
   | { kind: 'turn-over' }
   /** A hook of the user's has refused a prompt, so it starts no turn. */
   | { kind: 'prompt-blocked' }
@@ -32,7 +42,7 @@ export type Entry =
   | { kind: 'usage'; tokens: Tokens; contextTokens: number }
   | ApiError
   | { kind: 'tool-call'; toolUseId: string; tool: string; input: unknown }
-  | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean }
+  | { kind: 'tool-result'; toolUseId: string; text: string; isError: boolean; patch?: Hunk[] }
   | { kind: 'task-notice'; text: string }
   /** From another agent of the team. One that `endsTurn` has its last words, if any. */
   | { kind: 'team-message'; from: string; text: string; endsTurn: boolean }
@@ -68,7 +78,7 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
         : [];
     case 'system':
       if (record.subtype === 'api_error') return [{ kind: 'retry' }];
-      if (record.content?.startsWith('UserPromptSubmit operation blocked')) return [{ kind: 'prompt-blocked' }];
+      if (textOf(record.content).startsWith('UserPromptSubmit operation blocked')) return [{ kind: 'prompt-blocked' }];
       if (record.subtype === 'turn_duration') return [{ kind: 'turn-over' }];
       return isBoundary(record)
         ? [
@@ -78,7 +88,7 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
               tokensBefore: record.compactMetadata?.preTokens,
             },
           ]
-        : readCommandError(record.content ?? '');
+        : readLocalCommand(textOf(record.content));
     default: {
       const title = record.customTitle ?? record.aiTitle ?? record.summary;
       return title ? [{ kind: 'title', text: title, byUser: record.customTitle !== undefined }] : [];
@@ -88,7 +98,11 @@ export function entriesOf(record: TranscriptRecord): Entry[] {
 
 function readAttachment(attachment: TranscriptRecord['attachment']): Entry[] {
   if (attachment?.type === 'queued_command')
-    return [...readTyped(attachment, attachment.prompt), { kind: 'cue', cue: 'delivered' }];
+    return [
+      ...readTyped(attachment, attachment.prompt),
+      ...imagesIn(blocksIn(attachment.prompt)),
+      { kind: 'cue', cue: 'delivered' },
+    ];
   const isContext = attachment?.type === 'hook_additional_context';
   return [
     {
@@ -107,24 +121,29 @@ function readUser(record: TranscriptRecord): Entry[] {
   const results = blocksOf(record).filter((block) => block.type === 'tool_result');
   if (results.length > 0) {
     const entries = results.flatMap(({ tool_use_id: toolUseId = '', content, is_error: isError = false }): Entry[] => [
-      { kind: 'tool-result', toolUseId, text: textOf(content), isError },
+      { kind: 'tool-result', toolUseId, text: textOf(content), isError, patch: patchIn(record.toolUseResult) },
       ...(isError ? [] : readToolResult(toolUseId, record.toolUseResult)),
     ]);
     return [...entries, ...readRemarks(record)];
   }
   const text = textOf(record.message?.content);
   if (record.isCompactSummary) return [{ kind: 'summary', text, error: errorIn(text) }];
-  if (record.isMeta && text.startsWith('Stop hook feedback:')) return [{ kind: 'sent-back' }];
-  if (text.startsWith('<local-command-stderr>')) return readCommandError(text);
+  if (record.isMeta && text.startsWith('Stop hook feedback:')) return [{ kind: 'sent-back', text }];
+  if (text.startsWith('<local-command-stderr>')) return readLocalCommand(text);
   if (text.startsWith('<local-command-caveat>')) return [{ kind: 'cue', cue: 'local-follows' }];
   if (text.startsWith('<local-command-stdout>') && record.turnOrigin)
-    return [{ kind: 'cue', cue: 'command-starts-turn' }];
+    return [{ kind: 'cue', cue: 'command-starts-turn' }, ...readLocalCommand(text)];
   return readTyped(record, record.message?.content);
 }
 
-function readCommandError(text: string): Entry[] {
+/** A command that Claude Code ran by itself, or what it printed. */
+function readLocalCommand(text: string): Entry[] {
   const error = /^<local-command-stderr>(.*compact.*)<\/local-command-stderr>/is.exec(text)?.[1];
-  return error ? [{ kind: 'compaction-error', error }] : [];
+  if (error) return [{ kind: 'compaction-error', error }];
+  return readPrompt(text).flatMap((entry): Entry[] => {
+    if (entry.kind === 'possible-request') return [{ kind: 'user-command', text: entry.text }];
+    return entry.kind === 'command-output' ? [entry] : [];
+  });
 }
 
 function errorIn(summary: string): string | undefined {

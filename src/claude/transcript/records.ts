@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { parseJson } from '../../system/fs/json-file.ts';
+import { limitNesting } from '../../system/nesting.ts';
 import { maybe } from '../../system/schema.ts';
 
 export const BOUNDARY = 'compact_boundary';
@@ -23,7 +24,7 @@ const blockSchema = z.object({
   source: maybe(z.object({ media_type: text, data: text })),
 });
 
-const contentSchema = z.union([z.string(), z.array(blockSchema)]);
+const contentSchema = z.union([z.string(), z.array(z.catch(blockSchema, { type: 'unreadable' }))]);
 
 const recordSchema = z.object({
   type: z.string(),
@@ -85,7 +86,7 @@ const recordSchema = z.object({
       preservedMessages: maybe(z.object({ uuids: z.array(z.string()) })),
     }),
   ),
-  content: text,
+  content: maybe(contentSchema),
   customTitle: text,
   aiTitle: text,
   summary: text,
@@ -97,12 +98,16 @@ export type Block = z.infer<typeof blockSchema>;
 
 /** An editor may have put a BOM before the first line, and `trim` takes that for white space. */
 export function parseLine(line: Buffer | string): unknown {
-  return parseJson(line.toString().trim());
+  return limitNesting(parseJson(line.toString().trim()));
 }
 
 /** Undefined for a line that is not a record, such as a torn one. */
 export function parseRecord(line: Buffer | string): TranscriptRecord | undefined {
-  return recordSchema.safeParse(parseLine(line)).data;
+  return recordIn(parseLine(line));
+}
+
+export function recordIn(json: unknown): TranscriptRecord | undefined {
+  return recordSchema.safeParse(json).data;
 }
 
 export function blocksOf(record: TranscriptRecord): Block[] {
@@ -117,6 +122,7 @@ export function blocksIn(content: unknown): Block[] {
 
 /** The text of a message's or a tool result's content. */
 export function textOf(content: unknown): string {
+  if (typeof content === 'string') return content;
   return blocksIn(content)
     .flatMap((block) => block.text ?? [])
     .join('\n');

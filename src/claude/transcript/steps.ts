@@ -1,9 +1,13 @@
+import { explain } from '../../system/errors.ts';
+import { isObject } from '../../system/fs/json-file.ts';
 import { readLines } from '../../system/fs/lines.ts';
 import { abridge } from './abridge.ts';
 import type { Entry } from './entries.ts';
 import { entriesOf } from './entries.ts';
 import type { TranscriptRecord } from './records.ts';
-import { hasContent, isBoundary, isMessage, isRequestLog, parseRecord } from './records.ts';
+import { hasContent, isBoundary, isMessage, isRequestLog, parseLine, parseRecord, recordIn } from './records.ts';
+import type { Remainder } from './remainder.ts';
+import { remainderOf } from './remainder.ts';
 import type { AgentFact } from './subagent-facts.ts';
 import { agentFactsOf } from './subagent-facts.ts';
 
@@ -28,16 +32,43 @@ export type Step = {
   isHeadless: boolean;
   /** A subagent's. */
   isAside: boolean;
+  /** Whose it is, where a subagent's record says so. */
+  agentId?: string;
   isMessage: boolean;
   hasContent: boolean;
   entries: Entry[];
   subagents: AgentFact[];
 };
 
-/** Undefined for a line that tells nothing, such as a torn one. Strings of over a megabyte are cut unless `whole`. */
-export function readStep(line: Buffer, { whole = false } = {}): Step | undefined {
-  const record = isRequestLog(line) ? undefined : parseRecord(whole ? line : abridge(line));
-  if (!record) return undefined;
+/** `remainder` accounts for all of the line that `entries` do not hold. */
+export type WholeStep = Step & { remainder: Remainder[] };
+
+/** Undefined for a line that tells nothing, such as a torn one. Strings of over a megabyte are cut. */
+export function readStep(line: Buffer): Step | undefined {
+  const record = isRequestLog(line) ? undefined : parseRecord(abridge(line));
+  return record && stepOf(record);
+}
+
+/** For showing or searching a line: nothing is cut or passed over, and a line that cannot be read is marked so. */
+export function readWholeStep(line: Buffer): WholeStep {
+  const only = (part: Remainder): WholeStep => ({ ...stepOf({ type: 'unreadable' }), remainder: [part] });
+  if (isRequestLog(line)) return only('is a copy of a raw request');
+  const label = 'A record that could not be read';
+  try {
+    const json = parseLine(line);
+    const record = recordIn(json);
+    if (!record || !isObject(json)) {
+      const text = line.toString().trim();
+      return only(text ? { kind: 'other', label, text } : 'holds no text');
+    }
+    const step = stepOf(record);
+    return Object.assign(step, { remainder: remainderOf(json, record, step.entries) });
+  } catch (error) {
+    return only({ kind: 'other', label, text: `${explain(error)} It starts: ${line.toString('utf8', 0, 200)}` });
+  }
+}
+
+function stepOf(record: TranscriptRecord): Step {
   const entries = entriesOf(record);
   return {
     id: record.parentUuid === undefined ? undefined : record.uuid,
@@ -52,6 +83,7 @@ export function readStep(line: Buffer, { whole = false } = {}): Step | undefined
     version: record.version,
     isHeadless: record.entrypoint?.startsWith('sdk-') ?? false,
     isAside: record.isSidechain ?? false,
+    agentId: record.agentId,
     isMessage: isMessage(record),
     hasContent: hasContent(record),
     entries,

@@ -23,7 +23,7 @@ export async function readSubagent(lines: AsyncIterable<Buffer>, onFact: OnFact)
 /** Reads a whole main transcript. Returns the subagents that version 1.0 kept inside it. */
 export async function readParent(lines: AsyncIterable<Buffer>, onFact: OnFact): Promise<Map<string, Work>> {
   const readers = new Map<string, WorkReader>();
-  const agentOfRecord = new Map<string, string>();
+  const agents = new InlineAgents();
   for await (const line of lines) {
     const record = parseRecord(line);
     if (!record) continue;
@@ -31,15 +31,24 @@ export async function readParent(lines: AsyncIterable<Buffer>, onFact: OnFact): 
       noteFacts(record, onFact);
       continue;
     }
-    // Parallel subagents interleave, and only their chains of parents keep them apart.
-    const agentId =
-      record.agentId ?? agentOfRecord.get(record.parentUuid ?? '') ?? record.uuid?.slice(0, 8) ?? 'unknown';
-    if (record.uuid) agentOfRecord.set(record.uuid, agentId);
+    const agentId = agents.ownerOf(record.uuid ?? 'unknown', record.parentUuid, record.agentId);
     const reader = readers.get(agentId) ?? new WorkReader();
     readers.set(agentId, reader);
     reader.add(record);
   }
   return new Map([...readers].map(([agentId, reader]) => [agentId, reader.result()]));
+}
+
+/** Version 1.0 gives its subagents no ids. Parallel ones interleave, and only their chains of parents keep them apart. */
+export class InlineAgents {
+  private readonly owners = new Map<string, string>();
+
+  /** The subagent that wrote a record, named after its first record unless it has a `statedId`. */
+  ownerOf(id: string, parentId: string | null | undefined, statedId: string | undefined): string {
+    const owner = statedId ?? this.owners.get(parentId ?? '') ?? id.slice(0, 8);
+    this.owners.set(id, owner);
+    return owner;
+  }
 }
 
 function noteFacts(record: TranscriptRecord, onFact: OnFact): void {

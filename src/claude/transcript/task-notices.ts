@@ -26,6 +26,21 @@ export function parseTaskNotices(text: string): TaskNotice[] {
   });
 }
 
+/** A notice as a person reads it. `details` has all of it but the summary, the tags and the note to the model. */
+export function describeTaskNotice(text: string): { summary: string; details: string } {
+  const [, before = text, result, after = ''] = /^(.*?)<result>(.*)<\/result>(.*)$/s.exec(text) ?? [];
+  const summaries = [...before.matchAll(/<summary>(.*?)<\/summary>/gs)].map(([, summary]) => summary);
+  const fields = (before + after)
+    .replace(/<(summary|note)>.*?<\/\1>|<\/?(task-notification|usage)>/gs, '')
+    .replace(
+      /<([\w-]+)>(.*?)<\/\1>\n?/gs,
+      (_, name: string, value: string) => `- ${name.replace(/[_-]/g, ' ')}: ${value}\n`,
+    )
+    .replace(/\n{2,}/g, '\n');
+  const details = [result, fields.trim()].flatMap((part) => unescaped(part) || []).join('\n\n');
+  return { summary: unescaped(summaries.join('; ')) ?? '', details };
+}
+
 export type TrueNotice = { taskId: string; status: string; summary: string };
 
 export function formatTaskNotice({ taskId, status, summary }: TrueNotice): string {
@@ -49,7 +64,7 @@ export function correctTaskNotices(text: string, truthOf: (notice: TaskNotice) =
 }
 
 /** Newer versions escape these three characters. Text that has one of them bare was not escaped. */
-function unescaped(text: string | undefined): string | undefined {
+export function unescaped(text: string | undefined): string | undefined {
   if (text === undefined || /[<>]|&(?!lt;|gt;|amp;)/.test(text)) return text;
   return text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
 }

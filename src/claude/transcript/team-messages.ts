@@ -14,6 +14,11 @@ export function isTeamMail(text: string): boolean {
   return START.test(text);
 }
 
+/** What is left of the mail without the messages whose text `wasRead`. */
+export function withoutMessages(mail: string, wasRead: (text: string) => boolean): string {
+  return mail.replace(MESSAGE, (whole, _from: string, text: string) => (wasRead(text) ? '' : whole));
+}
+
 /** To a teammate with a session of its own, what the lead says is the job. */
 export function readTeamMail(mail: string): Entry[] {
   return [...mail.matchAll(MESSAGE)].flatMap(([, from = '', text = '']): Entry[] => {

@@ -22,33 +22,39 @@ export class Tree {
     return this.nodes.get(id);
   }
 
-  /** A node none of whose predecessors is known goes on from the newest: a lost line must not cut the history off. */
-  add(id: string, follows: string[] | null, isAttached: boolean): number {
+  /**
+   * A node none of whose predecessors is known goes on from the newest: a lost line must not cut the history off.
+   * One that `canStartBranch` becomes the newest wherever it hangs. Any other does so only if it follows the newest.
+   */
+  add(id: string, follows: string[] | null, { isAttached = false, canStartBranch = true } = {}): number {
     const { state } = this;
     const node = state.ids.length;
     const known = follows?.map((each) => this.find(each)).find((each) => each !== undefined);
     const child = this.orphans.get(id);
     const fallback = child === undefined ? state.newest : (state.parents[child] ?? -1);
+    const parent = follows ? (known ?? fallback) : -1;
     state.ids.push(id);
-    state.parents.push(follows ? (known ?? fallback) : -1);
+    state.parents.push(parent);
     this.nodes?.set(id, node);
     if (isAttached) state.attached.push(node);
-    if (follows?.[0] && known === undefined) this.orphans.set(follows[0], node);
-    if (child !== undefined && (known ?? -1) < child) state.parents[child] = node;
-    else if (!id.startsWith(LOOSE)) state.newest = node;
+    if (follows?.[0] && known === undefined && !this.orphans.has(follows[0])) this.orphans.set(follows[0], node);
+    this.orphans.delete(id);
+    if (child !== undefined && this.adopt(node, child)) {
+      if (state.newest === parent) state.newest = this.leafBelow(child);
+    } else if (!id.startsWith(LOOSE) && (canStartBranch || parent === state.newest)) state.newest = node;
     return node;
   }
 
   /** The newest node that goes on from `anchor`; without one, the newest of all. */
   leafBelow(anchor: number | undefined): number {
-    const { parents, newest } = this.state;
-    if (anchor === undefined) return newest;
+    const { ids, parents, newest } = this.state;
+    if (anchor === undefined || this.descendsFrom(newest, anchor)) return newest;
     const below = new Set([anchor]);
     let leaf = anchor;
-    for (let node = anchor + 1; node <= newest; node++) {
+    for (let node = anchor + 1; node < parents.length; node++) {
       if (!below.has(parents[node] ?? -1)) continue;
       below.add(node);
-      if (!this.state.ids[node]?.startsWith(LOOSE)) leaf = node;
+      if (!ids[node]?.startsWith(LOOSE)) leaf = node;
     }
     return leaf;
   }
@@ -60,6 +66,50 @@ export class Tree {
     for (let node = leaf; isLive[node] === 0; node = parents[node] ?? -1) isLive[node] = 1;
     for (const node of attached) if (isLive[parents[node] ?? -1] !== 0) isLive[node] = 1;
     return isLive;
+  }
+
+  /**
+   * 0 for each node that was left behind on the way to `leaf`, and 1 for the others. Claude Code leaves short dead ends
+   * in ordinary use, such as the records of /exit, so a side branch counts as left behind only if it holds a `prompt`.
+   */
+  liveNodes(leaf: number, prompts: number[]): Uint8Array {
+    const { parents } = this.state;
+    const isLive = this.branchTo(leaf);
+    const isLeftBehind = new Uint8Array(parents.length);
+    for (const prompt of prompts)
+      for (let node = prompt; isLive[node] === 0 && !isLeftBehind[node]; node = parents[node] ?? -1)
+        isLeftBehind[node] = 1;
+    // A parent nearly always comes before its children, so the second round seldom finds anything.
+    for (let hasChanged = true; hasChanged; ) {
+      hasChanged = false;
+      for (let node = 0; node < parents.length; node++) {
+        if (isLeftBehind[node] || !isLeftBehind[parents[node] ?? -1]) continue;
+        isLeftBehind[node] = 1;
+        hasChanged = true;
+      }
+    }
+    return isLeftBehind.map((flag) => 1 - flag);
+  }
+
+  /** Hangs `child` under its parent, which has come late. False if the links that the records state would form a loop. */
+  private adopt(parent: number, child: number): boolean {
+    const { parents } = this.state;
+    if (this.descendsFrom(parent, child)) {
+      // The way from one to the other may lead through the place that we guessed for another orphan.
+      const guessed = [...this.orphans.values()].find(
+        (orphan) => this.descendsFrom(parent, orphan) && this.descendsFrom(orphan, child),
+      );
+      if (guessed === undefined) return false;
+      parents[guessed] = parents[child] ?? -1;
+    }
+    parents[child] = parent;
+    return true;
+  }
+
+  private descendsFrom(node: number, ancestor: number): boolean {
+    let at = node;
+    while (at !== -1 && at !== ancestor) at = this.state.parents[at] ?? -1;
+    return at === ancestor;
   }
 }
 

@@ -1,11 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { explain, ifExistsSync, SafeError } from '../errors.ts';
+import { DEEPEST_NESTING, isNestedTooDeeply } from '../nesting.ts';
 import { decodeText } from '../text/decode.ts';
 
 /** Reads JSON as people save it: with a BOM, as UTF-16, with comments or trailing commas. Undefined if absent or blank. */
 export async function readJsonFile(path: string): Promise<unknown> {
   const text = readText(path);
   if (!text.trim()) return undefined;
+  if (isNestedTooDeeply(text))
+    throw new SafeError('BAD_JSON', `${path} is nested more than ${DEEPEST_NESTING} levels deep.`, {
+      hint: 'Look for brackets that are opened again and again.',
+    });
   return parseJson(text) ?? (await import('./lenient-json.ts')).parseLeniently(path, text);
 }
 

@@ -1,3 +1,5 @@
+import { usageError } from '../errors.ts';
+import { formatNumber } from './format.ts';
 import { oneLine } from './plain.ts';
 
 export type Match = {
@@ -13,9 +15,16 @@ export type Query = {
 
 /** No more places of one term are looked at, so that a log of one word costs no more than other text. */
 const MOST_PLACES = 200;
+/** A query becomes a regular expression, and V8 cannot compile a very long one. */
+const LONGEST_QUERY = 1000;
 
 /** Finds text that has all the words of `typed` in any order, and each quoted phrase as it stands. Case is ignored. */
 export function createQuery(typed: string, { around }: { around: number }): Query {
+  if (typed.length > LONGEST_QUERY)
+    throw usageError(
+      `The query has ${formatNumber(typed.length)} characters, and may have ${formatNumber(LONGEST_QUERY)} at most.`,
+      'Search for a few of its rarest words.',
+    );
   const quoted = [...typed.matchAll(/(?<!\S)["“]([^"“”]*[^"“”\s][^"“”]*)["”](?!\S)|\S+/g)];
   const terms = quoted.map(([word, phrase]) => (phrase ?? word).trim());
   const patterns = terms.map(toPattern);
