@@ -36,6 +36,11 @@ module.exports = {
       to: { path: '^src/replica/(keys|stores/s3)', reachable: true },
     },
     {
+      name: 'module-has-no-node',
+      from: { path: '^src/module/' },
+      to: { dependencyTypes: ['core', 'npm', 'npm-dev'] },
+    },
+    {
       name: 'records-stay-in-claude',
       from: { pathNot: '^src/claude/' },
       to: { path: '^src/claude/transcript/records' },

@@ -1,12 +1,13 @@
 // Plays what users do on plain Claude Code and under us. The model must not be able to tell, but for what we mark.
 
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { background, bash, inOrder, never, openDesk, readText, say, until } from '../rig/index.ts';
+import { background, bash, inOrder, never, openDesk, readText, say, USER_HOOKS, until } from '../rig/index.ts';
+import { expectStateAsNoted } from '../rig/noted-state.ts';
 
 /** `npm run test:differential` plays 200. */
-const SEEDS = Number(process.env.SEEDS ?? 3);
+const SEEDS = Number(process.env.SEEDS ?? 2);
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 const STEPS = 9;
 
@@ -67,6 +68,39 @@ const ACTIONS = {
       state.isNoticeDue = false;
     },
   },
+  panel: {
+    play: (user, n) =>
+      user.ask(n, [
+        () =>
+          user.terminal
+            .openAndClosePanel()
+            .then(user.checkState)
+            .then(() => bash(`echo out-${n}`)),
+      ]),
+  },
+  typeAhead: {
+    async play(user, n) {
+      const typeAhead = async () => {
+        await user.terminal.enter(`typed ahead ${n}`);
+        await user.desk.recorded(`"content":"typed ahead ${n}"`);
+        return say(`Before ${n}.`);
+      };
+      await user.ask(n, [typeAhead, () => user.checkState().then(() => bash(`echo out-${n}`))]);
+    },
+  },
+  blocked: {
+    async play({ desk, terminal }, n) {
+      await terminal.enter(`forbidden ${n}`);
+      await desk.recorded(`Original prompt: forbidden ${n}`);
+      await terminal.clearInput();
+    },
+  },
+  stopHook: {
+    async play(user, n) {
+      user.desk.write(join(user.desk.project, 'send-back'), '');
+      await user.ask(n, [say(`Too early ${n}.`), () => user.checkState().then(() => bash(`echo out-${n}`))]);
+    },
+  },
   suspend: { play: ({ terminal }) => terminal.suspendAndResume() },
   resize: { play: async ({ terminal }, n) => terminal.resize(100 + 7 * n, 40 + n) },
   resume: {
@@ -84,7 +118,7 @@ const ACTIONS = {
 };
 
 async function play(program, names) {
-  const desk = await openDesk();
+  const desk = await openDesk({ settings: { hooks: USER_HOOKS } });
   const user = {
     desk,
     terminal: desk.terminal(),
@@ -95,6 +129,7 @@ async function play(program, names) {
       await user.terminal.launch([program, ...args]);
       await until('our tools', () => program === 'claude' || desk.toolConnections() > before);
     },
+    checkState: async () => program === 'claude' || expectStateAsNoted(desk),
     async ask(n, steps) {
       desk.model.script = inOrder(...steps, say(`Reply ${n}.`));
       await user.terminal.enter(`request ${n}`);
@@ -107,6 +142,7 @@ async function play(program, names) {
   await user.launch();
   for (const [n, name] of ['prompt', ...names, 'prompt'].entries()) {
     await (ACTIONS[name].can?.(user.state) === false ? ACTIONS.prompt : ACTIONS[name]).play(user, n);
+    await user.checkState();
   }
   user.exits.push(await user.terminal.quit());
   return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk, program)) };
@@ -155,6 +191,9 @@ const sequences = Array.from({ length: SEEDS }, (_, index) => {
   const seed = FIRST_SEED + index;
   return [seed, fc.sample(fc.noBias(fc.constantFrom(...Object.keys(ACTIONS))), { seed, numRuns: STEPS }).join(' ')];
 });
+
+// Whatever the seeds give, each of these is played.
+sequences.push([0, 'panel typeAhead blocked stopHook']);
 
 it.each(sequences)('is plain Claude Code to the model, with seed %i: %s', async (_, names) => {
   const [plain, ours] = await Promise.all(['claude', 'claude-safe'].map((program) => play(program, names.split(' '))));

@@ -64,6 +64,8 @@ describe.each(VERSIONS)('on %s', (version) => {
     await terminal.see('Do you want to proceed?');
     const [, no] = await terminal.see(/(\d)\. No/);
     await pressUntil(terminal, no, () => !terminal.text().includes('Do you want to proceed?'));
+    // A digit that was pressed once too often shows in the input box before this does.
+    await terminal.type('x');
     await terminal.clearInput();
     await compactQuietly(desk, terminal, 2);
     expect((await desk.json('handoff')).brief).toContain('The user interrupted the work');
