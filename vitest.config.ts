@@ -11,6 +11,7 @@ const shared = {
   hookTimeout: 60_000,
   // End-to-end tests often wait for Claude Code, so even a small machine can run a few at once.
   maxWorkers: 4,
+  tags: [{ name: 'wide', description: 'Old releases, other Nodes, real clients, an S3 server and long runs.' }],
 };
 
 export default defineConfig({

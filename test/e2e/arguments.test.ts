@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { countValues, describeInvocation, isKnownFlag } from '../../src/claude/cli/arguments.ts';
 import { COMMANDS } from '../../src/cli/commands/index.ts';
-import { CURRENT, fakeClaude, openDesk, readText, say, VERSIONS } from '../rig/index.ts';
+import { CURRENT, fakeClaude, onEachRelease, openDesk, readText, say } from '../rig/index.ts';
 
-describe.each(VERSIONS)('the arguments of %s', (version) => {
+onEachRelease('the arguments of %s', (version) => {
   it('agree with our tables, and no command of ours has the name of one of its own', async () => {
     const desk = await openDesk({ version });
     const [options, commands] = (await desk.run(['claude', '--help'])).stdout.split('\nCommands:');

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -8,6 +8,7 @@ import {
   call,
   inOrder,
   kill,
+  onEachRelease,
   openDesk,
   pressUntil,
   readText,
@@ -16,7 +17,6 @@ import {
   subagent,
   together,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const idIn = (turn) => /with ID: (\w+)/.exec(turn.last)[1];
@@ -25,7 +25,7 @@ const isRunning = (desk, command) => desk.processes().some((process) => process.
 const taskWhen = (desk, matches) =>
   until(`a task where ${matches}`, async () => (await desk.json('tasks', 'list')).find(matches));
 
-describe.each(VERSIONS)('background commands on %s', (version) => {
+onEachRelease('background commands on %s', (version) => {
   it('outlive kill -9 of both, and answer to their ids after --continue', async () => {
     const script = inOrder(
       background(afterFile('go', 'echo the answer is 42; exit 7')),

@@ -17,6 +17,7 @@ import {
   safeTool,
   say,
   until,
+  WIDE,
 } from '../rig/index.ts';
 
 const WAIT = 'echo began-$((1+1)); until [ -e go ]; do sleep 0.05; done; exit 3';
@@ -206,7 +207,7 @@ it('protects a session dispatched from agent view, and one in tmux', async ({ sk
   );
 });
 
-it('says so where it cannot follow', async () => {
+it('says so where it cannot follow', WIDE, async () => {
   const desk = await openDesk({ version: OLDEST });
   expect((await desk.safe('--cloud', 'x')).stderr).toContain('cannot follow');
   expect((await desk.safe('--bg', 'x')).stderr).toContain('is not protected there');

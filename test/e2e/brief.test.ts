@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -8,6 +8,7 @@ import {
   FULL_CONTEXT,
   filesUnder,
   inOrder,
+  onEachRelease,
   openDesk,
   PROJECT_ROOT,
   pressUntil,
@@ -16,7 +17,6 @@ import {
   say,
   toLine,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const example = (name) =>
@@ -24,7 +24,7 @@ const example = (name) =>
     readText(join(PROJECT_ROOT, 'docs/agent.md')),
   )[1];
 
-describe.each(VERSIONS)('the brief on %s', (version) => {
+onEachRelease('the brief on %s', (version) => {
   it('has the task, both rules and both ends of a trace after 28 acknowledgements', async () => {
     const desk = await openDesk({
       version,

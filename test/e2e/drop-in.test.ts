@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   CLAUDE_SAFE,
@@ -8,15 +8,15 @@ import {
   filesUnder,
   inOrder,
   kill,
+  onEachRelease,
   openDesk,
   pressUntil,
   readText,
   say,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
-describe.each(VERSIONS)('as a drop-in for Claude Code %s', (version) => {
+onEachRelease('as a drop-in for Claude Code %s', (version) => {
   it('suspends on each Ctrl-Z, goes on after fg, and leaves the terminal sane after a crash', async () => {
     const desk = await openDesk({ version, script: inOrder(say('Back again.')) });
     const terminal = desk.terminal();

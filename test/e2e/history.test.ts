@@ -1,7 +1,7 @@
 // A history that is not a straight line: Esc, a rewind, a second terminal, an edit by hand.
 import { rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   addTodo,
   background,
@@ -9,13 +9,13 @@ import {
   briefIn,
   filesUnder,
   never,
+  onEachRelease,
   openDesk,
   pressUntil,
   readText,
   safeTool,
   say,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const checkpoint = (nextAction, extra) => safeTool('checkpoint', { task: 'The job', nextAction, ...extra });
@@ -48,7 +48,7 @@ async function compactQuietly(desk, terminal, nth = 1) {
   await terminal.idle();
 }
 
-describe.each(VERSIONS)('on %s', (version) => {
+onEachRelease('on %s', (version) => {
   it('starts nothing after Esc or a refused permission, and says in the brief what happened', async () => {
     const script = echoing({ ONE: [addTodo, never], THREE: [bash('./dangerous')] });
     const desk = await openDesk({ version, env, script, settings: { permissions: {} }, config: { resume: 'always' } });

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   addTodo,
   background,
@@ -11,6 +11,7 @@ import {
   inOrder,
   madeUpSession,
   OLDEST,
+  onEachRelease,
   openDesk,
   pressUntil,
   readJson,
@@ -19,14 +20,14 @@ import {
   say,
   textsUnder,
   until,
-  VERSIONS,
+  WIDE,
 } from '../rig/index.ts';
 
 const BUILD = 'echo early-$((1+1)); until [ -e go ]; do sleep 0.05; done; echo late; exit 3';
 const timedOut = (command) => call('Bash', { command, timeout: 500 });
 const isRunning = (desk, text) => desk.processes().some(({ command }) => command === text);
 
-describe.each(VERSIONS)('a command that a timeout sent to the background, on %s', (version) => {
+onEachRelease('a command that a timeout sent to the background, on %s', (version) => {
   it('is kept and named at exit, and its end is announced after a restart', async () => {
     const stop = ({ last }) => call('TaskStop', { task_id: /ID: (\w+)/.exec(last)[1] });
     const desk = await openDesk({
@@ -95,7 +96,7 @@ it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and st
   expect(isRunning(desk, 'tail -f /dev/null')).toBe(false);
 });
 
-it('names our tool, with a later hook, after TaskOutput fails on an id that only we know', async () => {
+it('names our tool, with a later hook, after TaskOutput fails on an id that only we know', WIDE, async () => {
   const desk = await openDesk({ version: OLDEST });
   const { id } = JSON.parse((await desk.safe('tasks', 'run', '--json', '--', 'echo', 'built')).stdout);
   const pointer = new RegExp(`does not know task ${id} .*but the task_output tool does`);

@@ -1,19 +1,19 @@
 // Situations in which keys and hooks alone give the wrong idea of what Claude Code is doing.
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   briefIn,
   inOrder,
   isRestart,
   never,
+  onEachRelease,
   openDesk,
   pressUntil,
   safeTool,
   say,
   USER_HOOKS,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const activityOf = async (desk) => (await desk.json('status')).hooks.activity;
@@ -71,7 +71,7 @@ it('compacts at the end of a turn that was typed ahead, as it tells the agent', 
   expect(desk.model.turns.map(({ isCompaction }) => isCompaction)).toEqual([false, false, false, true, false]);
 });
 
-describe.each(VERSIONS)('on %s', (version) => {
+onEachRelease('on %s', (version) => {
   it("tells the agent that a Stop hook's loop rules a compaction out, and starts no turn after it", async () => {
     const desk = await openDesk({ version, settings: { hooks: USER_HOOKS } });
     const terminal = await desk.launchWithTools();

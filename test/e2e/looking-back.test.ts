@@ -2,7 +2,7 @@ import { cpSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { chromium } from 'playwright-core';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { findPrograms } from '../../src/system/process/find-program.ts';
 import {
   bash,
@@ -11,13 +11,13 @@ import {
   FULL_CONTEXT,
   inOrder,
   madeUpSession,
+  onEachRelease,
   openDesk,
   refuse,
   safeTool,
   say,
   subagent,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const [BROWSER] = findPrograms('chromium');
@@ -38,9 +38,8 @@ async function browse(desk, path) {
   return { page, fetched };
 }
 
-it.for(VERSIONS)(
-  'makes a night understood from show, and from a page made of the backup alone, on %s',
-  async (version, { skip }) => {
+onEachRelease('on %s', (version) => {
+  it('makes a night understood from show, and from a page made of the backup alone', async ({ skip }) => {
     const desk = await openDesk({ version, settings: { permissions: { allow: ['Bash', 'Write'] } } });
     const git = 'git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m';
     await desk.run(['git', 'init', '-q']);
@@ -103,8 +102,8 @@ it.for(VERSIONS)(
       await page.locator(mark).last().click();
       expect(await page.locator(':target').textContent()).toContain(text);
     }
-  },
-);
+  });
+});
 
 it('exports hostile text as text, and folds a rewound branch away', async ({ skip }) => {
   const desk = await openDesk();
@@ -142,7 +141,7 @@ it('exports hostile text as text, and folds a rewound branch away', async ({ ski
   ]);
 });
 
-describe.each(VERSIONS)('finding a session again, on %s', (version) => {
+onEachRelease('finding a session again, on %s', (version) => {
   it('resumes by the start of an id, and after the project has moved or gone to another home', async () => {
     const desk = await openDesk({ version });
     await desk.print('the older one');

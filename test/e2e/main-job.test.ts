@@ -13,22 +13,26 @@ import {
   inOrder,
   MORE_NODES,
   MORE_VERSIONS,
+  onEachRelease,
   openDesk,
   refuse,
   safeTool,
   say,
   VERSIONS,
+  WIDE,
 } from '../rig/index.ts';
 
 const REQUEST = 'Start the "dev" server & keep it up, naïve 世界';
 
-/** `.ci/run` names the other Nodes and releases. */
-const PLACES = [
-  ...[...VERSIONS, ...MORE_VERSIONS].map((version) => [version, process.execPath]),
-  ...MORE_NODES.map((node) => [CURRENT, node]),
-];
+const TITLE = 'carries Claude Code through an automatic compaction';
 
-it.each(PLACES)('carries Claude Code %s through an automatic compaction, on %s', async (version, node) => {
+onEachRelease('on %s', (version) => it(TITLE, () => doMainJob(version, process.execPath)), [
+  ...VERSIONS,
+  ...MORE_VERSIONS,
+]);
+it.each(MORE_NODES)(`${TITLE}, on %s`, WIDE, (node) => doMainJob(CURRENT, node));
+
+async function doMainJob(version, node) {
   const script = inOrder(
     background('echo serving; sleep 600'),
     bash('echo last-result-$((6*7))', FULL_CONTEXT),
@@ -82,14 +86,14 @@ it.each(PLACES)('carries Claude Code %s through an automatic compaction, on %s',
     .map((line) => JSON.parse(line));
   expect(header).toMatchObject({ version: 2, width: 160, height: 50 });
   expect(events.map(([, , text]) => text).join('')).toContain('finished.');
-});
+}
 
 /** Compaction is ordered through the module, so only its gates matter here. */
 const AROUND_THE_MODULE = MORE_VERSIONS.filter(
   (version) => versionHas(version, 'module') || version === BEFORE[SINCE.module],
 );
 
-it.each(AROUND_THE_MODULE)('compacts on request, and returns the answer of -p, on %s', async (version) => {
+it.each(AROUND_THE_MODULE)('compacts on request, and returns the answer of -p, on %s', WIDE, async (version) => {
   // With this set, the first releases that have a module keep it from our socket, and we type instead.
   const desk = await openDesk({ version, env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: undefined } });
   expect(

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
-import { background, briefIn, OLDEST, openDesk, safeTool, say, VERSIONS } from '../rig/index.ts';
+import { expect, it } from 'vitest';
+import { background, briefIn, OLDEST, onEachRelease, openDesk, safeTool, say } from '../rig/index.ts';
 
-describe.each(VERSIONS)('-p with a command still running, on %s', (version) => {
+onEachRelease('-p with a command still running, on %s', (version) => {
   it('returns the real answer in each format, with no further turn', async () => {
     const formats = { text: [], json: [], 'stream-json': ['--verbose'] };
     await Promise.all(

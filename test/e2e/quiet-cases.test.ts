@@ -1,23 +1,23 @@
 // Cases in which we must not act, or must notice that something of Claude Code's did not happen.
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   briefIn,
   FULL_CONTEXT,
   inOrder,
   OLDEST,
+  onEachRelease,
   openDesk,
   safeTool,
   say,
   subagent,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const CHECKPOINT = safeTool('checkpoint', { task: 'A task', nextAction: 'Edit a.ts' });
 const ownPrompts = (desk) => desk.model.turns.filter(({ all }) => all.includes('[claude-safe]'));
 
-describe.each(VERSIONS)('on %s', (version) => {
+onEachRelease('on %s', (version) => {
   it("a subagent's compaction is not counted, starts no turn and is no report", async () => {
     const desk = await openDesk({ version, config: { resume: 'always' } });
     // Where the subagent runs in the background, it fills its context once the main conversation has gone idle.
@@ -103,11 +103,13 @@ it('starts no turn after /compact with "resume": "never", though work is unfinis
   });
 });
 
-it.each(VERSIONS)('opens no dialog for our reading tools in plan mode on %s', async (version) => {
-  const script = inOrder(safeTool('recall', { query: 'plan' }), safeTool('task_list'), say('Planned.'));
-  const desk = await openDesk({ version, script });
-  const terminal = await desk.launchWithTools('--permission-mode', 'plan');
-  await terminal.enter('make a plan');
-  await terminal.see('Planned.');
-  expect(desk.model.turns.at(-1).last).toContain('There are no background commands');
+onEachRelease('on %s', (version) => {
+  it('opens no dialog for our reading tools in plan mode', async () => {
+    const script = inOrder(safeTool('recall', { query: 'plan' }), safeTool('task_list'), say('Planned.'));
+    const desk = await openDesk({ version, script });
+    const terminal = await desk.launchWithTools('--permission-mode', 'plan');
+    await terminal.enter('make a plan');
+    await terminal.see('Planned.');
+    expect(desk.model.turns.at(-1).last).toContain('There are no background commands');
+  });
 });

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { crc32, deflateSync } from 'node:zlib';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   CURRENT,
@@ -10,6 +10,7 @@ import {
   filesUnder,
   inOrder,
   OLDEST,
+  onEachRelease,
   openDesk,
   readText,
   refuse,
@@ -17,7 +18,7 @@ import {
   subagent,
   toLine,
   until,
-  VERSIONS,
+  WIDE,
 } from '../rig/index.ts';
 
 const rowsOf = (path) => readText(path).split(/(?<=\n)/);
@@ -52,7 +53,7 @@ const DAMAGE = {
     writeFileSync(path, readFileSync(path).fill(0, 300, readFileSync(path).indexOf('CHARLIE'))),
 };
 
-describe.each(VERSIONS)('a lost transcript on %s', (version) => {
+onEachRelease('a lost transcript on %s', (version) => {
   it('comes back whole, with one command, from each kind of damage', async () => {
     const { desk, path, id } = await deskWithHistory({ version });
     for (const [kind, damage] of Object.entries(DAMAGE)) {
@@ -180,7 +181,7 @@ describe.each(VERSIONS)('a lost transcript on %s', (version) => {
   });
 });
 
-it('undoes a compaction that took an error for its summary', async () => {
+it('undoes a compaction that took an error for its summary', WIDE, async () => {
   const { desk, id } = await deskWithHistory({ version: OLDEST });
   desk.model.script = () => refuse('image dimensions exceed max allowed size for many-image requests: 2000 pixels');
   const { stderr } = await desk.safe('-p', '--resume', id, '/compact');

@@ -6,11 +6,11 @@ import {
   inOrder,
   never,
   OVERLOADED,
+  onEachRelease,
   openDesk,
   readText,
   refuse,
   say,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const TOO_LONG = refuse('prompt is too long: 1200000 tokens > 1000000 maximum');
@@ -82,13 +82,15 @@ it('leaves the history alone after Esc', async () => {
   expect(readText(desk.transcripts()[0])).not.toContain('compact_boundary');
 });
 
-it.each(VERSIONS)('prints the one command that gets out where it cannot rescue, on %s', async (version) => {
-  const desk = await openDesk({ version, config: { compactionRescue: false } });
-  await desk.print('my request', bash('echo needle-$((1+1))'), say('ok'));
-  desk.model.script = ({ all, isCompaction }) =>
-    isCompaction || all.includes('needle-2') ? TOO_LONG : say('Went on.');
-  const [, advice] = /run: claude-safe (.*--from-brief)/.exec((await desk.safe('-p', '-c', '/compact')).stderr);
-  await desk.json(...advice.split(' '));
-  expect((await desk.run(['claude', '-p', '-c', 'go on'])).stdout).toBe('Went on.');
-  expect(briefIn(desk.model.turns.at(-1))).toContain('my request');
+onEachRelease('on %s', (version) => {
+  it('prints the one command that gets out where it cannot rescue', async () => {
+    const desk = await openDesk({ version, config: { compactionRescue: false } });
+    await desk.print('my request', bash('echo needle-$((1+1))'), say('ok'));
+    desk.model.script = ({ all, isCompaction }) =>
+      isCompaction || all.includes('needle-2') ? TOO_LONG : say('Went on.');
+    const [, advice] = /run: claude-safe (.*--from-brief)/.exec((await desk.safe('-p', '-c', '/compact')).stderr);
+    await desk.json(...advice.split(' '));
+    expect((await desk.run(['claude', '-p', '-c', 'go on'])).stdout).toBe('Went on.');
+    expect(briefIn(desk.model.turns.at(-1))).toContain('my request');
+  });
 });

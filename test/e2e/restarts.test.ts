@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -11,13 +11,13 @@ import {
   never,
   OLDEST,
   OVERLOADED,
+  onEachRelease,
   openDesk,
   phone,
   say,
   subagent,
   textsUnder,
   until,
-  VERSIONS,
   withoutOwnRetries,
 } from '../rig/index.ts';
 
@@ -38,7 +38,7 @@ it('says after a crash what was saved, and the command that goes on', async () =
   expect(await kindsIn(desk, sessionId)).toEqual(['start', 'end:crash', 'start']);
 });
 
-describe.each(VERSIONS)('crashes under --keep-going on %s', (version) => {
+onEachRelease('crashes under --keep-going on %s', (version) => {
   const env = withoutOwnRetries(version);
 
   it('restarts a crash, tells the agent what was cut off, and reopens an idle session quietly', async () => {

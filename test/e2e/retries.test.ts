@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   CONNECTION_LOST,
@@ -7,17 +7,18 @@ import {
   kindsIn,
   OLDEST,
   OVERLOADED,
+  onEachRelease,
   openDesk,
   phone,
   pressUntil,
   refuse,
   say,
   until,
-  VERSIONS,
+  WIDE,
   withoutOwnRetries,
 } from '../rig/index.ts';
 
-describe.each(VERSIONS)('errors under --keep-going on %s', (version) => {
+onEachRelease('errors under --keep-going on %s', (version) => {
   const env = withoutOwnRetries(version);
 
   it('waits out an overload, but not a billing error', async () => {
@@ -44,7 +45,7 @@ it('gives up after keepGoingHours of overload', async () => {
   expect(await called('gave-up')).toBe('gave-up');
 });
 
-it('waits out a lost connection, on a version that needs us to', async () => {
+it('waits out a lost connection, on a version that needs us to', WIDE, async () => {
   const script = inOrder(CONNECTION_LOST, say('Back on line.'));
   const desk = await openDesk({ version: OLDEST, env: { CLAUDE_CODE_MAX_RETRIES: '0' }, script });
   const terminal = await desk.launch('--keep-going');
@@ -96,7 +97,7 @@ it('waits for a usage limit to lift, until Esc', async () => {
   expect(desk.model.turns.at(-1).all).not.toContain('[claude-safe]');
 });
 
-it('does not retry after Esc, on a version that needs us to', async () => {
+it('does not retry after Esc, on a version that needs us to', WIDE, async () => {
   const desk = await openDesk({ version: OLDEST, env: { CLAUDE_CODE_MAX_RETRIES: '0' }, script: inOrder(OVERLOADED) });
   const terminal = await desk.launch('--keep-going');
   await terminal.enter('my request');

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   addTodo,
   bash,
@@ -10,6 +10,7 @@ import {
   FULL_CONTEXT,
   inOrder,
   OLDEST,
+  onEachRelease,
   openDesk,
   pressUntil,
   readText,
@@ -17,7 +18,6 @@ import {
   safeTool,
   say,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const PINNED = ['An audit finding must be captured before any edit', 'Never touch `prod` & "co" $HOME'];
@@ -27,7 +27,7 @@ const checkpoint = (round, extra = {}) =>
 const isResume = ({ last, isCompaction }) => !isCompaction && last.includes('[claude-safe]');
 const compactions = (desk) => desk.model.turns.filter(({ isCompaction }) => isCompaction);
 
-describe.each(VERSIONS)('an agent on %s', (version) => {
+onEachRelease('an agent on %s', (version) => {
   it.each([{ clear: false }, { clear: true }])(
     'checkpoints, resets (%o) and resumes three times with no key pressed',
     async ({ clear }) => {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
-import { bash, inOrder, OLDEST, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
+import { expect, it } from 'vitest';
+import { bash, inOrder, OLDEST, onEachRelease, openDesk, readText, say, until, WIDE } from '../rig/index.ts';
 
 const ECHO = bash('echo "id=$CLAUDE_SESSION_ID;"');
 const CHOSEN = '11111111-2222-4333-8444-555555555555';
@@ -21,7 +21,7 @@ function expectHooksAgree(desk) {
   for (const line of lines) expect(line.slice(0, 36), line).toBe(JSON.parse(line.slice(line.indexOf('{'))).session_id);
 }
 
-describe.each(VERSIONS)('CLAUDE_SESSION_ID on %s', (version) => {
+onEachRelease('CLAUDE_SESSION_ID on %s', (version) => {
   it('is right for a new, a chosen, a continued, a resumed and a forked session', async () => {
     const desk = await openDesk({ version, settings });
     const idUnder = async (...args) => {
@@ -73,7 +73,7 @@ describe.each(VERSIONS)('CLAUDE_SESSION_ID on %s', (version) => {
   });
 });
 
-it('does not follow an old version to the unused session that it names when a resume is cut short', async () => {
+it('does not follow an old version to the unused session that it names when a resume is cut short', WIDE, async () => {
   const hold = { type: 'command', command: 'touch started; sleep 600' };
   const desk = await openDesk({
     version: OLDEST,

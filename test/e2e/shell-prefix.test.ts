@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
-import { background, bash, inOrder, openDesk, readText, say, until, VERSIONS } from '../rig/index.ts';
+import { expect, it } from 'vitest';
+import { background, bash, inOrder, onEachRelease, openDesk, readText, say, until } from '../rig/index.ts';
 
 const canSandbox =
   spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']).status === 0 &&
@@ -10,7 +10,7 @@ const canSandbox =
 const PROBE =
   'echo "<zsh=$ZSH_VERSION bash=$BASH_VERSION $PWD $SHLVL $(($(ps -o pgid= -p $$) - $$)) $(ls /dev/fd | grep -x [789]) $(grep -s ^SigIgn /proc/self/status) stdin=$(cat) $(printenv | grep -c odd.name)>"; cd sub; exit 5';
 
-describe.each(VERSIONS)('the shell prefix on %s', (version) => {
+onEachRelease('the shell prefix on %s', (version) => {
   it.for(['/bin/bash', '/bin/zsh'])('leaves a foreground command in %s as it was', async (shell, { skip }) => {
     skip(!existsSync(shell));
     const desk = await openDesk({ version, env: { SHELL: shell, 'odd.name': '1' } });

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   bash,
   briefIn,
@@ -11,6 +11,7 @@ import {
   inOrder,
   kill,
   never,
+  onEachRelease,
   openDesk,
   readJson,
   readText,
@@ -21,7 +22,6 @@ import {
   textsUnder,
   together,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const DESCRIPTIONS = ['../../x', 'same', 'same', '调查 数据库', 'Проверка API', 'a/b\\c: "d"', '🙂'];
@@ -35,7 +35,7 @@ async function manifestOf(desk) {
   return { ...manifest, folder, textOf: (task) => readText(join(folder, task.backupFile)) };
 }
 
-describe.each(VERSIONS)('subagents on %s', (version) => {
+onEachRelease('subagents on %s', (version) => {
   it('seven 50 KB reports survive a compaction and kill -9, and the agent reads them back', async () => {
     const desk = await openDesk({ version });
     const launchAll = (turn) =>

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -7,16 +7,16 @@ import {
   isRestart,
   kindsIn,
   never,
+  onEachRelease,
   openDesk,
   phone,
   pressUntil,
   readJson,
   say,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
-describe.each(VERSIONS)('an unseen run on %s', (version) => {
+onEachRelease('an unseen run on %s', (version) => {
   it('does not take an unseen restart that is slow to start for an idle run', async () => {
     const desk = await openDesk({
       version,

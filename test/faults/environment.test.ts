@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { MESSAGE_LIMIT_BYTES } from '../../src/protocol/server.ts';
 import { postTo } from '../../src/protocol/transport.ts';
 import {
@@ -17,6 +17,7 @@ import {
   inOrder,
   kill,
   OLDEST,
+  onEachRelease,
   openDesk,
   PRIVATE_MOUNTS,
   pinnedClaude,
@@ -25,7 +26,6 @@ import {
   safeTool,
   say,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 function launchOnSmallDisk(desk) {
@@ -124,7 +124,7 @@ it('copies everything again when the backup folder vanishes', async () => {
   expect(bytes).toBe(statSync(file).size);
 });
 
-describe.each(VERSIONS)('Claude Code %s', (version) => {
+onEachRelease('Claude Code %s', (version) => {
   it('keeps its hooks, commands and our tools when the supervisor is dead', async () => {
     const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo "$CLAUDE_SESSION_ID" >stopped' }] }] };
     const desk = await openDesk({ version, settings: { hooks } });

@@ -1,7 +1,7 @@
 // Whatever of ours is missing, the user's command runs.
 import { constants, copyFileSync, cpSync, existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -11,6 +11,7 @@ import {
   filesUnder,
   inOrder,
   kill,
+  onEachRelease,
   openDesk,
   PROJECT_ROOT,
   readText,
@@ -18,7 +19,6 @@ import {
   say,
   textsUnder,
   until,
-  VERSIONS,
 } from '../rig/index.ts';
 
 const isThere = (path) => until(path, () => existsSync(path));
@@ -32,7 +32,7 @@ function installCopy(desk, names = ['bin', 'config', 'dist', 'package.json']) {
   return dir;
 }
 
-describe.each(VERSIONS)('Claude Code %s', (version) => {
+onEachRelease('Claude Code %s', (version) => {
   it('goes on, protected, after our temporary, state and plugin folders are deleted', async () => {
     const desk = await openDesk({
       version,

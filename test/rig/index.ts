@@ -10,6 +10,7 @@ export * from './keep-going.ts';
 export * from './model.ts';
 export * from './pinned.ts';
 export { kill } from './processes.ts';
+export * from './releases.ts';
 export { slowOurServer } from './slow-server.ts';
 export { pressUntil } from './terminal.ts';
 export { USER_HOOKS } from './user-hooks.ts';

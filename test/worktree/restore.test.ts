@@ -147,7 +147,11 @@ function apply(root, { path, bytes, mode, target }) {
   chmodSync(file, mode);
 }
 
-test('after random edits and destructive commands, every state restores byte for byte', async () => {
+const TITLE = 'after random edits and destructive commands, every state restores byte for byte';
+test(TITLE, () => restoresEveryState(4));
+test(`${TITLE}, in more runs`, { tags: ['wide'] }, () => restoresEveryState(25));
+
+async function restoresEveryState(numRuns) {
   const rounds = fc.array(fc.tuple(fc.array(edit, { minLength: 1, maxLength: 5 }), command), {
     minLength: 3,
     maxLength: 5,
@@ -169,5 +173,5 @@ test('after random edits and destructive commands, every state restores byte for
       expect(treeOf(repo.root)).toEqual(before);
     }
   });
-  await fc.assert(property, { numRuns: process.env.WIDE ? 25 : 4 });
-});
+  await fc.assert(property, { numRuns });
+}

@@ -1,0 +1,12 @@
+import { describe } from 'vitest';
+import { CURRENT, VERSIONS } from './pinned.ts';
+
+/** The options of a test that `npm run test:wide` runs and `npm test` leaves out. */
+export const WIDE = { tags: ['wide'] };
+
+/** Declares a suite for each release. `%s` in the title stands for the version. Only the current one is not wide. */
+export function onEachRelease(title, declare, versions = VERSIONS) {
+  for (const version of versions) {
+    describe(title.replace('%s', version), version === CURRENT ? {} : WIDE, () => declare(version));
+  }
+}
