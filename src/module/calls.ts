@@ -1,3 +1,4 @@
+import { canDestroyFiles } from '../claude/destructive-commands.ts';
 import type { ContextFill } from '../feature/live-events.ts';
 import type { ReplyTo } from '../protocol/messages.ts';
 import { isProtected } from './connection.ts';
@@ -17,23 +18,28 @@ export function reportNextCall(): void {
   lastReport.at = 0;
 }
 
-/** Tells the supervisor of a call, which costs far less than a hook's process would. */
-export async function reportCall($: Host, call: ToolCall, run: () => Promise<ToolOutcome>): Promise<ToolOutcome> {
-  if (call.run_in_background) await report($, 'PreToolUse', call, {});
+/** Tells the supervisor of a call, which costs far less than a hook's process would. `signal` aborts on Esc. */
+export async function reportCall(
+  $: Host,
+  call: ToolCall,
+  run: () => Promise<ToolOutcome>,
+  signal: AbortSignal,
+): Promise<ToolOutcome> {
+  const isDestructive = call.command !== undefined && canDestroyFiles(call.command);
+  // The supervisor waits for the end of such a call, however it ends.
+  const isAnnounced = isDestructive || call.run_in_background;
+  if (isAnnounced) await report($, 'PreToolUse', call, { cwd: await $.session.cwd().catch(() => undefined) });
   const [outcome, context] = await Promise.all([
     run(),
     call.agentId ? undefined : measureContext($).catch(() => undefined),
   ]);
   const hasFailed = outcome.isError || outcome.deny;
-  if ((hasFailed && !call.run_in_background) || !isWorthReporting(call, outcome, context)) return outcome;
+  if (!isAnnounced && (hasFailed || !isWorthReporting(call, outcome, context))) return outcome;
   lastReport = { at: Date.now(), tokens: context?.tokens ?? lastReport.tokens };
-  const answer = await report($, 'PostToolUse', call, {
-    tool_response: hasFailed ? undefined : outcome.result,
-    context,
-  });
-  return answer?.context && !hasFailed
-    ? { ...outcome, context: [...(outcome.context ?? []), answer.context] }
-    : outcome;
+  // The answer to this event carries nothing for the agent, whom it would not reach.
+  const name = outcome.deny || signal.aborted ? 'PostToolUseFailure' : 'PostToolUse';
+  const answer = await report($, name, call, { tool_response: hasFailed ? undefined : outcome.result, context });
+  return answer?.context ? { ...outcome, context: [...(outcome.context ?? []), answer.context] } : outcome;
 }
 
 /** Claude Code cannot stop a command that an earlier process started, but the supervisor can. */
@@ -55,7 +61,7 @@ export async function measureContext($: Host): Promise<ContextFill> {
 }
 
 function isWorthReporting(call: ToolCall, { result }: ToolOutcome, context: ContextFill | undefined): boolean {
-  const isRoutine = ROUTINE_TOOLS.includes(call.tool) && !call.run_in_background && !result?.backgroundTaskId;
+  const isRoutine = ROUTINE_TOOLS.includes(call.tool) && !result?.backgroundTaskId;
   const hasFilled = context && Math.abs(context.tokens - lastReport.tokens) > context.compactsAt / 100;
   return !isRoutine || hasFilled || Date.now() - lastReport.at > ROUTINE_MS;
 }

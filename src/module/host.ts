@@ -18,6 +18,8 @@ export type Host = {
   prompt: { submit(prompt: { text: string }): Promise<unknown> };
   session: {
     id(): Promise<string>;
+    /** During a subagent's call, this is the subagent's folder. */
+    cwd(): Promise<string>;
     model(): Promise<string>;
     compact(options: object): Promise<{ skip?: string }>;
     usage(options?: { breakdown: 'summary' }): Promise<{

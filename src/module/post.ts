@@ -4,7 +4,7 @@ import type { Host } from './host.ts';
 /** The module can import only types from the protocol, so the compiler checks this copy. */
 const VERSION: typeof PROTOCOL_VERSION = 1;
 const TIMEOUT_MS = 8000;
-/** The supervisor needs ids and paths, not a file's content. */
+/** The supervisor needs ids, paths and whole commands, not a file's content. */
 export const LONGEST_TEXT = 20_000;
 
 type ModuleMessage = Extract<MessageName, `module/${string}`>;
@@ -21,8 +21,8 @@ export async function post<Name extends ModuleMessage>(
 ): Promise<ReplyTo<Name> | undefined> {
   try {
     const socketPath = `${await $.env.get('CLAUDE_SAFE_RUN_DIR')}/socket`;
-    const body = JSON.stringify(message, (_, value) =>
-      typeof value === 'string' ? value.slice(0, LONGEST_TEXT) : value,
+    const body = JSON.stringify(message, (key, value) =>
+      typeof value === 'string' && key !== 'command' ? value.slice(0, LONGEST_TEXT) : value,
     );
     const response = await $.http.fetch(`http://localhost/${name}?v=${VERSION}`, {
       method: 'POST',

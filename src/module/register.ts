@@ -64,7 +64,7 @@ export const register = (on: On): void => {
       { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop', 'Monitor'] },
       async ($, call, next) => {
         if (call.tool === 'Bash') await stepAsideIfGone($);
-        return isProtected ? reportCall($, call, () => next(call)) : next(call);
+        return isProtected ? reportCall($, call, () => next(call), next.signal) : next(call);
       },
     );
   }

@@ -13,12 +13,14 @@ import { observeClaudeCode } from '../live/observe.ts';
 import { serve } from '../protocol/server.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { cleanUpUnasked } from '../retention/automatic.ts';
+import { keepSecondHome } from '../retention/second-home-feature.ts';
 import { type RunFiles, runIdOf } from '../store/run-dir.ts';
 import { SubagentReports } from '../subagents/feature.ts';
 import { openLog } from '../system/log.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { protectTranscripts } from '../transcripts/feature.ts';
+import { protectFiles } from '../worktree/feature.ts';
 import { Sessions } from './sessions.ts';
 import { keepUp } from './upkeep.ts';
 
@@ -51,6 +53,8 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   const run: Run = Object.assign(bareRun, { live });
   const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
   protectTranscripts(run);
+  protectFiles(run);
+  const secondHome = keepSecondHome(run);
   new SubagentReports(run);
   new BackgroundCommands(run);
   giveBriefs(run);
@@ -74,6 +78,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   await recording?.close();
   await cleanUp();
   await messages.settle();
+  await secondHome.finish();
   stopCatching();
   return { lines: messages.takeForExit(), ending: await ending() };
 }

@@ -15,6 +15,8 @@ import { findVanished } from './vanished.ts';
 /** All that one command is held up, before and after it together. */
 const LONGEST_WAIT_MS = 2000;
 const COMMAND_LIMIT = 500;
+/** Old releases announce a command before the user has allowed it, and one that is refused never ends. */
+const MOST_WATCHED = 50;
 
 export type Command = { id: string; text: string; cwd: string; folder: SessionFolder };
 
@@ -41,12 +43,13 @@ export class WorktreeGuard {
     private readonly longestWaitMs = LONGEST_WAIT_MS,
   ) {}
 
-  /** Nothing needs to wait for this. */
-  async save(folder: SessionFolder, cwd: string, reason: string): Promise<void> {
-    const key = `${folder.path}\0${cwd}`;
-    if (this.queued.has(key) || !repositoryRoot(cwd)) return;
+  /** Saves a state in the background. */
+  save(folder: SessionFolder, cwd: string, reason: string): void {
+    const place = repositoryRoot(cwd);
+    const key = `${folder.path}\0${place}`;
+    if (!place || this.queued.has(key)) return;
     this.queued.add(key);
-    await this.enqueue(async () => {
+    void this.enqueue(async () => {
       this.queued.delete(key);
       const root = await worktreeOf(cwd);
       if (root) await saveState({ folder, root, reader: this.reader }, reason);
@@ -62,6 +65,7 @@ export class WorktreeGuard {
     if (places.length === 0 || roots.size === 0) return;
     const watch: Watch = { command, startedAt: Date.now(), waitedMs: 0, saved: [] };
     this.watches.set(command.id, watch);
+    for (const id of [...this.watches.keys()].slice(0, -MOST_WATCHED)) this.watches.delete(id);
     let beganAt: number | undefined;
     const saving = [...roots].map((place) =>
       this.enqueue(async () => {

@@ -46,7 +46,8 @@ export function watch(repository, { backupDir = join(homedir(), '.claude/task-ba
     folder,
     heard,
     async save(reason = 'a test') {
-      await guard.save(folder, repository.root, reason);
+      guard.save(folder, repository.root, reason);
+      await Promise.all(running);
       return (await listStates(folder)).at(-1);
     },
     /** Runs a command as the agent would, and resolves to the paths that were reported as lost. */

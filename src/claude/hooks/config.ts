@@ -27,7 +27,7 @@ export function hookConfig({ version, moduleReportsTools, startsSilently }: Plug
   const toolHooks = moduleReportsTools
     ? // Only a hook says which permission mode these two have led to.
       { PreToolUse: [allowOwnTools], PostToolUse: [run('', 'EnterPlanMode|ExitPlanMode')] }
-    : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()] };
+    : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()], PostToolUseFailure: [run('', 'Bash')] };
   const hooks = {
     SessionStart: [run('backup', startsSilently ? 'compact|clear' : undefined)],
     SessionEnd: [run()],

@@ -143,7 +143,8 @@ function readHappening(payload: Payload): Happening | undefined {
       };
     case 'PreToolUse':
       return { kind: 'tool-start', tool, toolUseId, facts: readToolCall(toolUseId, tool, payload.tool_input) };
-    case 'PostToolUse': {
+    case 'PostToolUse':
+    case 'PostToolUseFailure': {
       const facts = [
         ...readToolCall(toolUseId, tool, payload.tool_input),
         ...readToolResult(toolUseId, payload.tool_response),
