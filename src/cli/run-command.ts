@@ -1,11 +1,14 @@
 import yargs from 'yargs';
 import type { Settings } from '../settings/schema.ts';
 import { hasCode, usageError } from '../system/errors.ts';
+import { callingSession } from './calling-session.ts';
 import { COMMANDS } from './commands/index.ts';
 
 export async function runCommand(name: string, args: string[], flags: Partial<Settings>): Promise<void> {
   const loaded = await COMMANDS[name]?.load();
   if (!loaded) throw new Error(`There is no command "${name}".`);
+  const sessionId = callingSession(process.env);
+  if (sessionId) process.env.CLAUDE_SESSION_ID = sessionId;
   process.stdout.on('error', (error) => {
     // The reader, such as `head`, has seen enough.
     if (!hasCode(error, 'EPIPE')) throw error;

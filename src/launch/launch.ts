@@ -13,6 +13,7 @@ import { createRunDir, endRun, RunFiles, removeRunDir } from '../store/run-dir.t
 import { explain, hasCode } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { warn } from '../system/text/stdio.ts';
+import { wouldAddonCrash } from '../terminal/addon.ts';
 import { passThrough } from './pass-through.ts';
 import type { Prepared } from './prepare.ts';
 import { prepare } from './prepare.ts';
@@ -72,7 +73,7 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
         ? undefined
         : await (await import('./before-resume.ts')).runToJoin(invocation, settings, isInTerminal);
     if (running) return (await import('./attach.ts')).joinRun(running);
-    if (settings.keepGoing && isInTerminal)
+    if (settings.keepGoing && isInTerminal && !wouldAddonCrash())
       return (await import('./attach.ts')).startLasting(request).then(againIfRefused);
     files = new RunFiles(createRunDir());
     prepared = await prepare(request, files);

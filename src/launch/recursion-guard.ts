@@ -1,7 +1,6 @@
 import { insideClaudeMark } from '../claude/cli/environment.ts';
 import { findClaude } from '../claude/cli/program.ts';
-import { ancestorsOf } from '../system/process/identity.ts';
-import { nativeSource } from '../system/process/table.ts';
+import { ancestorsOf, nativeSource } from '../system/process/table.ts';
 
 // A script named `claude` that runs us cannot be told from Claude Code beforehand. So each launcher notes in the
 // environment what it ran, and one that finds such a note takes the next `claude` on PATH and adds nothing.
@@ -14,10 +13,10 @@ export function triedPrograms(): string[] {
   const [mark, launcher = '', ...tried] = process.env[TRIED_VARIABLE]?.split('\n') ?? [];
   if (mark !== insideClaudeMark(process.env)) return [];
   const [pid, space] = launcher.split(' ');
-  // From inside a container we cannot see it, and a loop would be the worse mistake.
-  return (space !== undefined && space !== nativeSource.pidSpace()) || ancestorsOf(process.pid).includes(Number(pid))
-    ? tried
-    : [];
+  const table = nativeSource.listSync();
+  // From inside a container or a sandbox we cannot see it, and a loop would be the worse mistake.
+  const isHidden = table.length === 0 || (space !== undefined && space !== nativeSource.pidSpace());
+  return isHidden || ancestorsOf(process.pid, table).includes(Number(pid)) ? tried : [];
 }
 
 export function nextProgram(configured: string | undefined): string {

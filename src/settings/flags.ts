@@ -9,11 +9,12 @@ const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: 
 
 const SWITCHES = new Map<
   string,
-  'enabled' | 'keepGoing' | 'keepTasks' | 'waitForTasks' | 'autoResume' | 'tee' | 'saveFiles'
+  'enabled' | 'keepGoing' | 'keepTasks' | 'keepTimedOut' | 'waitForTasks' | 'autoResume' | 'tee' | 'saveFiles'
 >([
   ['auto-backup-tasks', 'enabled'],
   ['keep-going', 'keepGoing'],
   ['keep-tasks', 'keepTasks'],
+  ['keep-timed-out', 'keepTimedOut'],
   ['wait-for-tasks', 'waitForTasks'],
   ['auto-resume', 'autoResume'],
   ['tee', 'tee'],

@@ -24,6 +24,10 @@ export const settingsSchema = z.strictObject({
   autoCleanup: about(flag(), 'Remove whole session folders once they are older than cleanupAfterDays.'),
   cleanupAfterDays: about(number(0, 36_500), "Days to keep recordings and finished tasks' logs."),
   keepTasks: about(flag(), 'Keep background commands running after Claude Code ends.'),
+  keepTimedOut: about(
+    flag(),
+    'Also keep commands that a timeout or Ctrl-B sends to the background. Slows every Bash call.',
+  ),
   waitForTasks: about(flag(), 'Under -p, wait for background commands as plain claude does.'),
   taskLogMaxMegabytes: about(number(0.01, 100_000), "The cap on one task's log."),
   tee: about(flag(), "Record the terminal's output."),

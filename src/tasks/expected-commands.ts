@@ -14,19 +14,24 @@ const CLAIM_MS = 30_000;
  */
 export class ExpectedCommands {
   private readonly announced = new Map<string, { command: string; agentId: string | undefined }>();
-  private readonly confirmed = new Map<string, string>();
+  private readonly confirmed = new Set<string>();
   private isFlagged = false;
 
-  constructor(private readonly files: RunFiles) {}
+  constructor(
+    private readonly files: RunFiles,
+    /** Whether the prefix is to ask about foreground commands too. */
+    private readonly expectsAll: boolean,
+  ) {
+    this.updateFlag();
+  }
 
   announce(toolUseId: string, command: string, agentId: string | undefined): void {
     this.announced.set(toolUseId, { command, agentId });
     this.updateFlag();
   }
 
-  /** `answer` is what the prefix gets if it asks. */
-  confirm(toolUseId: string, taskId: string, answer: string): void {
-    this.confirmed.set(taskId, answer);
+  confirm(toolUseId: string, taskId: string): void {
+    this.confirmed.add(taskId);
     this.withdraw(toolUseId);
     setTimeout(() => this.take(taskId), CLAIM_MS).unref();
   }
@@ -41,27 +46,23 @@ export class ExpectedCommands {
     for (const [toolUseId, call] of this.announced) if (call.agentId === agentId) this.withdraw(toolUseId);
   }
 
-  isUnclaimed(taskId: string): boolean {
-    return this.confirmed.has(taskId);
-  }
-
-  async claim(taskId: string, script: string): Promise<string | undefined> {
+  /** Whether the command that runs `script` is to run under a keeper. */
+  async claim(taskId: string, script: string): Promise<boolean> {
     const couldBeAnnounced = (): boolean => [...this.announced.values()].some(({ command }) => mayRun(script, command));
     await waitUntil(() => this.confirmed.has(taskId) || !couldBeAnnounced(), CONFIRMATION_MS);
-    return this.take(taskId);
+    return this.take(taskId) || this.expectsAll;
   }
 
-  private take(taskId: string): string | undefined {
-    const answer = this.confirmed.get(taskId);
-    this.confirmed.delete(taskId);
+  private take(taskId: string): boolean {
+    const wasConfirmed = this.confirmed.delete(taskId);
     this.updateFlag();
-    return answer;
+    return wasConfirmed;
   }
 
+  /** While this file is absent, the shell prefix runs commands without asking us. */
   private updateFlag(): void {
-    const isExpecting = this.announced.size + this.confirmed.size > 0;
+    const isExpecting = this.expectsAll || this.announced.size + this.confirmed.size > 0;
     if (isExpecting === this.isFlagged) return;
-    // The file lets the shell prefix run every other command without asking.
     if (isExpecting) this.files.publish('expecting', '');
     else this.files.withdraw('expecting');
     this.isFlagged = isExpecting;

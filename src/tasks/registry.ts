@@ -25,12 +25,14 @@ const taskSchema = z.object({
   sessionId: z.nullable(z.string()),
   startedAt: z.string(),
   endedAt: z.nullable(z.string()),
-  /** False for a command that ends with Claude Code, which we only track. */
+  /** False for a command that ends with Claude Code. */
   kept: z.boolean(),
-  /** The keeper, or for a command that is not kept, the supervisor. */
+  /** The keeper, or until one has started, the process that made this record. */
   watcher: processIdentitySchema,
   /** The command's shell, which leads its process group. */
   process: z.optional(processIdentitySchema),
+  /** What was still running in the shell's process group when the shell exited. */
+  leftBehind: z.optional(z.array(processIdentitySchema)),
   /** The file or pipe that the command writes to. */
   writesTo: z.optional(z.string()),
   /** Its session has moved to the background, and another Claude Code has taken over its proxy. */
@@ -38,7 +40,7 @@ const taskSchema = z.object({
   stopRequested: z.optional(z.boolean()),
   /** Whether an agent has been told how it ended. */
   reported: z.optional(z.boolean()),
-  /** When, if that was later than its end. */
+  /** When the agent was told, if that was later than the end. */
   reportedAt: z.optional(z.string()),
 });
 
@@ -64,28 +66,29 @@ export function updateTask(key: string, change: (task: Task) => Partial<Task> | 
   });
 }
 
-/** The changes that end a running task. No exit code means that something cut it short. */
-export function ending(task: Task, exitCode: number | null): Partial<Task> | undefined {
+/** The changes that end a running task. A null exit code means that something cut it short. */
+export function ending(task: Task, exitCode: number | null | 'unknown'): Partial<Task> | undefined {
   if (task.status !== 'running') return undefined;
+  const endedAt = new Date().toISOString();
+  if (exitCode === 'unknown') return { status: 'lost', endedAt };
   const status = task.stopRequested || exitCode === null ? 'stopped' : exitCode === 0 ? 'completed' : 'failed';
-  return { status, exitCode, endedAt: new Date().toISOString() };
+  return { status, exitCode, endedAt };
 }
 
-/** A task with its true status: `lost` if all that could have recorded its end is gone, as after a reboot. */
+/** A task with its actual status: `lost` if all that could have recorded its end is gone, as after a reboot. */
 export function readTask(key: string): Task | undefined {
-  return readRecord(taskRecordPath(key));
-}
-
-function readRecord(path: string): Task | undefined {
-  const read = (): Task | undefined => {
-    const text = ifExistsSync(() => readFileSync(path, 'utf8'));
-    return text === undefined ? undefined : parseStored(path, text, taskSchema);
-  };
-  const task = read();
+  const task = readRecord(key);
   if (task?.status !== 'running' || isAlive(task.watcher) || (task.process && isAlive(task.process))) return task;
   // The keeper may have recorded the end, and exited, since we read the file.
-  const again = read();
+  const again = readRecord(key);
   return again?.status === 'running' && again.watcher.pid === task.watcher.pid ? { ...again, status: 'lost' } : again;
+}
+
+/** A task as it was stored, without a look at its processes. */
+export function readRecord(key: string): Task | undefined {
+  const path = taskRecordPath(key);
+  const text = ifExistsSync(() => readFileSync(path, 'utf8'));
+  return text === undefined ? undefined : parseStored(path, text, taskSchema);
 }
 
 /** Every task, oldest first. A record that cannot be read hides no other. */
@@ -100,10 +103,9 @@ export function listTaskKeys(): string[] {
 
 export function readTasks(keys: string[], onUnreadable?: (problem: string) => void): Task[] {
   const tasks: Task[] = [];
-  const dir = stateDir('tasks');
   for (const key of keys) {
     try {
-      const task = readRecord(`${dir}/${key}.json`);
+      const task = readTask(key);
       if (task) tasks.push(task);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;

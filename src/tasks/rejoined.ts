@@ -6,6 +6,7 @@ import type { Run, Session } from '../feature/run.ts';
 import { liveRuns } from '../store/runs.ts';
 import { workUpTo } from '../store/work.ts';
 import { projectRoot } from '../system/fs/repository.ts';
+import { nativeSource } from '../system/process/table.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { repeat } from '../system/time.ts';
 import { describeStatus, findTask } from './lookup.ts';
@@ -64,6 +65,7 @@ export class RejoinedCommands {
     // Another terminal on this session hears of its commands from its own Claude Code.
     const isShared = (await liveRuns(session.id)).some(({ runId }) => runId !== this.run.id);
     this.session = session;
+    await nativeSource.refresh();
     this.awaited.clear();
     const tasks = (isShared ? [] : recentTasks(projectRoot(session.cwd))).filter(
       (task) => this.isEarlier(task) && parts.has(task.sessionId ?? ''),
@@ -122,7 +124,11 @@ export class RejoinedCommands {
   }
 
   /** Claude Code takes a command of an earlier process for stopped, and gives one that it took over the exit code -1. */
-  private correctionOf({ taskId, status, exitCode }: TaskNotice, isQueued: boolean): TrueNotice | undefined {
+  private correctionOf(
+    { taskId, status, exitCode, isDeliberateStop }: TaskNotice,
+    isQueued: boolean,
+  ): TrueNotice | undefined {
+    if (isDeliberateStop) return undefined;
     const task =
       status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
     if (!this.isEarlier(task)) return undefined;
@@ -168,7 +174,9 @@ function noticeOf(task: Task): TrueNotice {
   const outcome =
     status === 'running'
       ? 'is still running under claude-safe, and its end will be announced'
-      : `has ended: ${describeStatus(task)}`;
+      : status === 'lost'
+        ? 'is no longer running. Its exit code is unknown, as happens after a crash or a reboot'
+        : `has ended: ${describeStatus(task)}`;
   return {
     taskId: id,
     status,
@@ -176,6 +184,7 @@ function noticeOf(task: Task): TrueNotice {
   };
 }
 
-function hasFinished({ status }: Task): boolean {
-  return status === 'completed' || status === 'failed';
+/** Whether it was seen to end by itself. */
+function hasFinished({ status, endedAt }: Task): boolean {
+  return status === 'completed' || status === 'failed' || (status === 'lost' && endedAt !== null);
 }

@@ -37,16 +37,11 @@ export async function runTask(
   const sessionId = process.env.CLAUDE_SESSION_ID || null;
   const task = await registerTask({ key: id, id, command, description, cwd, project: cwd, sessionId });
   const shell = words.length === 1 && /\/(ba|z)sh$/.test(process.env.SHELL ?? '') ? process.env.SHELL : undefined;
-  let reason = 'Its keeper ended unexpectedly.';
-  for await (const news of startKeeper({
-    key: id,
-    argv: [shell ?? '/bin/sh', '-c', command],
-    maxLogBytes,
-    relays: false,
-  })) {
-    if (!('failed' in news)) return readTask(id) ?? task;
-    reason = news.failed;
-  }
+  const argv = [shell ?? '/bin/sh', '-c', command];
+  const keeper = startKeeper({ key: id, maxLogBytes, argv, env: process.env, hasProxy: false });
+  const failure = await keeper.failure;
+  keeper.disconnect();
+  if (!failure) return readTask(id) ?? task;
   await removeTask(task);
-  throw new SafeError('TASK_NOT_STARTED', `The command could not be started. ${reason}`);
+  throw new SafeError('TASK_NOT_STARTED', `The command could not be started. ${failure}`);
 }

@@ -1,9 +1,8 @@
-// What Claude Code sees of a kept command: it lives as long as the command does, and exits as it did.
+// The proxy is what Claude Code sees of a kept command: it lives as long as the command does, and exits as it did.
 
 import { spawnSync } from 'node:child_process';
 import { explain } from '../system/errors.ts';
-import type { Exit } from '../system/process/exit.ts';
-import { exitLike, toExit } from '../system/process/exit.ts';
+import { type Exit, exitLike, toExit } from '../system/process/exit.ts';
 import { startKeeper } from './keeper-link.ts';
 
 const PARENT_POLL_MS = 1000;
@@ -17,34 +16,26 @@ const parent = process.ppid;
 const watchingParent = setInterval(async () => {
   if (process.ppid === parent) return;
   clearInterval(watchingParent);
-  // A session that moves to the background goes on watching this process.
-  const [task] = await Promise.allSettled([import('./registry.ts').then(({ readTask }) => readTask(key))]);
-  if (task.status === 'rejected' || !task.value?.moved) process.exit(1);
+  const [task] = await Promise.allSettled([import('./registry.ts').then(({ readRecord }) => readRecord(key))]);
+  // A session that has moved to the background still watches us. A foreground command has no record, and would end with us.
+  if (task.status === 'rejected' || (task.value && !task.value.moved)) process.exit(1);
 }, PARENT_POLL_MS).unref();
 
-void runKept().then((exit) => exitLike(exit ?? runDirectly()));
+void runKept()
+  .catch((error: unknown) => runDirectly(explain(error)))
+  .then(exitLike);
 
-/** Undefined if the command never started. */
-async function runKept(): Promise<Exit | undefined> {
-  let hasStarted = false;
-  let reason = 'Its keeper did not start.';
-  try {
-    for await (const news of startKeeper({ key, argv, maxLogBytes: Number(maxLogBytes), relays: true })) {
-      if ('exit' in news) return news.exit;
-      if ('failed' in news) reason = news.failed;
-      else hasStarted = true;
-    }
-  } catch (error) {
-    reason = explain(error);
-  }
-  const note = hasStarted
-    ? "this command's keeper was killed, so its exit code is unknown."
-    : `this command cannot be kept. ${reason}`;
-  process.stderr.write(`[claude-safe: ${note}]\n`);
-  return hasStarted ? { code: 1 } : undefined;
+async function runKept(): Promise<Exit> {
+  const keeper = startKeeper({ key, maxLogBytes: Number(maxLogBytes), argv, env: process.env, hasProxy: true });
+  const failure = await keeper.failure;
+  if (failure) return runDirectly(failure);
+  const exit = await keeper.closed;
+  if (!exit) process.stderr.write("[claude-safe: this command's keeper was killed, so its exit code is unknown.]\n");
+  return exit ?? { code: 1 };
 }
 
-function runDirectly(): Exit {
+function runDirectly(reason: string): Exit {
+  process.stderr.write(`[claude-safe: this command cannot be kept. ${reason}]\n`);
   const [file = '', ...args] = argv;
   const { status, signal } = spawnSync(file, args, { stdio: 'inherit' });
   return toExit(status, signal);

@@ -1,11 +1,10 @@
 import { readSync, realpathSync, writeSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { ReadStream } from 'node:tty';
 import type { IPty } from 'node-pty';
 import { hasCode, ifExistsSync } from '../system/errors.ts';
-import { packageFile } from '../system/fs/paths.ts';
 import { hideFromChildren } from '../system/process/descriptors.ts';
 import { type Exit, signalNamed } from '../system/process/exit.ts';
+import { loadNodePty } from './addon.ts';
 import type { Program, Size } from './child.ts';
 
 /** node-pty retries a full buffer at once, which costs half a core during a large paste. */
@@ -28,8 +27,7 @@ export type Pty = {
 
 /** `onOutput` gets one character for each byte. */
 export function openPty({ file, args, env, cwd }: Program, size: Size, onOutput: (latin1: string) => void): Pty {
-  // Loaded here, so that an addon that is missing or broken costs the pty and nothing else.
-  const nodePty: typeof import('node-pty') = createRequire(packageFile('package.json'))('node-pty');
+  const nodePty = loadNodePty();
   // Spawning as UTF-8 sets IUTF8; reading as Latin-1 then keeps every byte.
   const pty = nodePty.spawn(file, args, {
     env: { ...env },

@@ -52,6 +52,8 @@ export class OwnTerminal implements View {
     this.listener = listener;
     process.stdin.on('error', ignoreHangUp).on('data', listener.keys).resume();
     process.stdout.on('error', ignoreHangUp).on('error', listener.drained).on('drain', listener.drained);
+    // Node asks both streams for their size when the window changes, which fails once the terminal is closed.
+    process.stderr.on('error', ignoreHangUp);
     process.stdout.on('resize', () => listener.resized(this.size()));
     this.watchdog = spawn('/bin/sh', ['-c', WATCHDOG], {
       detached: true,

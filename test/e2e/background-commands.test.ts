@@ -108,9 +108,9 @@ onEachRelease('background commands on %s', (version) => {
     expect(briefIn(desk.model.turns.at(-1))).toContain(sessionId);
     expect(desk.model.turns.at(-1).all).not.toContain('a secret first request');
 
-    // Old versions may kill the proxy on /clear, just as they do for a stop.
-    if (!isRunning(desk, 'claude-safe task-proxy'))
-      expect(await desk.logged('a task proxy ended')).toMatchObject({ isStop: false });
+    // Old versions may kill the proxy on /clear and tell the agent so, just as they do for a stop.
+    if (desk.transcripts().some((path) => readText(path).includes('<status>killed')))
+      expect(await desk.logged('a command was called killed')).toMatchObject({ isStop: false });
     terminal.shell.destroy();
     await until('the run to end', () => !desk.processes().some(({ pid }) => pid === supervisor.pid));
     expect((await desk.json('show', sessionId)).endReason).toBe('cleared');

@@ -27,12 +27,12 @@ const BUILD = 'echo early-$((1+1)); until [ -e go ]; do sleep 0.05; done; echo l
 const timedOut = (command) => call('Bash', { command, timeout: 500 });
 const isRunning = (desk, text) => desk.processes().some(({ command }) => command === text);
 
-onEachRelease('a command that a timeout sent to the background, on %s', (version) => {
+onEachRelease('with keepTimedOut, a command that a timeout sent to the background, on %s', (version) => {
   it('is kept and named at exit, and its end is announced after a restart', async () => {
     const stop = ({ last }) => call('TaskStop', { task_id: /ID: (\w+)/.exec(last)[1] });
     const desk = await openDesk({
       version,
-      config: { logLevel: 'debug' },
+      config: { logLevel: 'debug', keepTimedOut: true },
       script: inOrder(
         timedOut('tail -f /dev/null'),
         stop,
@@ -70,7 +70,7 @@ onEachRelease('a command that a timeout sent to the background, on %s', (version
 it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and starts no turn after Esc', async () => {
   const desk = await openDesk({
     script: inOrder(background(BUILD), bash('tail -f /dev/null'), bash('tail -f /etc/hostname')),
-    config: { logLevel: 'debug' },
+    config: { logLevel: 'debug', keepTimedOut: true },
   });
   const terminal = await desk.launch();
   await terminal.enter('my request');
@@ -129,6 +129,7 @@ it('gives back all of a killed session whose data was deleted', async () => {
   const desk = await openDesk({
     env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1', CLAUDE_CODE_ENABLE_TODO_TOOLS: '1' },
     settings: { permissions: { allow } },
+    config: { keepTimedOut: true },
   });
   const file = desk.write(join(desk.project, 'a.sh'), 'old');
   chmodSync(file, 0o755);

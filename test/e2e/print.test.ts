@@ -2,7 +2,18 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { background, briefIn, OLDEST, onEachRelease, openDesk, safeTool, say } from '../rig/index.ts';
+import {
+  background,
+  briefIn,
+  call,
+  kill,
+  OLDEST,
+  onEachRelease,
+  openDesk,
+  safeTool,
+  say,
+  until,
+} from '../rig/index.ts';
 
 onEachRelease('-p with a command still running, on %s', (version) => {
   it('returns the real answer in each format, with no further turn', async () => {
@@ -75,4 +86,20 @@ it('gives the brief to a resumed stream, whose first line is still the init even
   const { stdout } = await desk.print(['-c', '--verbose', '--output-format=stream-json', 'go on'], say('ok'));
   expect(JSON.parse(stdout.split('\n')[0]).subtype).toBe('init');
   expect(briefIn(desk.model.turns.at(-1))).toContain('the first request');
+});
+
+it('stops a command that Claude Code stops at its time limit, but not one whose proxy merely dies', async () => {
+  const desk = await openDesk();
+  const commands = () => desk.processes().map(({ command }) => command);
+  const killProxy = async () => {
+    await until('the command', () => commands().includes('sleep 613'));
+    kill(desk.processes().find(({ command }) => command === 'claude-safe task-proxy').pid);
+    await desk.logged('a task proxy ended');
+    // Long enough for a wrong stop of the first command to have been carried out.
+    return call('Bash', { command: 'sleep 614', run_in_background: true, timeout: 5000 });
+  };
+  await desk.print(['--wait-for-tasks', 'go'], background('sleep 613'), killProxy, say('Started.'));
+  expect(desk.model.turns.at(-1).last).toContain('time limit');
+  expect(await desk.json('tasks')).toMatchObject([{ status: 'running' }, { status: 'stopped' }]);
+  expect(commands().filter((command) => command.startsWith('sleep'))).toEqual(['sleep 613']);
 });

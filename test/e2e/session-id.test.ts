@@ -88,3 +88,22 @@ it('does not follow an old version to the unused session that it names when a re
   expect(terminal.screen()).toMatch(new RegExp(`To go on: .*--resume ${CHOSEN}`));
   expect(readdirSync(desk.backups).filter((name) => !name.startsWith('.'))).toEqual([CHOSEN]);
 });
+
+it('is not handed on to a plain claude that a command starts, nor taken by our commands for the id of one', async () => {
+  const desk = await openDesk({ settings });
+  desk.write(join(desk.bin, 'ask'), '#!/bin/sh\nexec claude -p "$1"\n', 0o755);
+  await desk.print(
+    'outer',
+    bash('timeout 100 claude -p inner; echo "outer=$CLAUDE_SESSION_ID;"; claude-safe status --json'),
+    ECHO,
+    say('Inner done.'),
+    bash('ask nested'),
+    bash('claude-safe status --json'),
+  );
+  const [, , inner, outer, , nested] = desk.model.turns.map(({ last }) => last);
+  const [{ sessionId }] = await desk.json('sessions');
+  expect(inner).toContain('id=;');
+  expect(outer).toMatch(new RegExp(`outer=${sessionId};.*"sessionId": "${sessionId}"`, 's'));
+  expect(readText(join(desk.home, 'hooks.log'))).toMatch(/^ \{.*"prompt":"inner"/m);
+  expect(nested).toMatch(/^Exit code 1/);
+});

@@ -27,6 +27,8 @@ export function mayRun(script: string, command: string): boolean {
 
 /** Whether a process with this command line is a shell that Claude Code started for `command`. */
 export function isCommandScript(commandLine: string, command: string): boolean {
+  // The text of a command that looks for processes is kept out of its shell's arguments.
+  if (/-c \\?eval .*_COMMAND_TEXT/.test(commandLine)) return /pgrep|pkill/.test(command);
   return commandLine.includes(' pwd -P >| ') && mayRun(commandLine, command);
 }
 

@@ -74,9 +74,6 @@ function renderFiles(options: PluginOptions): Map<string, string> {
     DIST: shellQuote(packageFile('dist')),
     CURL: shellQuote(curl),
     SHELL: hasBash ? '/bin/bash -p' : '/bin/sh',
-    // Without a terminal, dash cannot make a process group.
-    KEEPS: String(hasBash && options.exitCodesDir !== undefined),
-    EXIT_CODES: shellQuote(options.exitCodesDir ?? ''),
     IS_FOREIGN: read('is-foreign.sh').trim(),
     FOLLOWS: String(options.launch !== undefined),
     OUR_PREFIXES: String(OUR_PREFIXES),

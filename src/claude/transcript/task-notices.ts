@@ -3,11 +3,16 @@ export type TaskNotice = {
   taskId: string;
   status: string;
   exitCode: number | undefined;
+  /** Claude Code stopped it for a reason that it names: the user asked, a time limit passed, or memory ran low. */
+  isDeliberateStop: boolean;
   /** Set for a subagent. */
   agentDescription: string | undefined;
   result: string | undefined;
   tokens: number | undefined;
 };
+
+/** It follows the quoted description, which is the agent's own text. */
+const REASON_FOR_STOP = /" was stopped [^"]*(by the user|time limit|low on memory)[^"]*$/;
 
 export function parseTaskNotices(text: string): TaskNotice[] {
   return text.split(/(?=<task-notification>\s*<task-id>)/).flatMap((notice) => {
@@ -18,11 +23,20 @@ export function parseTaskNotices(text: string): TaskNotice[] {
     const [status, summary = ''] = ['status', 'summary'].map(tag);
     if (!status) return [];
     const agentDescription = unescaped(/^Agent "(.*)"/s.exec(summary)?.[1]);
-    const exitCode = toNumber(/exit code (-?\d+)\)?$/.exec(summary)?.[1]);
+    const exitCode = toNumber(/exit(?: code)? (-?\d+)\)?$/.exec(summary)?.[1]);
+    const isDeliberateStop = status === 'killed' && REASON_FOR_STOP.test(summary);
     const tokens = toNumber(/(?:subagent|total)_tokens\W+(\d+)/.exec(after)?.[1]);
     // After a restart, one notice names all that did not finish.
     const ids = [...before.matchAll(/<task-id>(?!__)(.*?)<\/task-id>/g)].map(([, id = '']) => id);
-    return ids.map((taskId) => ({ taskId, status, exitCode, agentDescription, result: unescaped(result), tokens }));
+    return ids.map((taskId) => ({
+      taskId,
+      status,
+      exitCode,
+      isDeliberateStop,
+      agentDescription,
+      result: unescaped(result),
+      tokens,
+    }));
   });
 }
 

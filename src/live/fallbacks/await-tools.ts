@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ancestorsOf } from '../../system/process/identity.ts';
-import { nativeSource } from '../../system/process/table.ts';
+import { hasDescendantWith } from '../../system/process/table.ts';
 import { waitUntil } from '../../system/time.ts';
 import type { Sources } from '../sources.ts';
 
@@ -20,7 +19,7 @@ export function awaitTools({ run, hookListeners }: Sources, isNeeded: boolean): 
 
   async function isServerRunning(): Promise<boolean> {
     const pid = (await claude.identity)?.pid;
-    return nativeSource.withEnvironment(TOOLS_MARKER).some((server) => !pid || ancestorsOf(server).includes(pid));
+    return pid !== undefined && hasDescendantWith(pid, TOOLS_MARKER);
   }
 
   answers['tools/listed'] = () => {

@@ -1,9 +1,11 @@
 import { hasCode } from '../errors.ts';
-import { nativeSource, type ProcessSource } from './table.ts';
+import { type ProcessSource, UNKNOWN } from './source.ts';
+import { nativeSource } from './table.ts';
 
 /** A pid alone is reused; with the start time and the boot it names one process for good. */
 export type ProcessIdentity = { pid: number; startTime: string; bootId: string };
 
+/** On macOS this waits for `ps`. To follow a process, identify it once and poll `isAlive`. */
 export function identify(pid: number, source: ProcessSource = nativeSource): ProcessIdentity | undefined {
   const startTime = source.startTime(pid);
   return startTime === undefined ? undefined : { pid, startTime, bootId: source.bootId() };
@@ -18,8 +20,8 @@ export function identifySelf(): ProcessIdentity {
 }
 
 export function isAlive(known: ProcessIdentity, source: ProcessSource = nativeSource): boolean {
-  const current = identify(known.pid, source);
-  return current?.startTime === known.startTime && current.bootId === known.bootId;
+  const boots = [known.bootId, source.bootId()];
+  return (boots[0] === boots[1] || boots.includes(UNKNOWN)) && source.isRunning(known.pid, known.startTime);
 }
 
 /** Signals a process, or with a negative number a group. False if it is gone or is not ours to signal. */
@@ -32,12 +34,4 @@ export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
     if (hasCode(error, 'ESRCH', 'EPERM')) return false;
     throw error;
   }
-}
-
-/** The parent first. */
-export function ancestorsOf(pid: number): number[] {
-  const parents = new Map(nativeSource.list().map((row) => [row.pid, row.parent]));
-  const ancestors: number[] = [];
-  for (let at = parents.get(pid); at && !ancestors.includes(at); at = parents.get(at)) ancestors.push(at);
-  return ancestors;
 }

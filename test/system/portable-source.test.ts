@@ -1,0 +1,55 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
+import { dateOfStart, portableSource } from '../../src/system/process/portable-source.ts';
+import { until } from '../rig/wait.ts';
+
+vi.mock('node:child_process', async (original) => {
+  const real = await original();
+  return { ...real, spawn: vi.fn(real.spawn), spawnSync: vi.fn(real.spawnSync) };
+});
+afterEach(() => vi.useRealTimers());
+
+function startSleep() {
+  const child = spawn('sleep', ['600'], { stdio: ['ignore', 'pipe', 'pipe'] });
+  onTestFinished(() => child.kill());
+  return child;
+}
+
+it('follows a process with no further child, and sees its end at once', async () => {
+  const child = startSleep();
+  const { startTime } = (await portableSource.list()).find(({ pid }) => pid === child.pid);
+  expect(Math.abs(dateOfStart(startTime) - Date.now())).toBeLessThan(120_000);
+  vi.clearAllMocks();
+  for (let looks = 0; looks < 100; looks++) expect(portableSource.isRunning(child.pid, startTime)).toBe(true);
+  child.kill();
+  await once(child, 'exit');
+  expect(portableSource.isRunning(child.pid, startTime)).toBe(false);
+  expect([spawn.mock.calls, spawnSync.mock.calls]).toEqual([[], []]);
+});
+
+it('notices in time that a pid it follows has gone to another process', async () => {
+  const { pid } = startSleep();
+  spawnSync.mockReturnValueOnce({ status: 0, stdout: `${pid} 1 ${pid} S Mon Jan 1 00:00:00 2024`, stderr: '' });
+  const startTime = portableSource.startTime(pid);
+  expect(portableSource.isRunning(pid, startTime)).toBe(true);
+  vi.setSystemTime(Date.now() + 60_000);
+  portableSource.isRunning(pid, startTime);
+  vi.useRealTimers();
+  await until('the second look', () => !portableSource.isRunning(pid, startTime));
+});
+
+it('takes a live pid for the same process when ps is refused', () => {
+  spawnSync.mockReturnValueOnce({ status: 1, stdout: '', stderr: 'ps: Operation not permitted' });
+  expect(portableSource.isRunning(startSleep().pid, 'Mon-Jan-1-00:00:00-2024')).toBe(true);
+});
+
+it('gives up on an lsof that hangs, and ends it', async () => {
+  const hanging = startSleep();
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  spawn.mockReturnValueOnce(hanging);
+  const answer = portableSource.writersOf('/on/a/dead/mount');
+  vi.advanceTimersByTime(5000);
+  expect(await answer).toEqual([]);
+  expect(hanging.killed).toBe(true);
+});
