@@ -1,3 +1,4 @@
+import { isCompactionOff } from '../claude/cli/settings-files.ts';
 import { OWN_TOOL_PREFIX } from '../claude/own-tools.ts';
 import { isTooLong } from '../claude/transcript/api-errors.ts';
 import type { Step } from '../claude/transcript/steps.ts';
@@ -75,6 +76,8 @@ export class CompactionOnRequest {
     ].filter(Boolean);
     const hint = 'Checkpoints and automatic compaction still work.';
     if (obstacle) throw new SafeError('UNAVAILABLE', `Compaction on request is unavailable ${obstacle}.`, { hint });
+    if (!clear && (await isCompactionOff(invocation)))
+      throw new SafeError('UNAVAILABLE', 'Compaction is unavailable because DISABLE_COMPACT is set.');
     await live.refresh();
     const { isTurnRunning, isCalledOff, wasSentBack } = live.state;
     if (isTurnRunning && wasSentBack) throw new SafeError('UNAVAILABLE', HELD_BY_HOOK, { hint });

@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { bash, FULL_CONTEXT, openDesk, readText, say } from '../rig/index.ts';
+import { bash, FULL_CONTEXT, inOrder, openDesk, readText, safeTool, say } from '../rig/index.ts';
 
 it.each([
   [
@@ -42,4 +42,15 @@ it('takes a transcript that Claude Code has trimmed on request for whole', { tag
   expect(readText(desk.transcripts()[0]).length).toBeLessThan(1e6);
   expect([stderr, (await desk.json('status')).health]).toEqual(['', 'ok']);
   expect(await desk.json('search', '"my request"')).not.toEqual([]);
+});
+
+it('does not promise the agent a compaction under DISABLE_COMPACT', async () => {
+  const desk = await openDesk({
+    env: { DISABLE_COMPACT: '1' },
+    script: inOrder(safeTool('compact'), say('Going on.')),
+  });
+  const terminal = await desk.launchWithTools();
+  await terminal.enter('go');
+  await terminal.see('Going on.');
+  expect(desk.model.turns[1].last).toContain('unavailable because DISABLE_COMPACT is set');
 });

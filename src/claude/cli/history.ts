@@ -1,8 +1,7 @@
-import { isObject } from '../../system/fs/json-file.ts';
 import { versionHas } from '../versions.ts';
 import type { Invocation } from './arguments.ts';
 import { isTurnedOn } from './environment.ts';
-import { settingsInForce } from './settings-files.ts';
+import { settingsInForce, variablesInForce } from './settings-files.ts';
 
 /**
  * Whether the user has told Claude Code to keep no record of this session, by a flag, a variable or a setting.
@@ -11,9 +10,7 @@ import { settingsInForce } from './settings-files.ts';
 export async function asksForNoHistory(invocation: Invocation, version: string | undefined): Promise<boolean> {
   if (invocation.hasNoPersistenceFlag) return true;
   const settings = await settingsInForce(invocation);
-  // The `env` of a settings file replaces a variable of the shell.
-  const env = Object.assign({}, process.env, ...settings.map((each) => each.env).filter(isObject));
-  if (isTurnedOn(env.CLAUDE_CODE_SKIP_PROMPT_HISTORY)) return true;
+  if (isTurnedOn(variablesInForce(settings).CLAUDE_CODE_SKIP_PROMPT_HISTORY)) return true;
   const zeroDaysMeansNone = version !== undefined && !versionHas(version, 'refusesZeroCleanupDays');
   return zeroDaysMeansNone && Object.assign({}, ...settings).cleanupPeriodDays === 0;
 }

@@ -5,6 +5,7 @@ import { isObject, parseJson, readJsonFile } from '../../system/fs/json-file.ts'
 import { projectRoot } from '../../system/fs/repository.ts';
 import { claudeConfigDir, claudeSettingsFile } from '../paths.ts';
 import type { Invocation } from './arguments.ts';
+import { isTurnedOn } from './environment.ts';
 
 const MANAGED_DIR = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
@@ -15,6 +16,15 @@ export function settingsInForce({ settingSources, givenSettings }: Invocation): 
     ...givenSettings.map(readGivenSettings),
     ...managedSettingsFiles().map(readSettings),
   ]);
+}
+
+/** Claude Code's own environment, in which the `env` of a settings file replaces a variable of the shell. */
+export function variablesInForce(settings: Record<string, unknown>[]): Record<string, unknown> {
+  return Object.assign({}, process.env, ...settings.map(({ env }) => env).filter(isObject));
+}
+
+export async function isCompactionOff(invocation: Invocation): Promise<boolean> {
+  return isTurnedOn(variablesInForce(await settingsInForce(invocation)).DISABLE_COMPACT);
 }
 
 /** The user's and the project's. Newer versions keep the local one at the root of the repository. */
