@@ -54,6 +54,8 @@ export type LiveState = Readonly<{
   compaction: Compaction | undefined;
   /** The main conversation's calls that have no result yet, by their ids. */
   openCalls: ReadonlyMap<string, OpenCall>;
+  /** The call that the open dialog is about, where a hook has said so. It may be a subagent's. */
+  dialogCall: OpenCall | undefined;
   /** The ids of the subagents that are running. */
   subagents: readonly string[];
   /** What the user has typed during a turn and the agent has not been given yet, oldest first. */
@@ -62,8 +64,12 @@ export type LiveState = Readonly<{
   scheduledJobs: number;
   /** The session's folder, which follows /cd. */
   folder: string | undefined;
-  /** The model as the user chose it, such as "opus[1m]". Only the module can tell. */
+  /** The model as the user chose it, such as "opus[1m]". Without the module, only a name typed after /model is known. */
   model: string | undefined;
+  /** The user has changed the model since this process started. */
+  isModelChosen: boolean;
+  /** What the session had cost in US dollars when this process started, and has cost by now. Only followed under -p. */
+  cost: { atStart: number; now: number } | undefined;
   /** The mode that Claude Code last reported. */
   permissionMode: string | undefined;
   /** The user has pressed Shift-Tab since that report, so the present mode is not known. */

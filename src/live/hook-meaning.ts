@@ -41,7 +41,7 @@ export class HookMeaning {
         };
       }
       case 'dialog':
-        return { kind: 'dialog-opened' };
+        return { kind: 'dialog-opened', call: { tool: event.tool, input: event.input } };
       case 'tool-end':
         return { kind: 'call-ended' };
       case 'pre-compact':

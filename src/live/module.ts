@@ -54,6 +54,10 @@ export function listenToModule({ run, tracker, hookListeners }: Sources): Module
       tracker.observe({ kind: 'model', model });
       return {};
     },
+    'module/cost'({ usd }) {
+      tracker.observe({ kind: 'cost', usd });
+      return { isWanted: run.invocation.print && run.settings.keepGoing };
+    },
     async 'module/notice'({ text, isQueued = false }) {
       const corrections = new Map<string, TrueNotice | undefined>();
       for (const notice of parseTaskNotices(text)) {

@@ -1,4 +1,5 @@
 import type { ApiError } from '../claude/transcript/api-errors.ts';
+import type { SettingChange } from '../claude/transcript/setting-changes.ts';
 import type { OpenCall, Trigger } from '../feature/live.ts';
 
 /** What our module inside Claude Code reports. */
@@ -6,7 +7,8 @@ type FromModule =
   | { kind: 'module-loaded' }
   | { kind: 'turn-started' }
   | { kind: 'turn-completed'; outcome: 'answered' | 'aborted' | 'failed' }
-  | { kind: 'model'; model: string };
+  | { kind: 'model'; model: string }
+  | { kind: 'cost'; usd: number };
 
 /** The file in which Claude Code publishes its own state. */
 type FromNote = { kind: 'note'; status: string; waitingFor?: string; folder?: string };
@@ -19,7 +21,7 @@ type FromHooks =
   | { kind: 'prompt'; isRequest: boolean }
   /** The agent wants to stop. A Stop hook of the user's may still send it back. */
   | { kind: 'stopping'; error?: ApiError; wasSentBack: boolean; scheduledJobs: number }
-  | { kind: 'dialog-opened' }
+  | { kind: 'dialog-opened'; call?: OpenCall }
   | { kind: 'call-ended' }
   | { kind: 'compaction-started'; trigger: Trigger }
   | { kind: 'summary-made'; summary?: string };
@@ -36,6 +38,7 @@ type FromTranscript =
   | { kind: 'turn-over' }
   | { kind: 'queued'; text: string }
   | { kind: 'queue-emptied' }
+  | SettingChange
   | { kind: 'summary'; summary: string; error?: string };
 
 type FromKeys = { kind: 'key'; key: 'escape' | 'choice' | 'back-tab' };

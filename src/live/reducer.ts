@@ -18,6 +18,7 @@ export function reduce(before: State, seen: Observation): State {
   return {
     ...state,
     turn,
+    dialogCall: dialogCallAfter(before, state, seen),
     since: turn.phase === before.turn.phase ? before.since : seen.at,
     compaction: advanceCompaction(before.compaction, seen),
   };
@@ -69,6 +70,13 @@ function believeNote(state: State, { status, waitingFor }: Extract<Observation, 
   return endTurn(state);
 }
 
+/** The hook comes before the dialog opens, and a hook of the user's may answer it so that none ever does. */
+function dialogCallAfter(before: State, state: State, seen: Observation): State['dialogCall'] {
+  if (seen.kind === 'dialog-opened') return seen.call;
+  const isOver = !state.dialog && (before.dialog !== undefined || seen.kind === 'reply' || seen.kind === 'request');
+  return isOver ? undefined : before.dialogCall;
+}
+
 function collectFacts(state: State, seen: Observation): State {
   switch (seen.kind) {
     case 'session-opened':
@@ -87,7 +95,19 @@ function collectFacts(state: State, seen: Observation): State {
     case 'note':
       return { ...state, folder: seen.folder ?? state.folder };
     case 'model':
-      return { ...state, model: seen.model };
+      return {
+        ...state,
+        model: seen.model,
+        isModelChosen: state.isModelChosen || (state.model ?? seen.model) !== seen.model,
+      };
+    case 'model-typed':
+      return { ...state, typedModel: seen.name };
+    case 'model-accepted':
+      return { ...state, model: state.model && state.hasModule ? state.model : state.typedModel, isModelChosen: true };
+    case 'mode':
+      return { ...state, permissionMode: seen.mode, mayHaveChangedMode: false };
+    case 'cost':
+      return { ...state, cost: { atStart: state.cost?.atStart ?? seen.usd, now: seen.usd } };
     case 'subagents':
       return { ...state, subagents: seen.running };
     case 'prompt':

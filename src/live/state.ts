@@ -19,6 +19,8 @@ export type State = LiveState &
     /** A message has left the queue, so the next request in the transcript may have started a turn. */
     hasLeftQueue: boolean;
     dialog: { waitingFor: string | undefined } | undefined;
+    /** The name after the latest /model, until Claude Code has accepted it. */
+    typedModel: string | undefined;
     failure: { error: ApiError | undefined } | undefined;
     /** How often the user has called a turn off. */
     interruptions: number;
@@ -40,11 +42,15 @@ export function initialState({ at, startsTurn, expectsHooks }: Start): State {
     repliedAt: undefined,
     compaction: undefined,
     openCalls: new Map(),
+    dialogCall: undefined,
     subagents: [],
     queued: [],
     scheduledJobs: 0,
     folder: undefined,
     model: undefined,
+    isModelChosen: false,
+    typedModel: undefined,
+    cost: undefined,
     permissionMode: undefined,
     mayHaveChangedMode: false,
     hasModule: false,

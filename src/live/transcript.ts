@@ -1,11 +1,14 @@
 import type { Entry } from '../claude/transcript/entries.ts';
+import { settingChangeIn } from '../claude/transcript/setting-changes.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Observation, Sign } from './observations.ts';
 
 /** What a new line of the main transcript shows about the state. */
 export function observationsIn(step: Step): Observation[] {
   const at = Date.parse(step.at ?? '') || Date.now();
-  return step.entries.flatMap((entry) => signOf(entry, step) ?? []).map((sign) => ({ ...sign, at }));
+  return step.entries
+    .flatMap((entry) => settingChangeIn(entry) ?? signOf(entry, step) ?? [])
+    .map((sign) => ({ ...sign, at }));
 }
 
 function signOf(entry: Entry, { isFinalReply }: Step): Sign | undefined {

@@ -24,6 +24,7 @@ export type Host = {
     compact(options: object): Promise<{ skip?: string }>;
     usage(options?: { breakdown: 'summary' }): Promise<{
       context: { tokens: number; window: number; breakdown?: { autoCompactThreshold?: number } };
+      cost?: { usd: number };
     }>;
   };
 };

@@ -8,7 +8,7 @@ import { correctNotices } from './notices.ts';
 import { takeOrders } from './orders.ts';
 import { stepAsideIfGone } from './prefix.ts';
 import { compactOrRescue } from './rescue.ts';
-import { reportModel, reportTurn, turnReports } from './turns.ts';
+import { reportCost, reportModel, reportTurn, turnReports } from './turns.ts';
 
 /** Within the 10 s that Claude Code allows a module's listener. */
 const TOOLS_TIMEOUT_MS = 8000;
@@ -26,12 +26,13 @@ export const register = (on: On): void => {
   on('turn.start', async ($, event, next) => {
     reportNextCall();
     if (!event.agentId) await reportTurn($, true);
-    if (HAS_NEWER_EVENTS && !event.agentId) await reportModel($);
+    if (HAS_NEWER_EVENTS && !event.agentId) await Promise.all([reportModel($), reportCost($)]);
     return next(event);
   });
 
   on('turn.complete', async ($, event, next) => {
     if (!event.agentId) await reportTurn($, false, event.reason);
+    if (HAS_NEWER_EVENTS) await reportCost($);
     return next(event);
   });
 
@@ -63,6 +64,7 @@ export const register = (on: On): void => {
       'tool.run',
       { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop', 'Monitor'] },
       async ($, call, next) => {
+        await reportCost($);
         if (call.tool === 'Bash') await stepAsideIfGone($);
         return isProtected ? reportCall($, call, () => next(call), next.signal) : next(call);
       },

@@ -4,6 +4,7 @@ import { post } from './post.ts';
 
 export let isTurnRunning = false;
 let reportedModel: string | undefined;
+let isCostWanted = true;
 /** Claude Code goes on without waiting for a report, and two can carry the same time. So they are sent in order. */
 export let turnReports: Promise<unknown> = Promise.resolve();
 
@@ -18,4 +19,10 @@ export async function reportModel($: Host): Promise<void> {
   const model = await $.session.model().catch(() => undefined);
   if (isProtected && model && model !== reportedModel && (await post($, 'module/model', { model })))
     reportedModel = model;
+}
+
+/** Claude Code forgets what a process has cost if that process is killed. */
+export async function reportCost($: Host): Promise<void> {
+  const usd = isProtected && isCostWanted ? (await $.session.usage().catch(() => undefined))?.cost?.usd : undefined;
+  if (usd !== undefined) isCostWanted = (await post($, 'module/cost', { usd }))?.isWanted ?? false;
 }

@@ -27,7 +27,7 @@ type Happening =
   /** `request` is what the user asked, unless it is a notice or a prompt of ours. */
   | { kind: 'prompt'; request: string | undefined }
   | TurnEnd
-  | { kind: 'dialog'; tool: string }
+  | { kind: 'dialog'; tool: string; input: unknown }
   | { kind: 'pre-compact'; trigger: Trigger }
   | { kind: 'subagent-start'; agentType: string }
   | {
@@ -126,7 +126,7 @@ function readHappening(payload: Payload): Happening | undefined {
       };
     }
     case 'PermissionRequest':
-      return { kind: 'dialog', tool };
+      return { kind: 'dialog', tool, input: payload.tool_input };
     case 'PreCompact':
       return {
         kind: 'pre-compact',
