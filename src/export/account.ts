@@ -5,7 +5,9 @@ import { readCheckpoint } from '../handoff/checkpoint.ts';
 import { isFinished } from '../handoff/checkpoint-input.ts';
 import type { Commit } from '../handoff/git.ts';
 import { commitsBetween } from '../handoff/git.ts';
+import { resumeCommandOf } from '../keep-going/resume-command.ts';
 import type { EndReason, JournalEntry } from '../store/journal.ts';
+import { readLaunch } from '../store/launches.ts';
 import { readManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { StandingRecord } from '../store/standing.ts';
@@ -113,7 +115,7 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
     tokens: tally.tokens,
     next: [],
   };
-  return { account: { ...account, next: nextSteps(account, summary.live) }, tally };
+  return { account: { ...account, next: await nextSteps(account, summary.live) }, tally };
 }
 
 /** Calls run in order, so only the first open one is known to have started, and only if no dialog held it back. */
@@ -150,13 +152,14 @@ function doWithoutCommits(error: unknown): Commit[] {
   return [];
 }
 
-function nextSteps(
-  { sessionId, cwd, state, background, unseen, health, commands }: Account,
+async function nextSteps(
+  { sessionId, cwd, state, outcome, background, unseen, health, commands }: Account,
   isOurs: boolean,
-): string[] {
+): Promise<string[]> {
   const id = sessionId.slice(0, 8);
   const isGone = cwd !== null && !existsSync(cwd);
-  const resume = `${cwd && cwd !== process.cwd() && !isGone ? `cd ${shellQuote(cwd)} && ` : ''}claude-safe --resume ${isOurs || health !== 'behind' ? id : sessionId}`;
+  const resume = await resumeCommandOf(sessionId, { cwd, shownId: isOurs || health !== 'behind' ? id : sessionId });
+  const canReopen = outcome === 'cut-off' && (await readLaunch(sessionId))?.keepGoing;
   const trouble = commands.findLast(
     ({ background: isTask, status, passedLater }) =>
       isTask && (status === 'running' || (status === 'failed' && !passedLater)),
@@ -165,6 +168,7 @@ function nextSteps(
     ...(state === 'ended' && (health === 'damaged' || health === 'purged' || isGone)
       ? [`claude-safe restore ${id}`]
       : []),
+    ...(canReopen ? [`claude-safe reopen ${id}`] : []),
     ...(background ? [`claude-safe attach ${id}`] : state === 'ended' || unseen ? [resume] : []),
     ...(trouble?.id ? [`claude-safe tasks output ${shellQuote(trouble.id)}`] : []),
     `claude-safe export ${id} --format html`,

@@ -76,13 +76,19 @@ function whileUnderWay({ state, record, lastTurn }: Evidence): Verdict | undefin
   const current = state === 'ended' || !record?.isFinal ? record : undefined;
   const phase = current?.phase;
   const isBusy = phase === 'working' || phase === 'stuck';
+  const call = lastTurn?.end === 'mid-turn' && lastTurn.text;
+  const doing = (isBusy && current?.reason) || (call ? `Running ${call}` : 'Waiting for the model.');
   if (state === 'needs-you')
     return current && phase === 'waiting' ? [phase, current.reason, current.since] : ['waiting', 'A dialog is open.'];
   // With no turn running, a run can still be busy with a subagent, or be about to try again.
-  if (state !== 'ended' && current && isBusy) return [phase, current.reason, current.since];
-  if (state === 'working') return ['working', 'A turn is running.'];
+  if (state !== 'ended' && current && isBusy) return [phase, doing, current.since];
+  if (state === 'working') return ['working', doing];
   if (state !== 'ended') return undefined;
-  if (current && (isBusy || phase === 'waiting')) return ['cut-off', current.reason, current.writtenAt];
+  if (current && (isBusy || phase === 'waiting')) {
+    const was = phase === 'waiting' ? current.reason : doing;
+    const lastSign = [current.writtenAt, lastTurn?.at ?? ''].sort().at(-1);
+    return ['cut-off', `Died while ${was.charAt(0).toLowerCase()}${was.slice(1)}`, lastSign];
+  }
   return !current && lastTurn?.end === 'mid-turn' ? ['cut-off', 'The transcript ends in mid-turn.'] : undefined;
 }
 

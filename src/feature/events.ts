@@ -6,7 +6,13 @@ import type { LiveEvents } from './live-events.ts';
 import type { Messages } from './messages.ts';
 import type { Session } from './run.ts';
 
-export type WakeReason = 'error' | 'command-ended';
+export type WakeReason = 'error' | 'output-limit' | 'empty-reply' | 'wake-up' | 'command-ended';
+
+export type NeedOfUser = {
+  reason: 'dialog' | 'stuck' | 'finished' | 'error' | 'gave-up';
+  message: string;
+  session: Session;
+};
 
 export type ResetRequest = { preserve?: string; resume: boolean; clear: boolean };
 
@@ -37,7 +43,7 @@ export type Events = LiveEvents & {
   /** A feature would like to start a turn. That is dropped if the user has made a request since `at`. */
   wake: { reason: WakeReason; at: string; delayMs: number };
   /** The user's `run-needs-you` hook is to be called. */
-  needsUser: { reason: 'dialog' | 'finished' | 'error' | 'gave-up'; message: string; session: Session };
+  needsUser: NeedOfUser;
   /** The agent's request for a compaction or a clear that is being carried out, if any. */
   reset: { request: ResetRequest | undefined };
   /** Whether there is work left, worked out once a compaction's summary is in the transcript. */

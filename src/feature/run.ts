@@ -1,7 +1,9 @@
 import type { Invocation } from '../claude/cli/arguments.ts';
+import type { EarlierUse } from '../claude/cli/print-result.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import type { Answers } from '../protocol/server.ts';
 import type { Settings } from '../settings/schema.ts';
+import type { Launch } from '../store/launches.ts';
 import type { RunFiles } from '../store/run-dir.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
@@ -22,6 +24,8 @@ export type RunFacts = {
   hasChosenBackupDir: boolean;
   /** Our own flags, as they were given. */
   ownArguments: string[];
+  /** The user's arguments for Claude Code. Undefined if our launcher did not start it. */
+  args?: string[];
   program: string;
   version: string | undefined;
   invocation: Invocation;
@@ -37,7 +41,7 @@ export type RunFacts = {
   /** Not started by our launcher: a session of Claude Code's daemon, or one in a tmux pane. */
   isBackground?: boolean;
   /** Set if this process takes the place of one that died. */
-  restart?: { cause: string; notes: string[] };
+  restart?: { cause: string; notes: string[]; launch: Launch };
 };
 
 /** What the plugin carries from a launch to the sessions that come of it. */
@@ -56,6 +60,8 @@ export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {
   sentSignal?(): NodeJS.Signals | undefined;
   /** Ends it cleanly. */
   quit(): void;
+  /** Under -p, has what earlier processes of this run used added to the result that this one prints. */
+  addToResult?(use: Partial<EarlierUse>): void;
   /** Set for a run that outlives its terminal. */
   presence?: { readonly isUnseen: boolean; onChange(listener: () => void): void };
 };

@@ -6,10 +6,11 @@ import { digestOfSession } from '../store/transcript-reader.ts';
 import { explain } from '../system/errors.ts';
 import { head } from '../system/text/plain.ts';
 import { briefAfterCompactions } from './after-compaction.ts';
+import { callUser } from './call-user.ts';
 import { inheritCheckpoint, readCheckpoint } from './checkpoint.ts';
 import { BRIEF_LIMIT, offerBrief, offerFreshStart, THE_BRIEF } from './offer.ts';
 import { noticeOfUnfinishedWork } from './unfinished.ts';
-import { callForUser, callUserHook } from './user-hook-payload.ts';
+import { callUserHook } from './user-hook-payload.ts';
 
 /** Gives the agent a brief whenever a context begins, and runs the user's hooks around a compaction or a clear. */
 export function giveBriefs(run: Run): void {
@@ -77,6 +78,6 @@ export function giveBriefs(run: Run): void {
       return source === 'compact' ? undefined : afterResume(session);
     },
     needsUser: (call) =>
-      callForUser(call, settings).catch((error: unknown) => messages.tell(explain(error), { alsoAtExit: true })),
+      callUser(call, settings).catch((error: unknown) => messages.tell(explain(error), { alsoAtExit: true })),
   });
 }

@@ -1,7 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
-import type { Settings } from '../settings/schema.ts';
 import { listSavedReports } from '../subagents/saved.ts';
 import { explain, ifExists } from '../system/errors.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
@@ -50,13 +48,6 @@ export async function callUserHook(
     messages.tell(explain(error));
     return undefined;
   }
-}
-
-/** Runs the user's `run-needs-you` hook, if they have it. Throws if it fails. */
-export async function callForUser({ session, ...facts }: Events['needsUser'], settings: Settings): Promise<void> {
-  const path = findUserHook('run-needs-you');
-  const payload = { ...facts, sessionId: session.id, backupDir: session.folder.path, cwd: session.cwd };
-  if (path) await runUserHook(path, payload, { cwd: session.cwd, seconds: settings.hookTimeoutSeconds });
 }
 
 async function activeTasks({ folder, cwd, id: sessionId }: Session): Promise<ActiveTask[]> {

@@ -1,28 +1,44 @@
-import type { ApiError } from '../claude/transcript/api-errors.ts';
+import { awakeNow } from '../system/awake.ts';
+import { count } from '../system/text/format.ts';
 import { HOUR_MS } from '../system/time.ts';
 
 const FIRST_DELAY_MS = 2000;
 const LONGEST_DELAY_MS = 10 * 60_000;
 /** Clocks differ, and a request just before a limit lifts is wasted. */
 const AFTER_RESET_MS = 5000;
+/** Waiting does not cure an empty or an overlong reply, and each further try costs a whole request. */
+const MOST_TRIES_WITHOUT_WAITING = 3;
 
-/** Spaces out the tries after passing errors, for the versions that do not. */
+/** Something that ended a turn before its work was done, and that another try may get past. */
+export type Setback = {
+  kind: 'error' | 'output-limit' | 'empty-reply';
+  text: string;
+  /** When a usage limit lifts, in milliseconds since 1970. */
+  resetsAt?: number;
+};
+
+/** Decides how long to wait after each setback, and when to give up. Only time awake counts as waiting. */
 export class Backoff {
-  private tries = 0;
+  private setbacks: Setback['kind'][] = [];
   private startedAt: number | undefined;
 
   constructor(private readonly limitHours: number) {}
 
   noteProgress(): void {
-    this.tries = 0;
+    this.setbacks = [];
     this.startedAt = undefined;
   }
 
-  /** How long to wait before the next try. Undefined if that would go past the limit. */
-  next({ resetsAt }: ApiError, now = Date.now()): number | undefined {
-    this.startedAt ??= now;
-    const growing = Math.min(FIRST_DELAY_MS * 2 ** this.tries++, LONGEST_DELAY_MS);
-    const delayMs = Math.max(growing, resetsAt ? resetsAt + AFTER_RESET_MS - now : 0);
-    return now + delayMs - this.startedAt > this.limitHours * HOUR_MS ? undefined : delayMs;
+  next({ kind, text, resetsAt }: Setback): { delayMs: number } | { giveUp: string } {
+    const tries = this.setbacks.filter((earlier) => earlier !== 'error').length;
+    if (kind !== 'error' && tries >= MOST_TRIES_WITHOUT_WAITING)
+      return { giveUp: `Gave up after ${count(tries, 'more try', 'more tries')}: ${text}` };
+    this.startedAt ??= awakeNow();
+    const growing = Math.min(FIRST_DELAY_MS * 2 ** this.setbacks.length, LONGEST_DELAY_MS);
+    const delayMs = Math.max(growing, resetsAt ? resetsAt + AFTER_RESET_MS - Date.now() : 0);
+    this.setbacks.push(kind);
+    return awakeNow() + delayMs - this.startedAt > this.limitHours * HOUR_MS
+      ? { giveUp: `Gave up, since the wait would pass ${count(this.limitHours, 'hour')} (keepGoingHours): ${text}` }
+      : { delayMs };
   }
 }

@@ -6,15 +6,12 @@ import { memoryDirFor } from '../claude/project.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { Settings } from '../settings/schema.ts';
 import { readManifest } from '../store/manifest.ts';
-import type { RunRecord } from '../store/runs.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { findSavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
-import { explain, SafeError } from '../system/errors.ts';
-import { isAlive } from '../system/process/identity.ts';
+import { explain } from '../system/errors.ts';
 import { formatBytes } from '../system/text/format.ts';
-import { compareText } from '../system/text/plain.ts';
 import { healthOf, restoreOrAccept, seemsOnlyGrown } from '../transcripts/health.ts';
 import { recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
 
@@ -73,28 +70,4 @@ async function mend(folder: SessionFolder, cwd: string): Promise<string | undefi
   }
   if (health !== 'damaged') return undefined;
   return `The transcript of session ${sessionId} has lost messages that the backup holds. To get them back, exit and run: ${restoreOrAccept(sessionId)}`;
-}
-
-/** The run that already has the session and outlives its terminal, if there is one. It must not be started twice. */
-export async function runToJoin(
-  { opens, print }: Invocation,
-  { backupDir }: Settings,
-  canJoin: boolean,
-): Promise<RunRecord | undefined> {
-  const cwd = process.cwd();
-  const runs = (await liveRuns())
-    .filter(({ isJoinable, supervisor }) => isJoinable && isAlive(supervisor))
-    .sort((a, b) => compareText(b.startedAt, a.startedAt));
-  if (runs.length === 0 || opens.kind === 'chosen' || opens.kind === 'new') return undefined;
-  const { statusOf } = await import('../protocol/client.ts');
-  const id =
-    opens.kind === 'resume' ? opens.id : (await toContinue(await recentSessions(backupDir, cwd), { print }))?.sessionId;
-  let run = id ? runs.find(({ sessionId }) => sessionId?.toLowerCase() === id.toLowerCase()) : undefined;
-  // Whoever comes back means the work that they left here, even if it has moved into a worktree or said nothing yet.
-  for (const each of opens.kind === 'continue' && canJoin ? runs : [])
-    if (!run && each.cwd === cwd && ((await statusOf(each))?.isUnseen || !id)) run = each;
-  if (!run || canJoin) return run;
-  throw new SafeError('LIVE_SESSION', `Session ${run.sessionId} is still running.`, {
-    hint: `Join it from a terminal, or end it first: claude-safe quit ${run.sessionId}`,
-  });
 }

@@ -8,7 +8,7 @@ import type { Size } from '../terminal/child.ts';
 import { createModeTracker } from '../terminal/modes.ts';
 import type { View, ViewListener } from '../terminal/view.ts';
 
-/** Output beyond this, for a terminal that is behind, is dropped: a dead connection must not hold up the work. */
+/** A dead connection must not hold up the work, so a terminal that is this far behind misses output until it catches up. */
 const BACKLOG_BYTES = 4 * 1024 * 1024;
 /** Time for the program to notice one size before it gets the next. */
 const REPAINT_MS = 150;
@@ -17,17 +17,20 @@ const CLEAR_SCREEN = '\x1b[H\x1b[2J';
 
 type Joined = { socket: Duplex; send(message: ToView): boolean; isBehind: boolean };
 
-/** One lasting view for the pty, behind which terminals come and go. The latest to join has it. */
+/** The view of a run that outlives its terminal. Terminals come and go, and the one that joined last is shown the run. */
 export class JoiningViews implements View {
   private joined: Joined | undefined;
   private listener: ViewListener | undefined;
   private readonly modes = createModeTracker(() => {});
   private onSwitch = (): void => {};
   private onResumed = (): void => {};
-  private isHeld = false;
+  private areKeysHeld = false;
   onSignal: (signal: NodeJS.Signals) => void = () => {};
 
-  constructor(private currentSize: Size) {}
+  constructor(
+    private currentSize: Size,
+    private readonly onSshAgent: (socketPath: string) => void,
+  ) {}
 
   get isUnseen(): boolean {
     return this.joined === undefined;
@@ -67,7 +70,7 @@ export class JoiningViews implements View {
   }
 
   holdKeys(isHeld: boolean): void {
-    this.isHeld = isHeld;
+    this.areKeysHeld = isHeld;
     this.joined?.socket[isHeld ? 'pause' : 'resume']();
   }
 
@@ -87,7 +90,7 @@ export class JoiningViews implements View {
     this.listener = undefined;
   }
 
-  /** Ends whichever terminal is attached as the run has ended. */
+  /** Tells the attached terminal, if there is one, how the run has ended. */
   async finish(exit: Exit, lines: string[]): Promise<void> {
     const { joined } = this;
     joined?.send({ kind: 'end', exit, lines });
@@ -104,7 +107,7 @@ export class JoiningViews implements View {
       (message.signal === 'SIGTSTP' ? this.listener?.stopRequested : this.onSignal)?.(message.signal);
   }
 
-  private greet(view: Joined, { version, size }: Extract<FromView, { kind: 'hello' }>): void {
+  private greet(view: Joined, { version, size, sshAgent }: Extract<FromView, { kind: 'hello' }>): void {
     const isNewer = version > PROTOCOL_VERSION;
     const line = isNewer
       ? 'This run belongs to an older claude-safe. End it with "claude-safe quit", and resume it.'
@@ -114,8 +117,9 @@ export class JoiningViews implements View {
     leaving?.socket.end();
     if (isNewer) return;
     this.currentSize = size;
+    if (sshAgent) this.onSshAgent(sshAgent);
     this.switchTo(view);
-    if (this.isHeld) view.socket.pause();
+    if (this.areKeysHeld) view.socket.pause();
     view.send({ kind: 'output', bytes: this.modes.replay() });
     this.repaint(view);
   }
@@ -126,7 +130,7 @@ export class JoiningViews implements View {
     this.onSwitch();
   }
 
-  // Claude Code draws nothing for the size that it already has, and everything for a new one.
+  // Claude Code draws everything again when the size changes, and nothing when it is told the same size.
   private repaint(view: Joined): void {
     const { columns, rows } = this.currentSize;
     view.isBehind = false;

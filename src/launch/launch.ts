@@ -71,7 +71,7 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
     const running =
       invocation.opens.kind === 'new' || invocation.forks
         ? undefined
-        : await (await import('./before-resume.ts')).runToJoin(invocation, settings, isInTerminal);
+        : await (await import('./join.ts')).runToJoin(request, isInTerminal);
     if (running) return (await import('./attach.ts')).joinRun(running);
     if (settings.keepGoing && isInTerminal && !wouldAddonCrash())
       return (await import('./attach.ts')).startLasting(request).then(againIfRefused);

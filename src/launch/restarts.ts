@@ -1,142 +1,137 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeInvocation } from '../claude/cli/arguments.ts';
-import { resumeArguments } from '../claude/cli/resume-arguments.ts';
-import { OWN_PROMPT_MARK } from '../claude/transcript/user-words.ts';
-import { versionHas } from '../claude/versions.ts';
-import type { Events } from '../feature/events.ts';
+import { withoutOwnResumePrompt } from '../claude/cli/resume-arguments.ts';
 import type { Session } from '../feature/run.ts';
-import { callForUser } from '../handoff/user-hook-payload.ts';
+import { callUser } from '../handoff/call-user.ts';
+import type { Setback } from '../keep-going/backoff.ts';
 import { Backoff } from '../keep-going/backoff.ts';
 import type { Ending } from '../keep-going/ending.ts';
+import { formatResumeCommand } from '../keep-going/resume-command.ts';
+import { describeWait } from '../keep-going/retries.ts';
 import { addToJournal } from '../store/journal.ts';
 import { readManifest } from '../store/manifest.ts';
+import { writeStanding } from '../store/standing.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { explain } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { logFault } from '../system/log-fault.ts';
-import { count, formatBytes, formatDuration } from '../system/text/format.ts';
-import { oneLine, shellQuote, shorten } from '../system/text/plain.ts';
+import { count, formatBytes } from '../system/text/format.ts';
+import { oneLine, shorten } from '../system/text/plain.ts';
 import { beforeResume } from './before-resume.ts';
+import { argumentsToGoOn, markReplaced, whyLimitsForbid } from './going-on.ts';
 import type { Prepared } from './prepare.ts';
 
 const MOST_RESTARTS = 5;
 /** The out-of-memory killer may not be done yet. */
 const PAUSE_MS = 500;
+const PARTIAL_COST =
+  'Claude Code was started again, and this version does not tell what it had cost until then. The result has only the cost of the last start.';
 
+/** Either what to start next, or the lines with which the run ends. */
 type Next = Pick<Prepared, 'start' | 'facts' | 'notices'> | { lines: string[] };
+type Ended = Ending & { session: Session };
 
-/** Decides what follows each end of Claude Code: nothing, a word on how to go on, or with --keep-going another start. */
+/** Decides what follows each end of Claude Code: nothing, advice on how to go on, or with --keep-going another start. */
 export class Restarts {
   private readonly backoff: Backoff;
-  private inARow = 0;
-  /** What one process has not shown, such as the permission mode, holds as the one before left it. */
-  private resumption: Ending['resumption'] = {};
-  private owed: Pick<Ending, 'wasUnderWay' | 'notes'> = { wasUnderWay: false, notes: [] };
+  private restartsInARow = 0;
+  private isCostUnknown = false;
+  /** The agent's last call before each crash. To come as far as one of these again is no progress. */
+  private readonly fatalCalls = new Set<string>();
 
+  /** `stopping` aborts when we are told to end. */
   constructor(
-    private readonly args: string[],
     private readonly prepared: Prepared,
+    private readonly stopping: AbortSignal,
   ) {
     this.backoff = new Backoff(prepared.facts.settings.keepGoingHours);
   }
 
-  /** `stopping` aborts when the user signals us. */
-  async after(ending: Ending, stopping: AbortSignal): Promise<Next> {
-    const { settings, invocation, version } = this.prepared.facts;
-    const { session, reason, cause, error, hasProgress } = ending;
-    if (!session) return { lines: [] };
-    this.remember(ending);
-    const mayRestart = settings.keepGoing && !invocation.streamsInput && !stopping.aborted;
-    const isStalled =
-      reason === 'exit' &&
-      invocation.print &&
-      error?.isPassing &&
-      invocation.outputFormat !== 'stream-json' &&
-      !versionHas(version, 'retryWatchdog');
-    const failedToStart = this.inARow > 0 && !hasProgress && ending.isErrorAtStart;
-    if (mayRestart && failedToStart)
-      return this.giveUp(ending, session, `Claude Code ${cause} when it was started again.`);
-    if (mayRestart && isStalled) {
-      const delayMs = this.backoff.next(error);
-      if (delayMs === undefined)
-        return this.giveUp(ending, session, `Gave up after ${count(settings.keepGoingHours, 'hour')} of waiting.`);
-      await this.note(session, {
-        kind: 'wait',
-        detail: `Trying again in ${formatDuration(delayMs)}, after: ${shorten(oneLine(error.text), 200)}`,
-      });
-      return this.restart({ ...ending, cause: 'stopped on a passing error' }, session, delayMs, stopping);
+  async after(ending: Ending): Promise<Next> {
+    const { settings, invocation, keepsHistory } = this.prepared.facts;
+    const { session, reason, cause, setback } = ending;
+    if (!session || !keepsHistory) return { lines: [] };
+    const ended = { ...ending, session };
+    // A host that streams the input is in charge of its own Claude Code.
+    if (!settings.keepGoing || invocation.streamsInput || this.stopping.aborted)
+      return { lines: reason === 'crash' ? await this.advice(ended) : [] };
+    if (this.restartsInARow > 0 && ending.isErrorAtStart)
+      return this.giveUp(ended, `Claude Code ${cause} when it was started again.`);
+    if (reason === 'crash') return this.afterCrash(ended);
+    // With stream-json, the failed result has already been printed.
+    const canRetry = invocation.print && invocation.outputFormat !== 'stream-json';
+    if (setback && canRetry) return this.afterSetback(ended, setback);
+    return { lines: this.isCostUnknown && invocation.outputFormat !== 'text' ? [PARTIAL_COST] : [] };
+  }
+
+  private async afterCrash(ended: Ended): Promise<Next> {
+    const { wasUnderWay, hasProgress, lastCall, notes } = ended;
+    if (this.prepared.facts.invocation.print && !wasUnderWay) return { lines: await this.advice(ended) };
+    const repeatedCall = wasUnderWay && lastCall && this.fatalCalls.has(lastCall) && shorten(oneLine(lastCall), 200);
+    if (wasUnderWay && lastCall) this.fatalCalls.add(lastCall);
+    if (hasProgress && !repeatedCall) this.restartsInARow = 0;
+    if (++this.restartsInARow > MOST_RESTARTS) {
+      const suspect = repeatedCall ? ` Claude Code keeps dying after this call: ${repeatedCall}` : '';
+      return this.giveUp(ended, `Gave up after ${MOST_RESTARTS} restarts with no progress.${suspect}`);
     }
-    if (reason !== 'crash') return { lines: [] };
-    if (!mayRestart || (invocation.print && !this.owed.wasUnderWay))
-      return { lines: await this.advice(ending, session) };
-    if (++this.inARow > MOST_RESTARTS)
-      return this.giveUp(ending, session, `Gave up after ${MOST_RESTARTS} restarts with no progress.`);
-    return this.restart(ending, session, PAUSE_MS * this.inARow, stopping);
+    const warning = repeatedCall
+      ? [`Claude Code has died after this call before, so it may be the cause: ${repeatedCall}`]
+      : [];
+    return this.restart({ ...ended, notes: [...notes, ...warning] }, PAUSE_MS * this.restartsInARow);
   }
 
-  private remember({ resumption, hasProgress, wasUnderWay, notes, wasPrompted }: Ending): void {
-    const { model, permissionMode, firstPrompt } = this.resumption;
-    this.resumption = {
-      model: resumption.model ?? model,
-      permissionMode: resumption.permissionMode ?? permissionMode,
-      firstPrompt: firstPrompt ?? resumption.firstPrompt,
-    };
-    // A process that died before it took our prompt has passed nothing on.
-    if (wasPrompted || !this.owed.wasUnderWay) this.owed = { wasUnderWay, notes };
-    if (hasProgress || (wasPrompted && !wasUnderWay && !this.prepared.facts.invocation.print)) this.inARow = 0;
-    if (hasProgress) this.backoff.noteProgress();
+  private async afterSetback(ended: Ended, setback: Setback): Promise<Next> {
+    if (ended.hasProgress) this.backoff.noteProgress();
+    const next = this.backoff.next(setback);
+    if ('giveUp' in next) return this.giveUp(ended, next.giveUp);
+    await this.note(ended.session, 'wait', describeWait(next.delayMs, setback));
+    const cause = setback.kind === 'error' ? 'stopped on a passing error' : 'stopped without a whole reply';
+    return this.restart({ ...ended, cause, wasUnderWay: true }, next.delayMs);
   }
 
-  private async restart(
-    { cause, cwd, unwrittenRequest }: Ending,
-    session: Session,
-    delayMs: number,
-    stopping: AbortSignal,
-  ): Promise<Next> {
-    await Promise.allSettled([sleep(delayMs, undefined, { signal: stopping })]);
-    if (stopping.aborted) return { lines: [] };
+  private async restart(ended: Ended, delayMs: number): Promise<Next> {
+    const { session, launch, cause, notes, wasUnderWay } = ended;
+    const obstacle = whyLimitsForbid(launch);
+    if (obstacle) return this.giveUp(ended, `The run was not started again, because ${obstacle}.`);
+    await Promise.allSettled([sleep(delayMs, undefined, { signal: this.stopping })]);
+    if (this.stopping.aborted) return { lines: [] };
     const { facts, command } = this.prepared;
-    const goesOn = this.owed.wasUnderWay || facts.invocation.print;
-    const prompt = goesOn
-      ? `${OWN_PROMPT_MARK} Claude Code ${cause}, and was started again. Carry on with the task.`
-      : undefined;
-    const newId = unwrittenRequest ? randomUUID() : undefined;
+    this.isCostUnknown ||= launch.spent?.usd === null;
+    const newId = launch.unwrittenRequest ? randomUUID() : undefined;
     const sessionId = newId ?? session.id;
-    const args = resumeArguments(this.args, {
-      ...this.resumption,
-      sessionId: newId ? undefined : sessionId,
-      prompt: unwrittenRequest ?? prompt,
-    });
-    const invocation = { ...describeInvocation(args), makesWorktree: facts.invocation.makesWorktree };
-    const notices = newId ? [] : (await beforeResume(invocation, facts.settings, cwd)).notices;
+    const args = await argumentsToGoOn(launch, { folder: session.folder, cause, startsTurn: wasUnderWay });
+    const invocation = { ...describeInvocation(args), hooksOffBy: facts.invocation.hooksOffBy };
+    const notices = newId ? [] : (await beforeResume(invocation, facts.settings, launch.cwd)).notices;
+    if (newId) await markReplaced(session.folder).catch(carryOnWithout);
+    const start = command(args, sessionId, newId);
     return {
-      start: { ...command(args, sessionId, newId), cwd: cwd === facts.cwd ? undefined : cwd },
+      start: { ...start, env: withoutOwnResumePrompt(start.env), cwd: launch.cwd },
       facts: {
         ...facts,
         invocation,
         sessionId,
         forkOf: undefined,
         startedAt: new Date().toISOString(),
-        restart: { cause, notes: this.owed.notes },
+        restart: { cause, notes, launch },
       },
       notices: [`Claude Code ${cause}, and was started again.`, ...notices],
     };
   }
 
-  private async giveUp(ending: Ending, session: Session, message: string): Promise<Next> {
-    const lines = [message, ...(await this.advice(ending, session))];
-    await this.note(session, { kind: 'gave-up', detail: message });
-    await callForUser({ reason: 'gave-up', message, session }, this.prepared.facts.settings).catch((error: unknown) =>
+  private async giveUp(ended: Ended, message: string): Promise<Next> {
+    const { session } = ended;
+    const lines = [message, ...(await this.advice(ended))];
+    await this.note(session, 'gave-up', message);
+    await callUser({ reason: 'gave-up', message, session }, this.prepared.facts.settings).catch((error: unknown) =>
       lines.push(explain(error)),
     );
     return { lines };
   }
 
-  private async advice({ cause, cwd, unwrittenRequest }: Ending, { id, folder }: Session): Promise<string[]> {
-    if (unwrittenRequest)
+  private async advice({ cause, launch, session: { id, folder } }: Ended): Promise<string[]> {
+    if (launch.unwrittenRequest)
       return [`Claude Code ${cause} before it had written the conversation down, so there is none to resume.`];
-    const { facts } = this.prepared;
     const snapshot = (await readIndex(folder)).snapshots.at(-1);
     const reports = (await readManifest(folder))?.tasks.length ?? 0;
     const saved = [
@@ -145,23 +140,21 @@ export class Restarts {
     ]
       .filter(Boolean)
       .join(' and ');
-    const words = [
-      'claude-safe',
-      ...facts.ownArguments,
-      ...resumeArguments(this.args, {
-        ...this.resumption,
-        sessionId: id,
-        prompt: facts.invocation.print ? 'Carry on.' : undefined,
-      }),
-    ];
-    const command = `${cwd === facts.cwd ? '' : `cd ${shellQuote(cwd)} && `}${words.map(shellQuote).join(' ')}`;
-    return [
-      `Claude Code ${cause}.${saved ? ` Saved ${saved} in ${abbreviateHome(folder.path)}.` : ''}\nTo go on: ${command}`,
-    ];
+    const where = saved ? ` Saved ${saved} in ${abbreviateHome(folder.path)}.` : '';
+    return [`Claude Code ${cause}.${where}\nTo go on: ${formatResumeCommand(id, launch)}`];
   }
 
-  /** The supervisor has told of any fault of this folder, and the run must go on in spite of it. */
-  private async note({ folder }: Session, entry: Events['happened']): Promise<void> {
-    await addToJournal(folder, entry).catch((error: unknown) => logFault('the journal was not written', error));
+  /** No supervisor is running at this moment, so the journal and the record of how the run stands are ours to keep. */
+  private async note({ folder }: Session, kind: 'wait' | 'gave-up', detail: string): Promise<void> {
+    const since = new Date().toISOString();
+    await Promise.all([
+      addToJournal(folder, { kind, detail }),
+      writeStanding(folder, { phase: kind === 'wait' ? 'working' : 'failed', reason: detail, since }),
+    ]).catch(carryOnWithout);
   }
+}
+
+/** The supervisor has already told of any fault of the session's folder, and the run must go on in spite of it. */
+function carryOnWithout(error: unknown): Promise<unknown> {
+  return logFault("a session's records were not written", error);
 }

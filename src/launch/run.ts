@@ -10,9 +10,10 @@ import type { Prepared } from './prepare.ts';
 import type { Restarts } from './restarts.ts';
 import type { Stage } from './stage.ts';
 
+/** Loading the supervisor takes a core for 100 ms, which Claude Code can use better until it has something to tell us. */
 const LOAD_DELAY_MS = 400;
 
-/** Runs Claude Code under a supervisor, and again for as long as `Restarts` says. `lines` are still to be shown. */
+/** Runs Claude Code under a supervisor, and starts it again whenever `Restarts` says so. The caller prints `lines`. */
 export async function runToTheEnd(
   args: string[],
   prepared: Prepared,
@@ -21,8 +22,8 @@ export async function runToTheEnd(
 ): Promise<{ exit: Exit; lines: string[] }> {
   const { plugin } = prepared;
   const { settings, invocation } = prepared.facts;
-  let { start, facts, notices } = prepared;
-  let child = await stage.start(start);
+  let { facts, notices } = prepared;
+  let child = await stage.start(prepared.start);
   let listener: SocketListener | undefined;
   let restarts: Restarts | undefined;
   let sentSignal: NodeJS.Signals | undefined;
@@ -41,33 +42,44 @@ export async function runToTheEnd(
   for (;;) {
     const { pid, keyboard, endEarly, exited } = child;
     const identity = pid.then((known) => (known ? identify(known) : undefined));
-    // With nothing to follow, the terminal need not wait for the last snapshot.
+    // If no restart can follow, the user gets the terminal back before the last snapshot is taken.
     const ended = settings.keepGoing ? exited : exited.finally(stage.close);
     let lines: string[];
     try {
       listener ??= await listenOn(files.dir);
-      // Loading takes a core for 100 ms, which Claude Code can use better until it has something to tell us.
       await withTimeout(LOAD_DELAY_MS, Promise.race([listener.called, ended]));
       const { supervise } = await import('../supervisor/supervise.ts');
-      // Now, since an upgrade may have removed the package by the time that Claude Code ends.
-      restarts ??= new (await import('./restarts.ts')).Restarts(args, prepared);
+      // This is loaded now, since an upgrade may have removed the package by the time that Claude Code ends.
+      restarts ??= new (await import('./restarts.ts')).Restarts(prepared, stopping.signal);
       const claude = {
         keyboard,
         endEarly,
         identity,
         ended,
         presence: stage.views,
+        addToResult: stage.addToResult,
         quit: () => send('SIGTERM'),
         sentSignal: () => sentSignal,
       };
       const { recording, viewListener } = stage;
-      const outcome = await supervise({ facts, claude, files, listener, viewListener, plugin, recording, notices });
-      const next = await restarts.after(outcome.ending, stopping.signal);
+      const outcome = await supervise({
+        facts: { ...facts, args },
+        claude,
+        files,
+        listener,
+        viewListener,
+        plugin,
+        recording,
+        notices,
+      });
+      const next = await restarts.after(outcome.ending);
       if ('start' in next) {
-        ({ start, facts, notices } = next);
+        ({ facts, notices } = next);
+        const spent = facts.restart?.launch.spent;
+        if (spent) stage.addToResult?.({ turns: spent.turns });
         listener.admit();
         files.withdraw('owner');
-        child = await stage.start(start);
+        child = await stage.start(next.start);
         continue;
       }
       lines = [...outcome.lines, ...next.lines];

@@ -1,5 +1,6 @@
 import { isatty } from 'node:tty';
 import type { Invocation } from '../claude/cli/arguments.ts';
+import type { EarlierUse } from '../claude/cli/print-result.ts';
 import type { RunFacts } from '../feature/run.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { runIdOf } from '../store/run-dir.ts';
@@ -13,6 +14,7 @@ import { createRecording } from '../terminal/recording.ts';
 import type { View } from '../terminal/view.ts';
 import { OwnTerminal } from '../terminal/view.ts';
 import type { JoiningViews } from './joining-views.ts';
+import { PrintOutput } from './print-output.ts';
 
 /** Where Claude Code runs, once or several times. */
 export type Stage = {
@@ -20,6 +22,8 @@ export type Stage = {
   recording: Recording | undefined;
   /** Gives the terminal back. */
   close(): Promise<void>;
+  /** Set for a -p run with --keep-going, whose one result covers all its starts. */
+  addToResult?(use: Partial<EarlierUse>): void;
   /** Set for a run that outlives its terminal. */
   views?: JoiningViews;
   viewListener?: SocketListener;
@@ -68,17 +72,13 @@ export function directStage(facts: RunFacts, runDir: string): Stage {
   // Claude Code draws its interface whenever its stdout is a terminal, so then it must have the real one.
   const recording = isatty(1) && !invocation.print ? undefined : record('log', facts, runDir);
   const mayEndEarly = isOneAnswer && settings.keepTasks && !settings.waitForTasks;
-  // Only the last try's output is the answer.
-  const kept: Buffer[] | undefined =
-    isOneAnswer && settings.keepGoing && invocation.outputFormat !== 'stream-json' ? [] : undefined;
+  const output = isOneAnswer && settings.keepGoing ? new PrintOutput(invocation.outputFormat) : undefined;
   return {
     recording,
-    start(program) {
-      kept?.splice(0);
-      return startDirectly(program, { tap: recording, mayEndEarly, keepIn: kept });
-    },
+    start: (program) => startDirectly(program, { tap: recording, mayEndEarly, keepIn: output?.begin() }),
+    addToResult: output && ((use) => output.noteEarlierUse(use)),
     async close() {
-      if (kept?.length) process.stdout.write(Buffer.concat(kept.splice(0)));
+      output?.finish();
       await flushStdout();
     },
   };

@@ -11,7 +11,7 @@ const size = z.object({ columns: z.int().check(z.positive()), rows: z.int().chec
 const signal = z.enum(Object.keys(constants.signals) as NodeJS.Signals[]);
 
 export const fromView = z.union([
-  z.object({ kind: z.literal('hello'), version: z.int(), size }),
+  z.object({ kind: z.literal('hello'), version: z.int(), size, sshAgent: z.optional(z.string()) }),
   z.object({ kind: z.literal('keys'), bytes: z.string() }),
   z.object({ kind: z.literal('resize'), size }),
   z.object({ kind: z.literal('signal'), signal }),

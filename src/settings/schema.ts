@@ -48,6 +48,10 @@ export const settingsSchema = z.strictObject({
     number(0, 100_000),
     'With keepGoing, end a run that has no terminal once it has been idle this long.',
   ),
+  awayAfterMinutes: about(
+    number(0, 100_000),
+    'With keepGoing, call the run-needs-you hook once no key has been pressed for this long.',
+  ),
   markers: about(z.array(z.string('a glob'), 'a list of globs'), 'Globs of files that every brief lists.'),
   remindAtContextPercent: about(
     number(0, 100),

@@ -44,7 +44,7 @@ export function socketPath(dir: string, name: 'socket' | 'view' = 'socket'): str
 }
 
 /** The files through which a supervisor tells the shell prefix and the agent's tools about its run. */
-type RunFile = 'session-id' | 'session.json' | 'expecting' | 'owner';
+type RunFile = 'session-id' | 'session.json' | 'expecting' | 'owner' | 'ssh-agent';
 
 /** Keeps what it publishes, since a temporary folder can be swept under a long run. */
 export class RunFiles {

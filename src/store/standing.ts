@@ -15,10 +15,13 @@ export const STANDING_REFRESH_MS = 30_000;
 const schema = z.object({
   /** `stopped` means that the user called the work off. Whether an `idle` run has finished, its transcript says. */
   phase: z.enum(['working', 'waiting', 'stuck', 'failed', 'stopped', 'idle']),
+  /** Empty where the transcript says it better. For a run under way, it completes "It died while …". */
   reason: z.string(),
   since: z.string(),
   /** The call that is waiting for the user's permission, and therefore has not run. */
   unapprovedCall: z.optional(z.string()),
+  /** It has no turn running, and only waits for a scheduled one. */
+  isAsleep: z.optional(z.boolean()),
   /** True once the run has left the session. A run that was killed with its supervisor never gets to say so. */
   isFinal: z.optional(z.boolean()),
   writtenAt: z.string(),

@@ -18,7 +18,7 @@ export type DirectOptions = {
   /** Whether a release prints its answer when interrupted changes from one to the next, so we have to watch. */
   mayEndEarly?: boolean;
   /** Takes the output in place of our stdout. */
-  keepIn?: Buffer[];
+  keepIn?: Pick<Buffer[], 'push'>;
 };
 
 /**

@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it, vi } from 'vitest';
 import { describeInvocation } from '../../src/claude/cli/arguments.ts';
-import { runToJoin } from '../../src/launch/before-resume.ts';
+import { runToJoin } from '../../src/launch/join.ts';
 import { defaultSettings } from '../../src/settings/load.ts';
+import { writeLaunch } from '../../src/store/launches.ts';
 import { recordRun } from '../../src/store/runs.ts';
 import { identifySelf } from '../../src/system/process/identity.ts';
-import { scratchDir } from '../rig/index.ts';
+import { madeUpSession, scratchDir, toLine } from '../rig/index.ts';
 
-async function joinedFrom(cwd, args, run) {
+async function joinedFrom(cwd, args, run, ownArguments = []) {
   await recordRun({
     runId: 'a',
     dir: scratchDir(),
@@ -17,7 +18,9 @@ async function joinedFrom(cwd, args, run) {
     ...run,
   });
   vi.spyOn(process, 'cwd').mockReturnValue(cwd);
-  return (await runToJoin(describeInvocation(args), defaultSettings(), true))?.runId;
+  return (
+    await runToJoin({ args, ownArguments, invocation: describeInvocation(args), settings: defaultSettings() }, true)
+  )?.runId;
 }
 
 describe('a run whose session has moved to the background', () => {
@@ -34,4 +37,29 @@ describe('a run whose session has moved to the background', () => {
 it('joins by id from any folder, in either case of its letters', async () => {
   const sessionId = randomUUID();
   expect(await joinedFrom(scratchDir(), ['-r', sessionId.toUpperCase()], { cwd: '/a', sessionId })).toBe('a');
+});
+
+it('joins by the name of the session, within its project', async () => {
+  const { id: sessionId, cwd, append, talk } = madeUpSession({ cwd: scratchDir() });
+  append(talk.user('go'), toLine({ type: 'custom-title', customTitle: 'Night run' }));
+  expect(await joinedFrom(cwd, ['--resume', 'night run'], { cwd, sessionId })).toBe('a');
+  expect(await joinedFrom(cwd, ['--resume', 'another'], { cwd, sessionId })).toBeUndefined();
+  expect(await joinedFrom(cwd, ['--resume'], { cwd, sessionId })).toBeUndefined();
+  expect(await joinedFrom(scratchDir(), ['--resume', 'night run'], { cwd, sessionId })).toBeUndefined();
+});
+
+it('refuses a prompt or a flag that a join would drop, but not a flag that the run has', async () => {
+  const run = { cwd: scratchDir(), sessionId: randomUUID() };
+  await writeLaunch(run.sessionId, {
+    cwd: run.cwd,
+    ownArguments: ['--no-tee'],
+    args: ['--dangerously-skip-permissions', '--model=sonnet'],
+    keepGoing: true,
+    model: 'opus',
+    queued: [],
+  });
+  const join = (args, own = []) => joinedFrom(run.cwd, [...args, '-r', run.sessionId], run, own);
+  expect(await join(['--dangerously-skip-permissions', '--model', 'opus'], ['--keep-going', '--no-tee'])).toBe('a');
+  await expect(join(['now deploy'])).rejects.toThrow('cannot apply the prompt "now deploy"');
+  await expect(join(['--model', 'haiku'], ['--no-keep-tasks'])).rejects.toThrow('--model haiku or --no-keep-tasks');
 });

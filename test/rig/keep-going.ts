@@ -1,7 +1,11 @@
 // What the tests of --keep-going share.
+import { spawnSync } from 'node:child_process';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { readText } from './desk.ts';
 import { OLDEST } from './pinned.ts';
+import { endProcesses, kill } from './processes.ts';
 import { until } from './wait.ts';
 
 export const isRestart = ({ last }) => last.includes('was started again. Carry on');
@@ -16,7 +20,39 @@ export function phone(desk) {
   const calls = desk.write(join(desk.root, 'calls'), '');
   desk.write(
     join(desk.home, '.claude/hooks/run-needs-you.ts'),
-    `import fs from 'node:fs';\nexport default ({ reason }) => fs.appendFileSync('${calls}', reason + ' ');`,
+    `import fs from 'node:fs';\nexport default (call) => fs.appendFileSync('${calls}', JSON.stringify(call) + '\\n');`,
   );
-  return (reason) => until(`a call for ${reason}`, () => readText(calls).includes(reason) && readText(calls).trim());
+  const payloads = () =>
+    readText(calls)
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  const reasons = () =>
+    payloads()
+      .map(({ reason }) => reason)
+      .join(' ');
+  const called = (reason) => until(`a call for ${reason}`, () => reasons().includes(reason) && reasons());
+  return Object.assign(called, { payloads });
+}
+
+/** Waits until `sessions` has a row that `matches`. Each look starts a process, so they are spaced out. */
+export function rowWhere(desk, matches) {
+  let rows: unknown[] = [];
+  return until(
+    () => `a session where ${matches}, among ${JSON.stringify(rows)}`,
+    async () => {
+      rows = await desk.json('sessions', '--all');
+      return rows.find(matches) ?? sleep(300);
+    },
+  );
+}
+
+/** Ends every process of the desk at once and empties its temporary folder, as a power cut does. */
+export async function reboot(desk) {
+  for (const { pid } of desk.processes()) kill(pid, 'SIGSTOP');
+  const pids = desk.processes().map(({ pid }) => pid);
+  await endProcesses(desk.processes);
+  // Claude Code takes even a zombie for the owner of its session.
+  await until('them to be reaped', () => spawnSync('ps', ['-p', pids.join()]).status !== 0);
+  for (const name of readdirSync(desk.tmp)) rmSync(join(desk.tmp, name), { recursive: true, force: true });
 }

@@ -18,6 +18,7 @@ const noteSchema = z.object({
   waitingFor: maybe(z.string()),
   cwd: maybe(z.string()),
   kind: maybe(z.string()),
+  name: maybe(z.string()),
 });
 
 /** Newer versions note which session each process has open, with or without hooks. */

@@ -9,14 +9,19 @@ export function taskIdOfOutput(path: string | undefined): string | undefined {
 
 /** For versions whose hooks do not say where a task's output goes. */
 export function findTaskOutput(taskId: string, session: { id: string; cwd: string }): string | undefined {
+  return taskOutputDirs(session)
+    .map((dir) => join(dir, `${taskId}.output`))
+    .find((path) => existsSync(path));
+}
+
+/** Where the output of a session's commands may be. Old versions have one folder for the whole project. */
+export function taskOutputDirs(session: { id: string; cwd: string }): string[] {
   const project = join(
     process.env.CLAUDE_CODE_TMPDIR || '/tmp',
     `claude-${process.getuid?.()}`,
     basename(projectDirFor(session.cwd)),
   );
-  return [join(project, session.id), project]
-    .map((dir) => join(dir, 'tasks', `${taskId}.output`))
-    .find((path) => existsSync(path));
+  return [join(project, session.id, 'tasks'), join(project, 'tasks')];
 }
 
 /** Whether `script` could be what Claude Code made of `command`. Old versions requote it and drop its comments. */

@@ -1,9 +1,10 @@
 import { open } from 'node:fs/promises';
 import { endOfWholeLines, readRange } from '../../system/fs/ranges.ts';
+import { describeCall } from './call-line.ts';
 import type { Entry } from './entries.ts';
 import { readStep } from './steps.ts';
 
-/** How a transcript ends. `text` is the reply or the error. */
+/** How a transcript ends. `text` is the reply, the error, or the call that has no result yet. */
 export type LastTurn = {
   end: 'reply' | 'error' | 'interruption' | 'mid-turn';
   text: string;
@@ -30,14 +31,16 @@ export async function readLastTurn(path: string): Promise<LastTurn | undefined> 
       const step = readStep(await readRange(file, start, end));
       const entry = step?.isAside ? undefined : step?.entries.findLast(({ kind }) => ENDS[kind]);
       const kind = entry && ENDS[entry.kind];
-      if (step && kind) {
-        const text = entry.kind === 'reply' || entry.kind === 'api-error' ? entry.text : '';
-        return { end: kind, text, at: step.at, branch: step.branch };
-      }
+      if (step && kind) return { end: kind, text: textOf(entry), at: step.at, branch: step.branch };
       end = start;
     }
     return undefined;
   } finally {
     await file.close();
   }
+}
+
+function textOf(entry: Entry): string {
+  if (entry.kind === 'tool-call') return describeCall(entry);
+  return entry.kind === 'reply' || entry.kind === 'api-error' ? entry.text : '';
 }

@@ -31,7 +31,7 @@ const taskInput = shape({ task_id: z.string() });
 const jobInput = shape({ prompt: text, stop: maybe(z.boolean()) });
 const jobIdInput = shape({ id: z.string() });
 /** A session has one wake-up at a time, with no id. */
-const WAKE_UP = 'wake-up';
+export const WAKE_UP = 'wake-up';
 const todoListInput = shape({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
 const todoUpdateInput = shape({ taskId: z.string(), subject: text, status: text });
 

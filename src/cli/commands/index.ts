@@ -28,6 +28,8 @@ export const COMMANDS: Record<string, Listing> = {
   handoff: { summary: "Print a session's brief", load: () => import('./handoff.ts') },
   compact: { summary: 'Ask a live session to compact or clear', load: () => import('./compact.ts') },
   quit: { summary: 'End a live session cleanly', load: () => import('./quit.ts') },
+  reopen: { summary: 'Start the --keep-going runs again that a reboot cut off', load: () => import('./reopen.ts') },
+  'try-hook': { summary: 'Call your run-needs-you hook now, to test it', load: () => import('./try-hook.ts') },
   check: { summary: 'Diagnose the set-up', load: () => import('./check.ts') },
   alias: { summary: 'Print the alias line for your shell', load: () => import('./alias.ts') },
 };

@@ -1,7 +1,9 @@
+import { resumeCommandOf } from '../../keep-going/resume-command.ts';
 import { describeLabel, findSession, labelOf, sessionToChange } from '../../launch/find-session.ts';
 import { ask } from '../../protocol/client.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { SafeError } from '../../system/errors.ts';
+import { printable } from '../../system/text/plain.ts';
 import { waitUntil } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
 import { sessionArgument } from '../session-argument.ts';
@@ -21,15 +23,12 @@ export const command = defineCommand({
         hint: '"claude-safe sessions" shows which are.',
       });
     for (const { dir } of runs) await ask(dir, 'quit', {});
-    return {
-      sessionId: id,
-      ...label,
-      ended: await waitUntil(async () => (await liveRuns(id)).length === 0, ENDING_MS, 100),
-    };
+    const ended = await waitUntil(async () => (await liveRuns(id)).length === 0, ENDING_MS, 100);
+    return { sessionId: id, ...label, ended, resumeCommand: await resumeCommandOf(id) };
   },
-  show: ({ sessionId, ended, ...label }) =>
+  show: ({ sessionId, ended, resumeCommand, ...label }) =>
     ended
-      ? `Ended session ${describeLabel(sessionId, label)}. To go on: claude-safe --resume ${sessionId}`
+      ? `Ended session ${describeLabel(sessionId, label)}. To go on: ${printable(resumeCommand)}`
       : `Session ${describeLabel(sessionId, label)} was asked to end, but is still running.`,
   exitCode: ({ ended }) => (ended ? 0 : 1),
 });

@@ -4,6 +4,7 @@ import { joinFiles } from '../../claude/transcript/join.ts';
 import type { Fault } from '../../claude/transcript/repair.ts';
 import { findFaults, measureReach } from '../../claude/transcript/repair.ts';
 import { briefOf } from '../../handoff/saved-brief.ts';
+import { resumeCommandOf } from '../../keep-going/resume-command.ts';
 import {
   describeLabel,
   findWrittenSession,
@@ -39,6 +40,7 @@ type Request = {
 export type Restored = RestoreResult &
   SessionLabel & {
     inPlace: boolean;
+    resumeCommand: string;
     repairAsked: boolean;
     faults: Fault[];
     reach: { reachable: number; messages: number } | null;
@@ -90,6 +92,7 @@ export async function restoreOne(
     ...result,
     ...(await labelOf(isOurs || to === undefined ? folder : found)),
     inPlace: to === undefined,
+    resumeCommand: await resumeCommandOf(id),
     repairAsked: repair === true,
     faults,
     reach,
@@ -111,6 +114,7 @@ export function describeOne(
     reach,
     backupProblems,
     memory,
+    resumeCommand,
     inPlace,
     changed,
     repairAsked,
@@ -161,7 +165,7 @@ export function describeOne(
   return [
     ...lines.map(printable),
     ...warnings.map((line) => style.yellow(printable(line))),
-    ...(inPlace ? [`To go on: claude-safe --resume ${sessionId}`] : []),
+    ...(inPlace ? [`To go on: ${printable(resumeCommand)}`] : []),
   ].join('\n');
 }
 

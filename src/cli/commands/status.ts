@@ -3,6 +3,7 @@ import { readCheckpoint } from '../../handoff/checkpoint.ts';
 import { findBackedUpSession } from '../../launch/find-session.ts';
 import { statusOf } from '../../protocol/client.ts';
 import type { LiveStatus } from '../../protocol/messages.ts';
+import { readLaunch } from '../../store/launches.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { hasSecondHome, needsSecondHome } from '../../store/second-home.ts';
 import { totalSizeOfBackups } from '../../store/total-size.ts';
@@ -33,6 +34,7 @@ export const command = defineCommand({
     const checkpoint = existsSync(folder.checkpoints) && (await readCheckpoint(folder, await digestOfSession(folder)));
     return {
       ...summary,
+      keepGoing: (await readLaunch(id))?.keepGoing ?? false,
       hooks: run ? describeRun(await statusOf(run)) : null,
       runningTasks: listTasks().filter(
         ({ sessionId, status }) => summary.parts.includes(sessionId ?? '') && status === 'running',
@@ -58,6 +60,7 @@ export const command = defineCommand({
           style,
         ),
       ],
+      ['Keep going', `${status.live ? '' : 'was '}${status.keepGoing ? 'on' : 'off'}`],
       ['Continues', status.parts.slice(0, -1).join(', ')],
       ['Title', shorten(oneLine(status.title), 100)],
       ['Project', oneLine(abbreviateHome(status.cwd ?? ''))],
