@@ -4,7 +4,7 @@ const ROWS = [
   ['launch'],
   ['supervisor', 'mcp', 'export'],
   ['live', 'module'],
-  ['retention'],
+  ['retention', 'enable'],
   ['compaction', 'handoff', 'keep-going', 'replica'],
   ['transcripts', 'subagents', 'tasks', 'worktree'],
   ['feature'],

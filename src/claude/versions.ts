@@ -11,6 +11,8 @@ export const SINCE = {
   moduleToolEvents: '2.1.326',
   /** Before it, the module cannot give a background session our prefix. */
   backgroundSessions: '2.1.326',
+  /** Before it, the module cannot give our prefix to a session that loads the plugin from the skills folder. */
+  enable: '2.1.326',
 };
 
 /** False for a version that is not known. */

@@ -1,4 +1,6 @@
+import { resolve } from 'node:path';
 import { describeInvocation, resumeTarget } from '../claude/cli/arguments.ts';
+import { isClaudeProgram } from '../claude/cli/program.ts';
 import { splitArguments } from '../settings/flags.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
@@ -18,8 +20,12 @@ async function main(args: string[]): Promise<void> {
       hint: 'Install it, and Claude Code, inside WSL.',
     });
   }
-  const { flags, rest: given } = splitArguments(args);
-  const [first = ''] = given;
+  const { flags, rest: words } = splitArguments(args);
+  const [first = ''] = words;
+  // An editor runs its wrapper with the Claude Code that it bundles, and then the arguments for that.
+  const isWrapper = isClaudeProgram(first);
+  if (isWrapper) flags.claudePath = resolve(first);
+  const given = isWrapper ? words.slice(1) : words;
   if (Object.hasOwn(COMMANDS, first)) return (await import('./run-command.ts')).runCommand(first, given, flags);
   const rest = resumeTarget(given)?.value
     ? await (await import('../launch/resume-target.ts')).withWholeId(given, flags)
@@ -32,7 +38,8 @@ async function main(args: string[]): Promise<void> {
   if (invocation.mode === 'purge') exitLike(await (await import('../launch/purge.ts')).purge(rest, flags));
   if (invocation.mode === 'remote')
     warn('This session runs where claude-safe cannot follow, so nothing of it is protected.');
-  if (invocation.mode === 'subcommand' || invocation.mode === 'remote')
+  // An editor reads the version and the help, so ours would be in its way.
+  if (invocation.mode === 'subcommand' || invocation.mode === 'remote' || isWrapper)
     exitLike(await (await import('../launch/pass-through.ts')).passThrough(rest, flags));
   exitLike(await (await import('./help.ts')).describeBoth(invocation.mode, rest, flags));
 }

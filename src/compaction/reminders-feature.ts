@@ -6,8 +6,8 @@ import { Reminders } from './reminders.ts';
 const LONGEST_GAP_MS = 10 * 60_000;
 
 /** Measures the work since the last checkpoint, and passes each reminder on to the agent. */
-export function remindToCheckpoint({ events, live, settings, keepsHistory }: Run): void {
-  if (!keepsHistory) return;
+export function remindToCheckpoint({ events, live, settings, keepsHistory, invocation }: Run): void {
+  if (!keepsHistory || invocation.reach === 'nothing') return;
   let reminders = new Reminders(settings);
   let checkpointAt: number | undefined;
   let lastWorkAt = Date.now();

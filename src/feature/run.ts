@@ -36,9 +36,13 @@ export type RunFacts = {
   forkOf: string | undefined;
   hooksOffBy: string | undefined;
   moduleReportsTools: boolean;
-  /** Where the shell prefix records a command's exit code if asked to. Undefined where none is kept. */
-  exitCodesDir: string | undefined;
-  /** Not started by our launcher: a session of Claude Code's daemon, or one in a tmux pane. */
+  /** How long Claude Code is to wait out an overload or a limit, where `keepGoing` asks for that. */
+  retryWaitMs?: string;
+  /** Claude Code has loaded the copy of the plugin that `enable` put in its way, and not one made for this run. */
+  usesSharedPlugin?: boolean;
+  /** Not started by our launcher, so the supervisor is a process of its own. */
+  isAlone?: boolean;
+  /** A session of Claude Code's daemon. */
   isBackground?: boolean;
   /** Set if this process takes the place of one that died. */
   restart?: { cause: string; notes: string[]; launch: Launch };
@@ -47,7 +51,7 @@ export type RunFacts = {
 /** What the plugin carries from a launch to the sessions that come of it. */
 export type LaunchFacts = Pick<
   RunFacts,
-  'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'moduleReportsTools' | 'exitCodesDir'
+  'settings' | 'program' | 'version' | 'hasChosenBackupDir' | 'moduleReportsTools' | 'retryWaitMs'
 >;
 
 /** The process that a supervisor protects, which need not be its child. */

@@ -8,7 +8,7 @@ import { head } from '../system/text/plain.ts';
 import { briefAfterCompactions } from './after-compaction.ts';
 import { callUser } from './call-user.ts';
 import { inheritCheckpoint, readCheckpoint } from './checkpoint.ts';
-import { BRIEF_LIMIT, offerBrief, offerFreshStart, THE_BRIEF } from './offer.ts';
+import { BRIEF_LIMIT, isConfined, offerBrief, offerFreshStart, THE_BRIEF } from './offer.ts';
 import { noticeOfUnfinishedWork } from './unfinished.ts';
 import { callUserHook } from './user-hook-payload.ts';
 
@@ -41,6 +41,7 @@ export function giveBriefs(run: Run): void {
         hookText,
       }));
     const pointer =
+      !isConfined(run) &&
       cleared?.digest.requests.length &&
       `The conversation before /clear is saved in ${cleared.folder.path}. The recall tool searches it.`;
     offerFreshStart(run, session, head([pointer, hookText].filter(Boolean).join('\n'), BRIEF_LIMIT / 2));
@@ -60,7 +61,9 @@ export function giveBriefs(run: Run): void {
   }
 
   async function atStartup(session: Session): Promise<void> {
-    const unfinished = await messages.guard(THE_BRIEF, () => noticeOfUnfinishedWork(session.folder, session.cwd));
+    const unfinished = isConfined(run)
+      ? undefined
+      : await messages.guard(THE_BRIEF, () => noticeOfUnfinishedWork(session.folder, session.cwd));
     offerFreshStart(run, session, unfinished);
   }
 

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Digest } from '../claude/transcript/digest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
+import { workUpTo } from '../store/work.ts';
 import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
 import { expandHome } from '../system/fs/paths.ts';
@@ -37,10 +38,11 @@ export type Observations = {
   gaps: string[];
 };
 
-export type Subject = { folder: SessionFolder; cwd: string; digest: Digest; markers: string[] };
+/** An agent that `isConfined` to its own session hears nothing of the commands of others. */
+export type Subject = { folder: SessionFolder; cwd: string; digest: Digest; markers: string[]; isConfined?: boolean };
 
 /** Gathers the facts for a brief. A source that fails is named in `gaps`, and the others are still used. */
-export async function observe({ folder, cwd, digest, markers: globs }: Subject): Promise<Observations> {
+export async function observe({ folder, cwd, digest, markers: globs, isConfined }: Subject): Promise<Observations> {
   const gaps: string[] = [];
   const workDir = digest.workDir && existsSync(digest.workDir) ? digest.workDir : cwd;
   const worktree = repositoryRoot(workDir);
@@ -50,7 +52,9 @@ export async function observe({ folder, cwd, digest, markers: globs }: Subject):
   const [checkpoint, tasks = [], reports = [], markers = [], git, commits = [], images = new Map()] = await Promise.all(
     [
       attempt('The checkpoint', () => readCheckpoint(folder, digest)),
-      attempt('Background commands', async () => noteworthyTasks(cwd, folder.sessionId)),
+      attempt('Background commands', async () =>
+        isConfined ? tasksOfWork(folder, cwd) : noteworthyTasks(cwd, folder.sessionId),
+      ),
       attempt('Reports', () => listSavedReports(folder)),
       attempt('Marker files', () => findMarkers(globs, worktree && worktree !== repositoryRoot(cwd) ? worktree : cwd)),
       attempt('git', () => readGitState(workDir)),
@@ -92,6 +96,13 @@ export function noteworthyTasks(cwd: string, sessionId?: string): Task[] {
     .filter((task) => task.sessionId === sessionId || (isHere(task.project) && rank(task) < 2))
     .reverse()
     .sort((a, b) => rank(a) - rank(b));
+}
+
+async function tasksOfWork(folder: SessionFolder, cwd: string): Promise<Task[]> {
+  const { parts } = await workUpTo(folder);
+  return noteworthyTasks(cwd, folder.sessionId).filter((task) =>
+    parts.some(({ sessionId }) => sessionId === task.sessionId),
+  );
 }
 
 export async function findMarkers(globs: string[], cwd: string): Promise<string[]> {

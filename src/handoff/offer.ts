@@ -22,12 +22,20 @@ type Offer = Omit<BriefOptions, 'limit'> &
     ready?(): Promise<unknown>;
   };
 
+/** Whoever started Claude Code has limited its tools, so the agent is told nothing of other sessions. */
+export function isConfined({ invocation }: Run): boolean {
+  return invocation.reach !== 'project';
+}
+
 /** Returns what the brief would say now. */
 export async function offerBrief(run: Run, session: Session, offer: Offer): Promise<Observations> {
   const { folder, cwd, transcript } = session;
   const look = async (): Promise<Observations & { isWhole: boolean }> => {
     const digest = await transcript.digest();
-    return { ...(await observe({ folder, cwd, digest, markers: run.settings.markers })), isWhole: digest.isWhole };
+    return {
+      ...(await observe({ folder, cwd, digest, markers: run.settings.markers, isConfined: isConfined(run) })),
+      isWhole: digest.isWhole,
+    };
   };
   const now = await look();
   // A brief that goes with the start of the context is given at once, so the first look serves it.
@@ -47,7 +55,7 @@ export async function offerBrief(run: Run, session: Session, offer: Offer): Prom
 export function offerFreshStart(run: Run, session: Session, pointer: string | undefined): void {
   const { messages, settings } = run;
   const write = async (): Promise<string | undefined> => {
-    const tasks = noteworthyTasks(session.cwd);
+    const tasks = isConfined(run) ? [] : noteworthyTasks(session.cwd);
     const markers = (await messages.guard('marker files', () => findMarkers(settings.markers, session.cwd))) ?? [];
     const brief = renderFreshStart({ tasks, markers }, pointer, BRIEF_LIMIT);
     return brief && noteGiven(run, session, brief, tasks);

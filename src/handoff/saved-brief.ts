@@ -16,11 +16,24 @@ const MOST_READ = 20;
 /** The brief of any session, from outside its run. */
 export async function briefOf(
   folder: SessionFolder,
-  options: { settings: Pick<Settings, 'markers'>; cwd: string; limit: number; anchor?: string; notes?: string[] },
+  options: {
+    settings: Pick<Settings, 'markers'>;
+    cwd: string;
+    limit: number;
+    anchor?: string;
+    notes?: string[];
+    isConfined?: boolean;
+  },
 ): Promise<string> {
   const digest = await digestOfSession(folder, options.anchor);
   const cwd = (await readManifest(folder))?.cwd ?? digest.cwd ?? options.cwd;
-  const seen = await observe({ folder, cwd, digest, markers: options.settings.markers });
+  const seen = await observe({
+    folder,
+    cwd,
+    digest,
+    markers: options.settings.markers,
+    isConfined: options.isConfined,
+  });
   return renderBrief(seen, {
     occasion: `on request for session ${folder.sessionId}`,
     limit: options.limit,

@@ -18,6 +18,7 @@ import { explain, SafeError } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { abbreviateHome, configFile, dataDir, ownVersion, stateDir } from '../system/fs/paths.ts';
 import { count, formatBytes } from '../system/text/format.ts';
+import { checkEnabled } from './enable.ts';
 import { notingProgram } from './recursion-guard.ts';
 import type { PluginTrial } from './trials.ts';
 import { tryKeeper, tryPlugin, tryTools, withRunDir } from './trials.ts';
@@ -75,6 +76,14 @@ export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
     findings.push({ name: 'module', ...describeModule(claude.version, trial, policy) });
     await check('tools', () => tryTools().then((tools) => ok(`${count(tools, 'tool')} answer`)));
   }
+  await check('enable', async () => {
+    const enabled = await checkEnabled(claude, policy);
+    if (!enabled)
+      return ok('off, so only what claude-safe starts is protected. "claude-safe enable" protects the rest');
+    const [fault] = enabled.warnings;
+    if (fault) return warning(`on. ${fault}`, 'Ask your administrator to allow it.');
+    return ok(claude ? 'on, and Claude Code loads our plugin by itself' : 'on, but not tried');
+  });
   for (const hook of await findMisplacedHooks(process.cwd()))
     findings.push({ name: 'your hooks', ...describeMisplaced(hook) });
   return findings;

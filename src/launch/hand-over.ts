@@ -5,16 +5,17 @@ import { versionOf } from '../claude/cli/capabilities.ts';
 import { OUR_PREFIXES, withoutOurPrefix } from '../claude/cli/environment.ts';
 import { askIfPluginsAreRefused, rememberedRefusal } from '../claude/cli/refused-plugins.ts';
 import { SINCE, versionHas } from '../claude/versions.ts';
+import { toArguments } from '../settings/flags.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { ensureBackupDir } from '../store/backup-dir.ts';
+import { setUpPlugin } from '../supervisor/set-up-plugin.ts';
 import { explain } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { warn } from '../system/text/stdio.ts';
 import { beforeResume } from './before-resume.ts';
 import { passThrough } from './pass-through.ts';
 import { nextProgram, notingProgram, triedPrograms } from './recursion-guard.ts';
-import { setUpPlugin } from './set-up-plugin.ts';
 
 /** Starts a session in another process. Only our plugin goes with it, and that finds the session a supervisor. */
 export async function handOver(args: string[], flags: Partial<Settings>, invocation: Invocation): Promise<Exit> {
@@ -35,12 +36,13 @@ export async function handOver(args: string[], flags: Partial<Settings>, invocat
         ? await beforeResume(invocation, settings, process.cwd())
         : undefined;
     for (const notice of resumed?.notices ?? []) warn(notice);
-    const { plugin, hooksOffBy } = await setUpPlugin({
+    const { hooksOffBy, usesSharedPlugin, ...setUp } = await setUpPlugin({
       invocation,
       settings,
       program,
       version,
       hasChosenBackupDir: flags.backupDir !== undefined,
+      ownArguments: toArguments(flags),
     });
     // Given a plugin, Claude Code would start a copy of such a session.
     const jobFlags = resumed?.sessionId && !forks ? await flagsOfJob(resumed.sessionId) : undefined;
@@ -48,11 +50,12 @@ export async function handOver(args: string[], flags: Partial<Settings>, invocat
       !versionHas(version, 'backgroundSessions') && `That needs Claude Code ${SINCE.backgroundSessions} or later.`,
       hooksOffBy && `Our hooks are off (${hooksOffBy}).`,
       jobFlags &&
+        !usesSharedPlugin &&
         !jobFlags.some((flag) => OUR_PREFIXES.test(`${flag}/prefix`)) &&
         'It was first started without claude-safe; with --fork-session a copy of it would be.',
     ].find(Boolean);
     if (obstacle) warn(`${NOT_FOLLOWED} ${obstacle}`);
-    else if (!jobFlags) pluginDir = plugin.dir;
+    else if (!jobFlags) pluginDir = setUp.pluginDir;
   } catch (error) {
     warn(`${NOT_FOLLOWED} ${explain(error)}`);
   }

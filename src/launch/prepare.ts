@@ -4,9 +4,9 @@ import { environmentFor } from '../claude/cli/environment.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
+import { setUpPlugin } from '../supervisor/set-up-plugin.ts';
 import type { Program } from '../terminal/child.ts';
 import { notingProgram } from './recursion-guard.ts';
-import { setUpPlugin } from './set-up-plugin.ts';
 
 export type LaunchRequest = Pick<
   RunFacts,
@@ -43,13 +43,13 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
   const sessionId = isNew ? (chosenId ?? newSessionId) : opens.kind === 'resume' ? resumed?.sessionId : undefined;
   if (sessionId) files.publish('session-id', `${sessionId}\n`);
 
-  const { plugin, withoutPlugin, retries, ...setUp } = await setUpPlugin(request, files.dir);
+  const { plugin, pluginDir, variables, ...setUp } = await setUpPlugin(request, files.dir);
   const command = (given: string[], id: string | undefined, named?: string): Program => ({
     file: program,
-    args: addOwnArguments(given, { pluginDir: withoutPlugin ? undefined : plugin.dir, newSessionId: named }),
+    args: addOwnArguments(given, { pluginDir, newSessionId: named }),
     env: notingProgram(program, {
       ...environmentFor(process.env, { prefix: plugin.prefix, sessionId: id, mcpConfigs }),
-      ...retries,
+      ...variables,
       [RUN_DIR_VARIABLE]: files.dir,
     }),
   });

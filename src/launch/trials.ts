@@ -4,13 +4,16 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { addOwnArguments } from '../claude/cli/arguments.ts';
 import { rememberModule } from '../claude/cli/capabilities.ts';
-import { environmentFor, idleStart } from '../claude/cli/environment.ts';
+import { environmentFor, idleStart, withoutOurPrefix } from '../claude/cli/environment.ts';
 import type { Policy } from '../claude/cli/policy.ts';
+import { skillsEntry } from '../claude/cli/skills-dir.ts';
 import { versionHas } from '../claude/versions.ts';
+import { replaceLink } from '../enable/link.ts';
 import type { Answers } from '../protocol/server.ts';
 import { serve } from '../protocol/server.ts';
 import { listenOn } from '../protocol/socket-listener.ts';
 import { createRunDir, RUN_DIR_VARIABLE, removeRunDir } from '../store/run-dir.ts';
+import { placePlugin } from '../supervisor/set-up-plugin.ts';
 import { SafeError } from '../system/errors.ts';
 import { ownVersion, packageFile, stateDir } from '../system/fs/paths.ts';
 import { openLog } from '../system/log.ts';
@@ -24,7 +27,6 @@ import { taskLogDir } from '../tasks/registry.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { runTask } from '../tasks/start.ts';
 import { notingProgram } from './recursion-guard.ts';
-import { placePlugin } from './set-up-plugin.ts';
 
 const TRIAL_MS = 30_000;
 const KEEPER_EXIT_CODE = 7;
@@ -56,7 +58,7 @@ export async function tryKeeper(): Promise<void> {
     });
 }
 
-/** Starts Claude Code with our plugin and no prompt, in a home of its own, so that nothing of the user's runs or changes. */
+/** Tries the plugin as the launcher passes it. */
 export function tryPlugin(
   { program, version }: { program: string; version: string },
   policy: Policy,
@@ -64,41 +66,61 @@ export function tryPlugin(
   return withRunDir(async (dir) => {
     const moduleReportsTools = !policy.moduleOffBy && versionHas(version, 'moduleToolEvents');
     const plugin = placePlugin(dir, { version, moduleReportsTools, startsSilently: false });
-    const trial = { hasHooks: false, hasModule: false };
-    const listener = await listenOn(dir);
-    const answers: Answers = {
-      hook() {
-        trial.hasHooks = true;
-        return '';
-      },
-      'module/hello'() {
-        trial.hasModule = true;
-        return false;
-      },
-    };
-    serve(
-      listener,
-      answers,
-      openLog('silent', () => {}),
-    );
-    try {
-      const { args, env } = idleStart(join(dir, 'home'));
-      const inherited = environmentFor(
-        { ...process.env, ...env },
-        { prefix: plugin.prefix, sessionId: undefined, mcpConfigs: [] },
-      );
-      const options = {
-        cwd: process.cwd(),
-        timeoutMs: TRIAL_MS,
-        env: notingProgram(program, { ...inherited, [RUN_DIR_VARIABLE]: dir }),
-      };
-      const { stderr } = await runProgram(program, addOwnArguments(args, { pluginDir: plugin.dir }), options);
-      if (trial.hasHooks) await rememberModule(program, version, trial.hasModule);
-      return { ...trial, complaint: shorten(oneLine(stderr), 300) };
-    } finally {
-      listener.close();
-    }
+    const { args, env } = idleStart(join(dir, 'home'));
+    const trial = await startIdle(dir, program, {
+      args: addOwnArguments(args, { pluginDir: plugin.dir }),
+      env: environmentFor({ ...process.env, ...env }, { prefix: plugin.prefix, sessionId: undefined, mcpConfigs: [] }),
+    });
+    if (trial.hasHooks) await rememberModule(program, version, trial.hasModule);
+    return trial;
   });
+}
+
+/** Tries whether Claude Code loads the plugin in `pluginDir` by itself, through a link like the one that `enable` makes. */
+export function trySkillsEntry(program: string, pluginDir: string): Promise<PluginTrial> {
+  return withRunDir((dir) => {
+    const { args, env } = idleStart(join(dir, 'home'));
+    replaceLink(skillsEntry(join(dir, 'home')), pluginDir);
+    return startIdle(dir, program, {
+      args: [...args, '--setting-sources=user'],
+      env: { ...withoutOurPrefix(process.env), ...env, CLAUDE_JOB_DIR: undefined },
+    });
+  });
+}
+
+/** Starts Claude Code with no prompt, in a home of its own, so that nothing of the user's runs or changes. */
+async function startIdle(
+  dir: string,
+  program: string,
+  { args, env }: { args: string[]; env: NodeJS.ProcessEnv },
+): Promise<PluginTrial> {
+  const trial = { hasHooks: false, hasModule: false };
+  const listener = await listenOn(dir);
+  const answers: Answers = {
+    hook() {
+      trial.hasHooks = true;
+      return '';
+    },
+    'module/hello'() {
+      trial.hasModule = true;
+      return false;
+    },
+  };
+  serve(
+    listener,
+    answers,
+    openLog('silent', () => {}),
+  );
+  try {
+    const { stderr } = await runProgram(program, args, {
+      cwd: process.cwd(),
+      timeoutMs: TRIAL_MS,
+      env: notingProgram(program, { ...env, [RUN_DIR_VARIABLE]: dir }),
+    });
+    return { ...trial, complaint: shorten(oneLine(stderr), 300) };
+  } finally {
+    listener.close();
+  }
 }
 
 /** Resolves to the number of tools that our MCP server lists. */

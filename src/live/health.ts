@@ -1,4 +1,4 @@
-import { rememberModule, rememberVersion } from '../claude/cli/capabilities.ts';
+import { rememberModule, rememberSkillsEntry, rememberVersion } from '../claude/cli/capabilities.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { Turn } from '../feature/live.ts';
 import type { ActivityState } from '../protocol/messages.ts';
@@ -8,6 +8,8 @@ const PROTECTS = 'the check that hooks run';
 
 export const WITHOUT_HOOKS =
   'The transcript and the reports are still saved. There is no brief, and background commands end with Claude Code.';
+
+const WITHOUT_MODULE = 'Without our module, the background commands of this session end with it.';
 
 /** The words that `status` and `sessions` use. */
 const ACTIVITY: Record<Turn['phase'], ActivityState> = {
@@ -38,7 +40,8 @@ export function watchHealth({ run, tracker, hookListeners }: Sources, expectsMod
   /** The next launch chooses its hooks by what happened in this one. */
   async function checkModule(): Promise<void> {
     const { hasModule } = tracker.state;
-    if (hasModule === expectsModule || run.isBackground) return;
+    if (run.isAlone && !hasModule && expectsModule && run.settings.keepTasks) messages.tell(WITHOUT_MODULE);
+    if (hasModule === expectsModule || run.isAlone) return;
     if (!hasModule)
       messages.tell(
         'Claude Code did not load our module, so in this run background commands end with it and the agent cannot compact. The next run will use ordinary hooks.',
@@ -49,6 +52,7 @@ export function watchHealth({ run, tracker, hookListeners }: Sources, expectsMod
   async function checkHooks({ entries, version: writtenBy }: Step): Promise<void> {
     if (!lastHeardAt && !run.hooksOffBy && entries.some(({ kind }) => kind === 'reply' || kind === 'api-error')) {
       run.hooksOffBy = 'a setting or a policy';
+      if (run.usesSharedPlugin) rememberSkillsEntry(run.program, false);
       const cause =
         version === run.version
           ? 'a setting or a policy has turned them off'
@@ -68,8 +72,7 @@ export function watchHealth({ run, tracker, hookListeners }: Sources, expectsMod
   });
   events.on(PROTECTS, {
     entered() {
-      if (run.isBackground && !expectsModule && run.settings.keepTasks)
-        messages.tell('Without our module, the commands of a background session end with it.');
+      if (run.isAlone && !expectsModule && run.settings.keepTasks) messages.tell(WITHOUT_MODULE);
     },
     // By the end of a turn, a module that is going to load has done so.
     stopping: checkModule,

@@ -70,7 +70,7 @@ export class HookMeaning {
         await events.emit('briefDue', { source: event.source, session, reply });
         return events.emit('contextReady', { source: event.source, session });
       case 'session-end':
-        return events.emit('sessionEnding', { isClear: event.isClear, session });
+        return events.emit('sessionEnding', { isClear: event.isClear, isExit: event.isExit, session, reply });
       case 'prompt':
         if (agentId) return;
         await events.emit('prompted', { request: event.request, cwd, session, reply });

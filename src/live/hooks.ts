@@ -57,14 +57,15 @@ export class HookReader {
     const context = carriesContext(event.name) && !answer.refusal ? await outbox.take(carrier, gone) : '';
     // What waits to be said must not go to a caller that has given up.
     const showsNotices = canShowNotice && carriesNotice(event.name) && !run.invocation.print && !gone.aborted;
-    const notices = showsNotices ? [...answer.notices, ...run.messages.takeForUser()] : [];
+    const lastWords = event.kind === 'session-end' ? answer.notices : [];
+    const notices = showsNotices ? [...answer.notices, ...run.messages.takeForUser()] : lastWords;
     return { ...answer, context, notice: notices.map((line) => `claude-safe: ${line}`).join('\n') };
   }
 
   /** Another process may inherit our socket. The owner's file tells its hooks that they need a supervisor of their own. */
   private async isFromOurClaude(pid: number | undefined): Promise<boolean> {
-    const { messages, files, isBackground } = this.sources.run;
-    if (pid && !this.claudePid && !isBackground)
+    const { messages, files, isAlone } = this.sources.run;
+    if (pid && !this.claudePid && !isAlone)
       await messages.guard('our hooks and tools', () => files.publish('owner', `${pid}\n`));
     this.claudePid ??= pid;
     return !pid || pid === this.claudePid;

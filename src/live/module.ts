@@ -43,7 +43,7 @@ export function listenToModule({ run, tracker, hookListeners }: Sources): Module
       // A later greeting is either a reload of the module, or another process that has inherited our socket.
       const { hasModule, sessionId: ours } = tracker.state;
       tracker.observe({ kind: 'module-loaded' });
-      return !hasModule || run.isBackground === true || sessionId === ours;
+      return !hasModule || run.isAlone === true || sessionId === ours;
     },
     'module/turn'({ isRunning, reason, at = Date.now() }) {
       const outcome = reason === 'aborted' ? 'aborted' : reason === 'error' ? 'failed' : 'answered';

@@ -7,7 +7,7 @@ const POLL_MS = 300;
 /** Follows the file in which newer releases publish what they are doing. It is there with hooks off too. */
 export function watchNote({ run, tracker }: Sources): { read(): Promise<void>; finish(): Promise<void> } {
   // A note outlives a crash, and its pid is used again. One from before the launch is therefore not ours.
-  const notBefore = run.isBackground ? 0 : Date.parse(run.startedAt);
+  const notBefore = run.isAlone ? 0 : Date.parse(run.startedAt);
   let latest = '';
 
   async function read(): Promise<void> {

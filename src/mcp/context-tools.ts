@@ -41,9 +41,11 @@ export const contextTools: Tool[] = [
     async ({ query = '', at = '' }, context) => {
       if (at.trim()) return recallAt(context, at.trim());
       if (query.trim()) return recall(context, query);
-      const { cwd, markers, anchor } = context;
-      const { folder, notes } = await whereWasI(context.folder, cwd);
-      return briefOf(folder, { settings: { markers }, cwd, anchor, notes, limit: CONTEXT_LIMIT });
+      const { cwd, markers, anchor, isConfined } = context;
+      const { folder, notes } = isConfined
+        ? { folder: context.folder, notes: [] }
+        : await whereWasI(context.folder, cwd);
+      return briefOf(folder, { settings: { markers }, cwd, anchor, notes, isConfined, limit: CONTEXT_LIMIT });
     },
   ),
 ];

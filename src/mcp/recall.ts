@@ -5,9 +5,7 @@ import { withEarlierParts } from '../handoff/earlier-parts.ts';
 import { ALL_SAID, describeUtterance, quoteWithin } from '../handoff/said.ts';
 import { briefOf } from '../handoff/saved-brief.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
-import { workUpTo } from '../store/work.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { count } from '../system/text/format.ts';
 import { head } from '../system/text/plain.ts';
@@ -17,6 +15,7 @@ import { around } from '../transcripts/around.ts';
 import type { Passage } from '../transcripts/passages.ts';
 import type { Hit } from '../transcripts/search.ts';
 import { BestHits, searchSession } from '../transcripts/search.ts';
+import { sessionsInReach } from './reach.ts';
 import type { ToolContext } from './tool.ts';
 
 const MOST_EXCERPTS = 12;
@@ -30,12 +29,10 @@ const NEIGHBOUR_LIMIT = 1000;
 const HEADING = 'Recalled from the saved history:';
 
 /** Searches this session with those that it came from, and then the project's others. In each group the best come first. */
-export async function recall({ folder, cwd, anchor, signal }: ToolContext, typed: string): Promise<string> {
+export async function recall(context: ToolContext, typed: string): Promise<string> {
+  const { folder, anchor, signal } = context;
   const query = createQuery(typed, { around: AROUND });
-  const lineage = (await workUpTo(folder, 'all')).parts.toReversed();
-  const others = (await sessionsAround(folder.backupDir, cwd))
-    .map((session) => session.folder)
-    .filter(({ sessionId }) => !lineage.some((own) => own.sessionId === sessionId));
+  const { own: lineage, others } = await sessionsInReach(context);
   const [own, earlier] = [new BestHits(MOST_EXCERPTS), new BestHits(MOST_EXCERPTS)];
   const options = {
     skips: (passage: Passage) => isForUserOnly(passage) || isOwnEcho(passage),
@@ -70,7 +67,7 @@ export async function recall({ folder, cwd, anchor, signal }: ToolContext, typed
 
 /** `at` is `[SESSION/]PLACE[+OFFSET]`. With no place it is that session's brief. */
 export async function recallAt(context: ToolContext, at: string): Promise<string> {
-  const { folder, cwd, anchor, markers } = context;
+  const { cwd, anchor, markers, isConfined } = context;
   const [, prefix, ref = '', offset = '0'] = /^(?:([0-9a-f-]{8,})\/)?(.*?)(?:\+(\d+))?$/is.exec(at) ?? [];
   const page = (text: string): string => {
     const part = head(text.slice(Number(offset)), PAGE_SIZE).toWellFormed();
@@ -79,12 +76,9 @@ export async function recallAt(context: ToolContext, at: string): Promise<string
       ? `${part}\n[${count(text.length - next, 'more character')}: recall with at "${at.replace(/\+\d+$/, '')}+${next}"]`
       : part;
   };
-  const all = [
-    ...(await workUpTo(folder, 'all')).parts.toReversed(),
-    ...(await sessionsAround(folder.backupDir, cwd)).map((session) => session.folder),
-  ];
-  for (const each of all.filter(({ sessionId }) => sessionId.startsWith(prefix ?? ''))) {
-    if (!ref) return briefOf(each, { settings: { markers }, cwd, anchor, limit: CONTEXT_LIMIT });
+  const { own, others } = await sessionsInReach(context);
+  for (const each of [...own, ...others].filter(({ sessionId }) => sessionId.startsWith(prefix ?? ''))) {
+    if (!ref) return briefOf(each, { settings: { markers }, cwd, anchor, isConfined, limit: CONTEXT_LIMIT });
     if (ref === ALL_SAID) {
       const { said } = await withEarlierParts(each, await digestOfSession(each, anchor));
       return `${HEADING}\n\n${page(said.map((utterance) => describeUtterance(utterance, NEIGHBOUR_LIMIT)).join('\n'))}`;
@@ -95,9 +89,13 @@ export async function recallAt(context: ToolContext, at: string): Promise<string
       `[${message.source}${message.at ? `, ${message.at}` : ''}] ${message.isHit ? page(message.text) : quoteWithin({ id: message.ref, text: message.text }, NEIGHBOUR_LIMIT)}`;
     return [HEADING, ...shown.filter(({ isHit }) => isHit || offset === '0').map(describe)].join('\n\n');
   }
-  throw new SafeError('UNKNOWN_PLACE', `Nothing in this project's history is at "${at}".`, {
-    hint: 'A query gives hits, each with its "at".',
-  });
+  throw new SafeError(
+    'UNKNOWN_PLACE',
+    `Nothing in this ${isConfined ? 'session' : 'project'}'s history is at "${at}".`,
+    {
+      hint: 'A query gives hits, each with its "at".',
+    },
+  );
 }
 
 function describeHit({ sessionId, source, at, ref, excerpt }: Hit, current: SessionFolder): string {

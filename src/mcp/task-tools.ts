@@ -6,9 +6,10 @@ import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { SafeError } from '../system/errors.ts';
 import { head, oneLine, printable, shorten } from '../system/text/plain.ts';
 import { logSize, readLogText, tailOffset } from '../tasks/log.ts';
-import { findTask, inProject, unknownTask, waitForTask } from '../tasks/lookup.ts';
-import { listTasks, type Task, taskLogDir } from '../tasks/registry.ts';
+import { unknownTask, waitForTask } from '../tasks/lookup.ts';
+import { type Task, taskLogDir } from '../tasks/registry.ts';
 import { stopTask } from '../tasks/stop.ts';
+import { findTaskInReach, tasksInReach } from './reach.ts';
 import { defineTool, type Tool, type ToolContext } from './tool.ts';
 
 /** Well under the size at which Claude Code moves a tool's result to a file. */
@@ -55,10 +56,8 @@ export const taskTools: Tool[] = [
 ];
 
 async function list({ offset = 0 }: { offset?: number }, context: ToolContext): Promise<string> {
-  const folder = context.folder;
-  const isHere = inProject(context.cwd);
-  const tasks = listTasks().filter((task) => task.sessionId === folder.sessionId || isHere(task));
-  const reports = await listSavedReports(folder);
+  const tasks = await tasksInReach(context);
+  const reports = await listSavedReports(context.folder);
   const rows = [
     ...tasks.filter(({ status }) => status === 'running').map(describeTask),
     ...reports.toReversed().map(describeReport),
@@ -101,16 +100,19 @@ async function stop({ id: wanted }: { id: string }, context: ToolContext): Promi
   return `${result.wasRunning ? '' : 'It had already ended. '}${describeTask(result.task)}${survivors}`;
 }
 
-async function find(wanted: string, { cwd, folder }: ToolContext): Promise<Task | SavedReport> {
-  const reports = await listSavedReports(folder);
-  const found = reports.find(({ taskId }) => taskId === wanted) ?? findTask(wanted, cwd);
-  if (!found)
-    throw unknownTask(
-      wanted,
-      cwd,
-      reports.map(({ taskId }) => taskId),
-    );
-  return found;
+async function find(wanted: string, context: ToolContext): Promise<Task | SavedReport> {
+  const reports = await listSavedReports(context.folder);
+  const found = reports.find(({ taskId }) => taskId === wanted) ?? (await findTaskInReach(wanted, context));
+  if (found) return found;
+  if (context.isConfined)
+    throw new SafeError('UNKNOWN_TASK', `This session has no task "${wanted}".`, {
+      hint: 'task_list shows those that it has.',
+    });
+  throw unknownTask(
+    wanted,
+    context.cwd,
+    reports.map(({ taskId }) => taskId),
+  );
 }
 
 function describeReport({ taskId, status, description }: SavedReport): string {

@@ -10,6 +10,8 @@ export type ToolContext = {
   folder: SessionFolder;
   /** A record on this terminal's branch of the conversation. */
   anchor: string | undefined;
+  /** Whoever started Claude Code has limited the agent, so the tools must not read or touch any other session. */
+  isConfined: boolean;
   callId: string | undefined;
   signal: AbortSignal;
 };

@@ -1,15 +1,20 @@
+import type { ReplyTo } from '../protocol/messages.ts';
 import type { Host } from './host.ts';
 import { post } from './post.ts';
 import { keepPrefix } from './prefix.ts';
 
 /** False in a process that only inherited our plugin and has no supervisor. The module then does nothing. */
 export let isProtected = false;
+export let setUp: ReplyTo<'module/set-up'> | undefined;
 let connecting: Promise<void> | undefined;
 
 export function connect($: Host): Promise<void> {
   connecting ??= greet($).then(async (isOurs) => {
     isProtected = isOurs;
-    if (isOurs) await keepPrefix($);
+    if (!isOurs) return;
+    setUp = await post($, 'module/set-up', {});
+    if (setUp?.prefix) await keepPrefix($, setUp.prefix);
+    if (setUp) await setRetries($, setUp.retryWaitMs ?? '');
   });
   return connecting;
 }
@@ -17,7 +22,8 @@ export function connect($: Host): Promise<void> {
 /** Whether a supervisor protects this very process. */
 export async function greet($: Host): Promise<boolean> {
   // A background session may have inherited the socket of another.
-  if (!(await $.env.get('CLAUDE_JOB_DIR')) && (await sayHello($))) return true;
+  const mayBeOurs = (await $.env.get('CLAUDE_SAFE_RUN_DIR')) && !(await $.env.get('CLAUDE_JOB_DIR'));
+  if (mayBeOurs && (await sayHello($))) return true;
   return HAS_NEWER_EVENTS && (await adopt($)) && sayHello($);
 }
 
@@ -25,16 +31,18 @@ async function sayHello($: Host): Promise<boolean> {
   return (await post($, 'module/hello', { sessionId: await $.session.id() })) === true;
 }
 
-/** Finds or starts the supervisor of a process that the launcher did not start, and sets what the launcher would have. */
+/** Finds or starts the supervisor of a process that the launcher did not start. */
 async function adopt($: Host): Promise<boolean> {
   if (!(await $.fs.exists(__LOCATE__))) return false;
   const dir = (await $.process.run([__LOCATE__])).stdout.trim();
-  if (!dir || dir === (await $.env.get('CLAUDE_SAFE_RUN_DIR'))) return dir !== '';
-  await $.env.set('CLAUDE_SAFE_RUN_DIR', dir);
-  if (__RETRY_WAIT_MS__ || (await $.env.get('CLAUDE_SAFE_RUN_RETRIES'))) {
-    await $.env.set('CLAUDE_SAFE_RUN_RETRIES', '1');
-    await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG', __RETRY_WAIT_MS__ ? '1' : '');
-    await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS', __RETRY_WAIT_MS__);
-  }
-  return true;
+  if (dir) await $.env.set('CLAUDE_SAFE_RUN_DIR', dir);
+  return dir !== '';
+}
+
+/** Sets what the launcher would have for --keep-going, or takes back what another run has left in the environment. */
+async function setRetries($: Host, waitMs: string): Promise<void> {
+  if (!waitMs && !(await $.env.get('CLAUDE_SAFE_RUN_RETRIES'))) return;
+  await $.env.set('CLAUDE_SAFE_RUN_RETRIES', '1');
+  await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG', waitMs ? '1' : '');
+  await $.env.set('CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS', waitMs);
 }

@@ -55,6 +55,10 @@ export type Message = {
   toolResults?: { text: string }[];
 };
 
+/** The payload of the SessionStart hook, and what all such hooks have answered. */
+export type StartHook = { source: string };
+export type StartAnswer = { additionalContext?: string[] };
+
 export type Compaction = { agentId?: string; trigger: string; messages: Message[] };
 export type Appended = { door: string; message: { content: string | { text?: string }[] } };
 
@@ -63,6 +67,7 @@ export type Next<Input, Result> = ((input: Input) => Promise<Result>) & { signal
 
 type EventTypes = {
   'session.start': [{ isInteractive: boolean }, unknown];
+  'classic.SessionStart': [StartHook, StartAnswer];
   'turn.start': [{ agentId?: string }, unknown];
   'turn.complete': [{ agentId?: string; reason?: string }, unknown];
   'command.run': [{ command: string }, unknown];
@@ -87,9 +92,6 @@ declare global {
   /** Set by the build. One event that a release does not know makes it reject the whole module, so there are two builds. */
   const HAS_NEWER_EVENTS: boolean;
   // These are filled in when the plugin is installed.
-  const __PREFIX__: string;
   const __LOCATE__: string;
   const __OUR_PREFIXES__: RegExp;
-  /** What --keep-going sets for the retry watchdog, or nothing. */
-  const __RETRY_WAIT_MS__: string;
 }

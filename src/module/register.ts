@@ -8,6 +8,7 @@ import { correctNotices } from './notices.ts';
 import { takeOrders } from './orders.ts';
 import { stepAsideIfGone } from './prefix.ts';
 import { compactOrRescue } from './rescue.ts';
+import { relayStart } from './start.ts';
 import { reportCost, reportModel, reportTurn, turnReports } from './turns.ts';
 
 /** Within the 10 s that Claude Code allows a module's listener. */
@@ -37,6 +38,8 @@ export const register = (on: On): void => {
   });
 
   if (HAS_NEWER_EVENTS) {
+    on('classic.SessionStart', async ($, hook, next) => relayStart($, hook, await next(hook)));
+
     on('command.run', { command: 'model' }, ($, event, next) => next(event).finally(() => reportModel($)));
 
     on('session.append', { door: ['prompt', 'delivery', 'notice', 'note', 'queue'] }, async ($, event, next) =>
@@ -58,7 +61,7 @@ export const register = (on: On): void => {
       );
     });
 
-    // We do not use the classic.* events, which an organisation's policy keeps from every user's module. And we do not
+    // For tools we do not use the classic.* events, which an organisation's policy keeps from every user's module. And we do not
     // listen to every tool, since that changes how some of them, such as WebFetch, run.
     on(
       'tool.run',

@@ -60,7 +60,12 @@ export const MESSAGES = {
   quit: { request: NOTHING, reply: NOTHING },
   /** The reply says whether the module runs in the process that this supervisor protects. */
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
-  /** A tool call, in the form of the hook that it stands for. */
+  /** What depends on the run's settings. The module asks for it, because many runs may share one copy of the plugin. */
+  'module/set-up': {
+    request: NOTHING,
+    reply: z.object({ prefix: z.optional(z.string()), retryWaitMs: z.optional(z.string()), relaysStart: z.boolean() }),
+  },
+  /** A tool call or a start, in the form of the hook that it stands for. */
   'module/event': { request: TEXT, reply: z.object({ context: z.optional(z.string()) }) },
   /** Claude Code's notice about tasks, and the text to store in its place. One that `isQueued` comes again on delivery. */
   'module/notice': {

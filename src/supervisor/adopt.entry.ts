@@ -8,6 +8,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { RunFiles, runDirOf, socketPath } from '../store/run-dir.ts';
 import { liveRuns } from '../store/runs.ts';
+import { SafeError } from '../system/errors.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { packageFile } from '../system/fs/paths.ts';
 import { logFault } from '../system/log-fault.ts';
@@ -17,7 +18,7 @@ import { waitUntil } from '../system/time.ts';
 const START_MS = 20_000;
 
 const [pluginDir = '', pid = ''] = process.argv.slice(2);
-adopt().then(console.log, (error: unknown) => logFault('a background session was not adopted', error));
+adopt().then(console.log, (error: unknown) => logFault('a session was not adopted', error).then(() => process.exit(1)));
 
 async function adopt(): Promise<string> {
   const claude = identify(Number(pid));
@@ -37,6 +38,7 @@ async function adopt(): Promise<string> {
     const supervisor = spawn(process.execPath, args, { detached: true, stdio: 'ignore' });
     supervisor.unref();
     await waitUntil(() => existsSync(socketPath(dir)) || supervisor.exitCode !== null, START_MS);
+    if (!existsSync(socketPath(dir))) throw new SafeError('NO_SUPERVISOR', 'The supervisor did not start.');
   });
   return dir;
 }

@@ -3,6 +3,7 @@ import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import { CompactionOnRequest } from '../compaction/feature.ts';
 import { remindToCheckpoint } from '../compaction/reminders-feature.ts';
 import { rescueCompactions } from '../compaction/rescue.ts';
+import { finishDisabling } from '../enable/disable.ts';
 import { EventBus } from '../feature/events.ts';
 import { Messages } from '../feature/messages.ts';
 import type { BareRun, ClaudeProcess, Run, RunFacts } from '../feature/run.ts';
@@ -21,6 +22,7 @@ import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { protectTranscripts } from '../transcripts/feature.ts';
 import { protectFiles } from '../worktree/feature.ts';
+import { finishBeforeExit } from './farewell.ts';
 import { Sessions } from './sessions.ts';
 import { keepUp } from './upkeep.ts';
 
@@ -37,7 +39,7 @@ export type Assignment = {
   viewListener?: SocketListener;
   plugin?: InstalledPlugin;
   recording?: Recording;
-  /** Lines printed before the launch, which Claude Code's screen may have covered. */
+  /** Lines from before the start. The launcher has printed them, but Claude Code's screen may have covered them. */
   notices?: string[];
 };
 
@@ -52,6 +54,12 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   const { live, ...observer } = observeClaudeCode(bareRun, sessions, claude.keyboard);
   const run: Run = Object.assign(bareRun, { live });
   const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
+  run.answers['module/set-up'] = () => ({
+    prefix: plugin?.prefix,
+    retryWaitMs: run.retryWaitMs,
+    relaysStart: run.usesSharedPlugin === true,
+  });
+  if (run.isAlone) finishBeforeExit(run);
   protectTranscripts(run);
   protectFiles(run);
   const secondHome = keepSecondHome(run);
@@ -77,6 +85,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   await stopUpkeep();
   await recording?.close();
   await cleanUp();
+  await messages.guard('the link that "disable" left', finishDisabling);
   await messages.settle();
   await secondHome.finish();
   stopCatching();
@@ -98,7 +107,7 @@ function startRun({ facts, claude, files, notices = [] }: Assignment): BareRun {
     { program: facts.program, version: facts.version, cwd: facts.cwd, node: process.version },
     'Claude Code started',
   );
-  if (claude.keyboard) for (const notice of notices) messages.tell(notice);
+  if (claude.keyboard || facts.isAlone) for (const notice of notices) messages.tell(notice);
   return {
     ...facts,
     id: runIdOf(files.dir),

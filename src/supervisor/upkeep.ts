@@ -2,10 +2,14 @@ import type { FSWatcher } from 'node:fs';
 import { existsSync, watch } from 'node:fs';
 import { basename } from 'node:path';
 import pLimit from 'p-limit';
+import { readPolicy } from '../claude/cli/policy.ts';
+import { skillsEntry } from '../claude/cli/skills-dir.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
+import { refreshSharedPlugin } from '../enable/shared-plugin.ts';
 import type { Run } from '../feature/run.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { isRecorded } from '../store/runs.ts';
+import { SafeError } from '../system/errors.ts';
 import { abbreviateHome, packageFile, stateDir } from '../system/fs/paths.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
 import { repeat } from '../system/time.ts';
@@ -15,6 +19,8 @@ import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
 const POLL_MS = 2000;
 /** Lets a removal finish: putting a file back under it would make it fail. */
 const SETTLE_MS = 25;
+/** A package manager removes the old version a moment before the new one is in its place. */
+const UPGRADE_MS = 5000;
 
 export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | undefined; sessions: Sessions };
 
@@ -28,6 +34,7 @@ export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () =>
   const programs = [process.execPath, packageFile('dist/task-proxy.cjs')];
   const watchers = new Map<string, { watcher: FSWatcher; inode: number }>();
   let settling: NodeJS.Timeout | undefined;
+  let goneSince: number | undefined;
   let wasRecorded = false;
   let isStopped = false;
 
@@ -35,16 +42,26 @@ export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () =>
     if (isStopped) return;
     await messages.guard('our hooks and tools', async () => {
       plugin?.repair();
+      if (run.usesSharedPlugin && !existsSync(skillsEntry())) refreshSharedPlugin(await readPolicy());
       files.repair();
       for (const listener of listeners) await listener.repair();
     });
     await messages.guard(LIVE_SESSIONS, repairState);
-    const gone = programs.find((path) => !existsSync(path));
-    if (gone)
-      messages.tell(
-        `${gone} is gone, so new background commands run as usual but end with Claude Code. Exit and resume to have them kept again.`,
-      );
+    if (run.settings.keepTasks) await messages.guard('new background commands', checkPrograms);
     for (const dir of [files.dir, stateDir('runs'), ...(plugin ? [plugin.dir] : [])]) watchDir(dir);
+  }
+
+  function checkPrograms(): void {
+    const gone = programs.find((path) => !existsSync(path));
+    goneSince = gone ? (goneSince ?? Date.now()) : undefined;
+    if (goneSince && Date.now() - goneSince >= UPGRADE_MS)
+      throw new SafeError(
+        'PROGRAM_GONE',
+        `${gone} is gone, so new background commands run as usual but end with Claude Code.`,
+        {
+          hint: 'Install it again, or exit and resume.',
+        },
+      );
   }
 
   async function repairState(): Promise<void> {

@@ -22,7 +22,7 @@ export function describeAtExit(tasks: Task[], isOfThisRun: (taskId: string) => b
   ];
 }
 
-function describeRunning(tasks: Task[]): string {
+export function describeRunning(tasks: Task[]): string {
   const stop = `claude-safe tasks stop ${tasks.map(({ id }) => id).join(' ')}`;
   return `${count(tasks.length, 'background command is', 'background commands are')} still running:${list(tasks)}\nTo stop ${tasks.length === 1 ? 'it' : 'them'}: ${stop}`;
 }

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { type Exit, toExit } from '../system/process/exit.ts';
 import { flushStdout } from '../system/text/stdio.ts';
@@ -19,6 +19,8 @@ export type DirectOptions = {
   mayEndEarly?: boolean;
   /** Takes the output in place of our stdout. */
   keepIn?: Pick<Buffer[], 'push'>;
+  /** Changes the output on its way. `wasSignalled` says whether we have passed the program a signal. */
+  rewrite?(output: Readable, wasSignalled: () => boolean): AsyncIterable<Buffer>;
 };
 
 /**
@@ -27,16 +29,19 @@ export type DirectOptions = {
  */
 export async function startDirectly(
   { file, args, env, cwd }: Program,
-  { tap, mayEndEarly, keepIn }: DirectOptions = {},
+  { tap, mayEndEarly, keepIn, rewrite }: DirectOptions = {},
 ): Promise<Child> {
   const named = namedDescriptors({ args, env });
   const further = Array.from({ length: Math.max(2, ...named) - 2 }, (_, index) =>
     named.includes(index + 3) ? index + 3 : 'ignore',
   );
-  const stdout = tap || mayEndEarly || keepIn ? 'pipe' : 'inherit';
+  const stdout = tap || mayEndEarly || keepIn || rewrite ? 'pipe' : 'inherit';
   const child = spawn(file, args, { env, cwd, stdio: ['inherit', stdout, 'inherit', ...further] });
   const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
-  const output = child.stdout && relay(child.stdout, { tap, keepIn });
+  let wasSignalled = false;
+  const rewritten = child.stdout && rewrite?.(child.stdout, () => wasSignalled);
+  const source = rewritten ? Readable.from(rewritten).on('close', () => child.stdout?.destroy()) : child.stdout;
+  const output = source && relay(source, { tap, keepIn });
   const ended = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve(toExit(code, signal))));
   await once(child, 'spawn');
   let earlyEnd: EarlyEnd | undefined;
@@ -55,6 +60,7 @@ export async function startDirectly(
     }),
     endEarly: mayEndEarly ? endEarly : undefined,
     signal(signal) {
+      wasSignalled = true;
       if (hasTerminal && (signal === 'SIGINT' || signal === 'SIGQUIT'))
         setTimeout(() => child.kill(signal), KEY_SIGNAL_MS);
       else child.kill(signal);

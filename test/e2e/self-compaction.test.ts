@@ -199,7 +199,7 @@ onEachRelease('an agent on %s', (version) => {
     ).toEqual([2]);
     expect(answers[4]).toMatch(/too vague.*For example/);
     expect(answers[5]).toMatch(/too large.*previous checkpoint stays/);
-    expect(answers[6]).toContain('unavailable under -p');
+    expect(answers[6]).toContain('No such tool available');
     const brief = briefIn(await desk.model.afterCompaction());
     for (const fact of [
       nextAction(1),

@@ -1,4 +1,5 @@
 import { isUuid } from '../session-id.ts';
+import { type Reach, readReach } from './tool-limits.ts';
 
 // These tables only save asking. A word or a flag that is in none of them still reaches Claude Code as it would without us.
 
@@ -61,7 +62,10 @@ export type Invocation = {
   hasUnknownFlag: boolean;
   /** It surely holds a prompt for the model, and not a slash command or the value of a flag that we do not know. */
   startsTurn: boolean;
+  /** It runs with no interface: under `-p`, or for a host such as the Agent SDK, which passes no `-p`. */
   print: boolean;
+  reach: Reach;
+  isRestricted: boolean;
   outputFormat: string;
   isVerbose: boolean;
   /** More prompts may follow on stdin, so the end of a turn is not the end of the run. */
@@ -77,6 +81,7 @@ export type Invocation = {
   /** One of several ways to ask for no history; `asksForNoHistory` knows them all. */
   hasNoPersistenceFlag: boolean;
   mcpConfigs: string[];
+  pluginDirs: string[];
   /** The values of `--settings`. */
   givenSettings: string[];
   /** The values of `--managed-settings`. */
@@ -92,7 +97,8 @@ const REMOTE = ['--cloud', '--desktop', '--environment'];
 export function describeInvocation(args: string[]): Invocation {
   const { flags, words, rest, lacksValue } = scan(args);
   const has = (...names: string[]): boolean => names.some((name) => flags.has(name));
-  const print = has('-p', '--print');
+  const streamsInput = flags.get('--input-format')?.at(-1) === 'stream-json';
+  const print = has('-p', '--print') || streamsInput;
   // `project purge` is the older name of `purge`.
   const command = args[0] === 'project' && args[1] === 'purge' ? 'purge' : args[0];
   const hasUnknownFlag = ![...flags.keys()].every(isKnownFlag);
@@ -111,7 +117,9 @@ export function describeInvocation(args: string[]): Invocation {
     print,
     outputFormat: flags.get('--output-format')?.at(-1) ?? 'text',
     isVerbose: has('--verbose'),
-    streamsInput: flags.get('--input-format')?.at(-1) === 'stream-json',
+    streamsInput,
+    reach: readReach(flags, print),
+    isRestricted: has('--restricted'),
     opens: readOpens(flags),
     makesWorktree: has('-w', '--worktree'),
     forks: has('--fork-session'),
@@ -119,6 +127,7 @@ export function describeInvocation(args: string[]): Invocation {
     hooksOffBy: ['--bare', '--safe-mode'].find((name) => has(name)),
     hasNoPersistenceFlag: has('--no-session-persistence'),
     mcpConfigs: flags.get('--mcp-config') ?? [],
+    pluginDirs: flags.get('--plugin-dir') ?? [],
     givenSettings: flags.get('--settings') ?? [],
     managedSettings: flags.get('--managed-settings') ?? [],
     settingSources: (flags.get('--setting-sources')?.at(-1) ?? 'user,project,local').split(/\s*,\s*/),

@@ -35,6 +35,15 @@ export async function rememberModule(program: string, version: string | undefine
   if (versionHas(version, 'moduleToolEvents')) knownAbout(program, `module of ${version}`).write(didLoad);
 }
 
+/** False if our hooks stayed silent the last time that this program was to load them by itself in this folder. */
+export function expectsSkillsEntry(program: string): boolean {
+  return knownAbout(program, `skills entry in ${process.cwd()}`).read() !== false;
+}
+
+export function rememberSkillsEntry(program: string, didLoad: boolean): void {
+  knownAbout(program, `skills entry in ${process.cwd()}`).write(didLoad);
+}
+
 /** Lets Claude Code say whether these words name a command of its own: then they get other help than a prompt would. */
 export async function namesCommand(command: Command, version: string | undefined, words: string[]): Promise<boolean> {
   const cache = knownAbout<boolean>(command.file, `command of ${version} ${JSON.stringify(words)}`);
@@ -65,7 +74,7 @@ function knownAbout<T>(program: string, question: string): Cache<T> {
 }
 
 /** Reads the version from where the installers put it. Running `claude --version` would cost up to a second. */
-function installedVersion(program: string): string | undefined {
+export function installedVersion(program: string): string | undefined {
   const real = realpathSync(program);
   const inPath = /\/(?:claude\/versions|claude-code(?:@\w+)?)\/(\d+\.\d+\.\d+)(?:\/|$)/.exec(real)?.[1];
   return inPath ?? packageVersion(dirname(real)) ?? packageVersion(dirname(dirname(real)));

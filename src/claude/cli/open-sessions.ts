@@ -19,6 +19,8 @@ const noteSchema = z.object({
   cwd: maybe(z.string()),
   kind: maybe(z.string()),
   name: maybe(z.string()),
+  version: maybe(z.string()),
+  startedAt: maybe(z.number()),
 });
 
 /** Newer versions note which session each process has open, with or without hooks. */
@@ -46,7 +48,12 @@ export async function processWithSession(sessionId: string): Promise<number | un
   return (await openSessions()).get(sessionId)?.pid;
 }
 
-export type OpenSession = { pid: number; isBackground: boolean; state: 'working' | 'needs-you' | 'idle' };
+export type OpenSession = {
+  pid: number;
+  startedAt?: number;
+  isBackground: boolean;
+  state: 'working' | 'needs-you' | 'idle';
+};
 
 /** By the session's id. */
 export async function openSessions(): Promise<Map<string, OpenSession>> {
@@ -57,6 +64,7 @@ export async function openSessions(): Promise<Map<string, OpenSession>> {
     if (note)
       open.set(note.sessionId, {
         pid,
+        startedAt: note.startedAt,
         isBackground: note.kind === 'bg',
         state: note.status === 'busy' ? 'working' : note.status === 'waiting' ? 'needs-you' : 'idle',
       });

@@ -8,7 +8,7 @@ import { managedSettingsFiles, readSettings } from './settings-files.ts';
 export type Policy = { pluginsForbiddenBy?: string; hooksOffBy?: string; moduleOffBy?: string };
 
 /** Variables that mean the same as `--bare` and `--safe-mode`. */
-const NO_PLUGIN_VARIABLES = ['CLAUDE_CODE_SIMPLE', 'CLAUDE_CODE_SAFE_MODE'];
+export const NO_PLUGIN_VARIABLES = ['CLAUDE_CODE_SIMPLE', 'CLAUDE_CODE_SAFE_MODE'];
 
 /** What our plugin may do, by the environment, the settings files that we can read, and what earlier launches found. */
 export async function readPolicy(managedSettings: string[] = []): Promise<Policy> {

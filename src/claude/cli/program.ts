@@ -3,6 +3,7 @@ import { basename, resolve } from 'node:path';
 import { SafeError } from '../../system/errors.ts';
 import { expandHome } from '../../system/fs/paths.ts';
 import { findPrograms, isExecutable } from '../../system/process/find-program.ts';
+import { installedVersion } from './capabilities.ts';
 
 const INSTALL_HINT = 'Install Claude Code (npm install -g @anthropic-ai/claude-code), or name it with --claude-path.';
 
@@ -23,4 +24,17 @@ export function findClaude(configured: string | undefined, tried: string[] = [])
   }
   for (const path of findPrograms('claude')) if (isCandidate(path)) return path;
   throw new SafeError('NO_CLAUDE', 'There is no "claude" on PATH.', { hint: INSTALL_HINT });
+}
+
+/**
+ * Whether `word` is the path of a Claude Code program, which is what an editor gives its wrapper as the first argument.
+ * It goes by the name and the place, since running an unknown program to ask it could do anything.
+ */
+export function isClaudeProgram(word: string): boolean {
+  if (!word.includes('/') || !isExecutable(word)) return false;
+  const isNamedSo = [word, realpathSync(word)].some((path) => /^claude(\.exe)?$/.test(basename(path)));
+  return (
+    isNamedSo ||
+    (/^(cli\.js|\d+\.\d+\.\d+)$/.test(basename(realpathSync(word))) && installedVersion(word) !== undefined)
+  );
 }

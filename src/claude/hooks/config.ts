@@ -9,15 +9,16 @@ export type PluginOptions = {
   moduleReportsTools: boolean;
   /** In a stream of JSON, a hook at start-up is printed before the first line that readers expect. */
   startsSilently: boolean;
+  /** Set for the copy that every session loads after `enable`. Only its hook can tell of a move to the background. */
+  isShared?: boolean;
   /** Given where sessions that the launcher did not start are to get a supervisor. */
   launch?: object;
-  retryWaitMs?: string;
-  /** Given where a foreground command may have to be kept later. */
-  exitCodesDir?: string;
+  /** What the scripts run. By default our own Node, and the first curl on PATH. */
+  programs?: { node: string; curl: string };
 };
 
 /** Our `hooks.json`. One event that a version does not know would silently turn off every hook in it. */
-export function hookConfig({ version, moduleReportsTools, startsSilently }: PluginOptions): object {
+export function hookConfig({ version, moduleReportsTools, startsSilently, isShared }: PluginOptions): object {
   // Without braces the shell expands the variable, so any path is safe. The user sees this command after /compact.
   const run = (argument = '', matcher?: string): object => ({
     matcher,
@@ -29,9 +30,9 @@ export function hookConfig({ version, moduleReportsTools, startsSilently }: Plug
       { PreToolUse: [allowOwnTools], PostToolUse: [run('', 'EnterPlanMode|ExitPlanMode')] }
     : { PreToolUse: [allowOwnTools, run('', 'Bash')], PostToolUse: [run()], PostToolUseFailure: [run('', 'Bash')] };
   const hooks = {
-    SessionStart: [run('backup', startsSilently ? 'compact|clear' : undefined)],
-    SessionEnd: [run()],
-    UserPromptSubmit: [run()],
+    SessionStart: [run('backup', startsSilently ? `compact|clear${isShared ? '|fork' : ''}` : undefined)],
+    SessionEnd: [run('end')],
+    UserPromptSubmit: [run('prompt')],
     Stop: [run()],
     PreCompact: [run('backup')],
     PermissionRequest: [run()],
@@ -60,6 +61,8 @@ export function carriesNotice(eventName: string): boolean {
 export function formatHookReply(eventName: string, { context, notice, instructions, refusal }: HookReply): string {
   if (refusal) return JSON.stringify({ decision: 'block', reason: refusal });
   if (eventName === 'PreCompact') return instructions ?? '';
+  // Claude Code ignores this hook's answer, so the script itself shows it.
+  if (eventName === 'SessionEnd') return notice ?? '';
   if (!context && !notice) return '';
   const hookSpecificOutput = context ? { hookEventName: eventName, additionalContext: context } : undefined;
   return JSON.stringify({ systemMessage: notice || undefined, hookSpecificOutput });

@@ -23,7 +23,8 @@ export type TurnEnd = {
 
 type Happening =
   | { kind: 'session-start'; source: SessionSource }
-  | { kind: 'session-end'; isClear: boolean }
+  /** It is neither a clear nor an exit when the user resumes another session. */
+  | { kind: 'session-end'; isClear: boolean; isExit: boolean }
   /** `request` is what the user asked, unless it is a notice or a prompt of ours. */
   | { kind: 'prompt'; request: string | undefined }
   | TurnEnd
@@ -104,7 +105,11 @@ function readHappening(payload: Payload): Happening | undefined {
     case 'SessionStart':
       return { kind: 'session-start', source: payload.source ?? 'startup' };
     case 'SessionEnd':
-      return { kind: 'session-end', isClear: payload.reason === 'clear' };
+      return {
+        kind: 'session-end',
+        isClear: payload.reason === 'clear',
+        isExit: payload.reason !== 'clear' && payload.reason !== 'resume',
+      };
     case 'UserPromptSubmit':
       return { kind: 'prompt', request: readPrompt(prompt).find((entry) => entry.kind === 'request')?.text };
     case 'Stop':

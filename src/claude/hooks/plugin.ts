@@ -8,14 +8,17 @@ import { shellQuote } from '../../system/text/plain.ts';
 import { OUR_PREFIXES } from '../cli/environment.ts';
 import type { PluginOptions } from './config.ts';
 import { hookConfig } from './config.ts';
+import { fill, findInstallFunction, readTemplate } from './templates.ts';
 
 const SCRIPTS = ['prefix', 'hook', 'send', 'tools', 'locate'];
 /** What a supervisor that the plugin starts must know of the launch. It also keeps two launches' plugins apart. */
 export const LAUNCH_FILE = 'launch.json';
+export const MANIFEST_DIR = '.claude-plugin';
+const MANIFEST = `${MANIFEST_DIR}/plugin.json`;
 const HOOKS_FILE = 'hooks/hooks.json';
 const MODULE = 'hooks/register.js';
 const HANDOFF_SKILL = 'skills/context-handoff/SKILL.md';
-const STATIC_FILES = ['.claude-plugin/plugin.json', '.mcp.json', HANDOFF_SKILL, 'skills/project-continue/SKILL.md'];
+const STATIC_FILES = [MANIFEST, '.mcp.json', HANDOFF_SKILL, 'skills/project-continue/SKILL.md'];
 
 export type InstalledPlugin = {
   dir: string;
@@ -31,6 +34,16 @@ export type InstalledPlugin = {
 export function installPlugin(parent: string, options: PluginOptions): InstalledPlugin {
   const files = renderFiles(options);
   return keepInPlace(join(parent, shortHash([...files].join())), files);
+}
+
+/** Writes a plugin that does nothing but carry a launch's facts to the sessions that come of it. Returns its folder. */
+export function installLaunchCarrier(parent: string, launch: object): string {
+  const manifest = { name: 'safe-flags', description: 'The flags that claude-safe was started with.' };
+  const files = new Map([
+    [LAUNCH_FILE, JSON.stringify(launch)],
+    [MANIFEST, JSON.stringify(manifest)],
+  ]);
+  return keepInPlace(join(parent, shortHash([...files].join())), files).dir;
 }
 
 /** An installed plugin, which can then be put back as it is now. */
@@ -50,10 +63,7 @@ function keepInPlace(dir: string, files: Map<string, string>): InstalledPlugin {
       // Other terminals may be writing the very same files.
       const temporary = `${path}.${process.pid}`;
       mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIR });
-      const content =
-        name === MODULE
-          ? fill(text, { PREFIX: JSON.stringify(prefix), LOCATE: JSON.stringify(join(dir, 'locate')) })
-          : text;
+      const content = name === MODULE ? fill(text, { LOCATE: JSON.stringify(join(dir, 'locate')) }) : text;
       // Synced, because an empty prefix after a power cut would make every command do nothing.
       writeFileSync(temporary, content, { mode: SCRIPTS.includes(name) ? 0o700 : PRIVATE_FILE, flush: true });
       renameSync(temporary, path);
@@ -64,38 +74,34 @@ function keepInPlace(dir: string, files: Map<string, string>): InstalledPlugin {
 }
 
 function renderFiles(options: PluginOptions): Map<string, string> {
-  const read = (name: string): string => readFileSync(packageFile('config/plugin', name), 'utf8');
   const builtModule = packageFile('dist', options.moduleReportsTools ? 'module.js' : 'module-basic.js');
-  const [curl = ''] = findPrograms('curl');
+  const [curl = ''] = options.programs ? [options.programs.curl] : findPrograms('curl');
+  const node = options.programs?.node ?? process.execPath;
   // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
   const hasBash = existsSync('/bin/bash') && process.env.SHELLOPTS === undefined;
   const values = {
-    NODE: shellQuote(process.execPath),
+    NODE: shellQuote(node),
+    FIND_INSTALL: findInstallFunction(node),
     DIST: shellQuote(packageFile('dist')),
     CURL: shellQuote(curl),
     SHELL: hasBash ? '/bin/bash -p' : '/bin/sh',
-    IS_FOREIGN: read('is-foreign.sh').trim(),
+    IS_FOREIGN: readTemplate('is-foreign.sh').trim(),
     FOLLOWS: String(options.launch !== undefined),
     OUR_PREFIXES: String(OUR_PREFIXES),
-    RETRY_WAIT_MS: JSON.stringify(options.retryWaitMs ?? ''),
     DROPS_DYLD: String(process.platform === 'darwin'),
   };
   // The same skill under a second name, hidden from the model so that it is not described twice.
-  const alias = read(HANDOFF_SKILL).replace(
+  const alias = readTemplate(HANDOFF_SKILL).replace(
     'name: context-handoff',
     'name: checkpoint\ndisable-model-invocation: true',
   );
   return new Map([
     // First, since without the prefix no command runs.
-    ...SCRIPTS.map((name) => [name, fill(read(name), values)] as const),
+    ...SCRIPTS.map((name) => [name, fill(readTemplate(name), values)] as const),
     [MODULE, fill(readFileSync(builtModule, 'utf8'), values)],
     [LAUNCH_FILE, JSON.stringify(options.launch ?? null)],
-    ...STATIC_FILES.map((name) => [name, read(name)] as const),
+    ...STATIC_FILES.map((name) => [name, readTemplate(name)] as const),
     ['skills/checkpoint/SKILL.md', alias],
     [HOOKS_FILE, JSON.stringify(hookConfig(options), null, 2)],
   ]);
-}
-
-function fill(template: string, values: Record<string, string>): string {
-  return template.replace(/__([A-Z][A-Z_]*[A-Z])__/g, (placeholder, name: string) => values[name] ?? placeholder);
 }

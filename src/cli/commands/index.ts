@@ -31,5 +31,8 @@ export const COMMANDS: Record<string, Listing> = {
   reopen: { summary: 'Start the --keep-going runs again that a reboot cut off', load: () => import('./reopen.ts') },
   'try-hook': { summary: 'Call your run-needs-you hook now, to test it', load: () => import('./try-hook.ts') },
   check: { summary: 'Diagnose the set-up', load: () => import('./check.ts') },
+  enable: { summary: 'Protect Claude Code wherever it is started', load: () => import('./enable.ts') },
+  disable: { summary: 'Undo enable', load: () => import('./disable.ts') },
+  wrapper: { summary: 'Print a path for an editor to run in place of claude', load: () => import('./wrapper.ts') },
   alias: { summary: 'Print the alias line for your shell', load: () => import('./alias.ts') },
 };

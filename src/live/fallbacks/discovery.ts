@@ -13,7 +13,7 @@ const POLL_MS = 500;
 export function discoverSessions(sources: Sources): () => Promise<void> {
   const { run, sessions, hookListeners } = sources;
   // A hook is what starts the supervisor of a background session.
-  let isWanted = !run.isBackground;
+  let isWanted = !run.isAlone;
   let isResuming = run.invocation.opens.kind !== 'new';
   const look = async (): Promise<void> => {
     await run.messages.guard(TRANSCRIPT, async () => {

@@ -5,7 +5,9 @@ import type { Sources } from '../sources.ts';
 /** Returns the function that drops the hooks of sessions that are never used, and supplies a start that we missed. */
 export function mendHookOrder({ run, sessions }: Sources): (event: HookEvent) => Promise<HookEvent[]> {
   // In a stream of JSON we do without the first hook, which would be printed before Claude Code's own first line.
-  let isStartMissed = run.invocation.outputFormat === 'stream-json';
+  // So does the plugin that all sessions share, and its module cannot always stand in.
+  let mayMissStart = run.invocation.outputFormat === 'stream-json' || run.usesSharedPlugin === true;
+  let startedSession: string | undefined;
 
   async function isAboutUnusedSession(event: HookEvent): Promise<boolean> {
     // On a resume, old releases also announce a new session.
@@ -15,20 +17,20 @@ export function mendHookOrder({ run, sessions }: Sources): (event: HookEvent) =>
     return isOtherSessionEnding && !(await findTranscript(event.sessionId));
   }
 
-  /** Agent view starts a session that may never be used, so a background one counts only once it has something to keep. */
+  /** Agent view starts a session that may never be used, so one that we did not launch counts only once it has something to keep. */
   async function isStillEmpty(event: HookEvent): Promise<boolean> {
-    if (!run.isBackground || sessions.current || event.kind === 'prompt') return false;
+    if (!run.isAlone || sessions.current || event.kind === 'prompt') return false;
     const isMoved = event.kind === 'session-start' && event.source === 'fork' && (await sessions.findOrigin(event));
     const isEmpty = !isMoved && !(await findTranscript(event.sessionId));
-    isStartMissed ||= isEmpty;
+    mayMissStart ||= isEmpty;
     return isEmpty;
   }
 
   return async (event) => {
     if ((await isAboutUnusedSession(event)) || (await isStillEmpty(event))) return [];
-    const needsStart = event.kind === 'prompt' && isStartMissed;
-    if (event.kind === 'session-start' || event.kind === 'prompt') isStartMissed = false;
-    const source = run.invocation.opens.kind === 'new' ? 'startup' : 'resume';
+    const needsStart = mayMissStart && event.kind === 'prompt' && event.sessionId !== startedSession;
+    const source = run.invocation.opens.kind === 'new' && !startedSession ? 'startup' : 'resume';
+    if (event.kind === 'session-start' || event.kind === 'prompt') startedSession = event.sessionId;
     return needsStart ? [{ ...event, kind: 'session-start', name: 'SessionStart', source }, event] : [event];
   };
 }

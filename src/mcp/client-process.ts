@@ -1,0 +1,44 @@
+// The Claude Code that started this MCP server: which run it belongs to, and which limits it was given.
+
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describeInvocation } from '../claude/cli/arguments.ts';
+import { processWithSession } from '../claude/cli/open-sessions.ts';
+import { narrowest, type Reach } from '../claude/cli/tool-limits.ts';
+import { RUN_DIR_VARIABLE, runDirOf } from '../store/run-dir.ts';
+import { ifExistsSync } from '../system/errors.ts';
+import { argumentsOf } from '../system/process/arguments.ts';
+import { identify } from '../system/process/identity.ts';
+import { ancestorsOf, nativeSource } from '../system/process/table.ts';
+
+export type ClientProcess = { reach: Reach; isHeadless: boolean; runDir(): string };
+
+export async function findClientProcess(): Promise<ClientProcess> {
+  const pid = await findPid();
+  const identity = identify(pid);
+  const ownDir = identity ? runDirOf(identity) : '';
+  const args = await argumentsOf(pid);
+  const invocation = args && describeInvocation(args);
+  // Old releases overwrite their command line, so the launcher passes on what it has read there.
+  const { CLAUDE_SAFE_RUN_REACH, CLAUDE_SAFE_RUN_HEADLESS } = process.env;
+  return {
+    reach: narrowest(invocation?.reach ?? (CLAUDE_SAFE_RUN_REACH || 'session'), CLAUDE_SAFE_RUN_REACH),
+    isHeadless: invocation?.print === true || CLAUDE_SAFE_RUN_HEADLESS === '1',
+    runDir: () => (existsSync(ownDir) ? ownDir : (launchersDir(pid) ?? ownDir)),
+  };
+}
+
+/** It is our parent, unless a shell prefix of the user's stands in between. */
+async function findPid(): Promise<number> {
+  const pid = await processWithSession(process.env.CLAUDE_CODE_SESSION_ID ?? '');
+  if (!pid || pid === process.ppid) return process.ppid;
+  return ancestorsOf(process.pid, await nativeSource.list()).includes(pid) ? pid : process.ppid;
+}
+
+/** A Claude Code that the launcher did not start may have inherited the name of another's run. */
+function launchersDir(pid: number): string | undefined {
+  const dir = process.env[RUN_DIR_VARIABLE];
+  if (!dir || process.env.CLAUDE_JOB_DIR) return undefined;
+  const owner = ifExistsSync(() => readFileSync(join(dir, 'owner'), 'utf8'));
+  return owner === undefined || Number.parseInt(owner, 10) === pid ? dir : undefined;
+}

@@ -1,0 +1,110 @@
+// What the launcher would have known about a Claude Code that it did not start.
+
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { describeInvocation, type Invocation } from '../claude/cli/arguments.ts';
+import { flagsOfOwnJob } from '../claude/cli/background-jobs.ts';
+import { OUR_PREFIXES } from '../claude/cli/environment.ts';
+import { asksForNoHistory } from '../claude/cli/history.ts';
+import { readNote } from '../claude/cli/open-sessions.ts';
+import { ownSettingsFiles, readSettings } from '../claude/cli/settings-files.ts';
+import { type InstalledPlugin, LAUNCH_FILE, rememberPlugin } from '../claude/hooks/plugin.ts';
+import { SINCE } from '../claude/versions.ts';
+import { readSharedFacts } from '../enable/shared-plugin.ts';
+import type { RunFacts } from '../feature/run.ts';
+import { defaultSettings, loadSettings } from '../settings/load.ts';
+import type { Settings } from '../settings/schema.ts';
+import { readStored } from '../store/format.ts';
+import { explain, SafeError } from '../system/errors.ts';
+import { isObject } from '../system/fs/json-file.ts';
+import { argumentsOf } from '../system/process/arguments.ts';
+import { setUpPlugin } from './set-up-plugin.ts';
+
+const launchSchema = z.object({
+  settings: z.record(z.string(), z.unknown()),
+  program: z.string(),
+  version: z.optional(z.string()),
+  hasChosenBackupDir: z.boolean(),
+  moduleReportsTools: z.boolean(),
+  retryWaitMs: z.optional(z.string()),
+});
+
+/** `notices` are for the user. `fallbackDir` holds the session's plugin if our own folder cannot. */
+export async function loneFacts(
+  pid: number,
+  pluginDir: string,
+  fallbackDir: string,
+): Promise<{ facts: RunFacts; plugin: InstalledPlugin; notices: string[] }> {
+  const isBackground = Boolean(process.env.CLAUDE_JOB_DIR);
+  // The command line of a daemon's worker is the daemon's own business, and says nothing of the session.
+  const invocation = describeInvocation(isBackground ? [] : ((await argumentsOf(pid)) ?? []));
+  const shared = readSharedFacts(pluginDir);
+  const launch = await readLaunch(shared ? await dirsOfLaunch(invocation) : [pluginDir]);
+  const version = readNote(pid)?.version ?? launch?.version ?? SINCE.enable;
+  const notices: string[] = [];
+  const facts = {
+    // The launch may have been by an older release, which had fewer settings.
+    settings: launch ? { ...defaultSettings(), ...launch.settings } : await settingsOrDefaults(notices),
+    program: launch?.program ?? 'claude',
+    hasChosenBackupDir: launch?.hasChosenBackupDir ?? false,
+    version,
+    startedAt: new Date().toISOString(),
+    cwd: process.cwd(),
+    ownArguments: [],
+    invocation,
+    keepsHistory: !(await asksForNoHistory(invocation, version)),
+    sessionId: undefined,
+    forkOf: undefined,
+    hooksOffBy: undefined,
+    isAlone: true,
+    isBackground,
+  };
+  if (!shared) {
+    if (!launch) throw new SafeError('NO_PLUGIN', `${pluginDir} is not our plugin.`);
+    const { moduleReportsTools, retryWaitMs } = launch;
+    return {
+      facts: { ...facts, moduleReportsTools, retryWaitMs },
+      plugin: rememberPlugin(pluginDir),
+      notices,
+    };
+  }
+  // Claude Code tells a host that its commands have stopped, and only the launcher can keep that message from it.
+  if (invocation.streamsInput) facts.settings.keepTasks = false;
+  const { plugin, retryWaitMs } = await setUpPlugin(facts, fallbackDir);
+  const { moduleReportsTools } = shared;
+  return {
+    facts: { ...facts, moduleReportsTools, retryWaitMs, usesSharedPlugin: true },
+    plugin,
+    notices,
+  };
+}
+
+/** A launcher that had flags of its own passes them on as a plugin folder, which follows a session to the background. */
+async function dirsOfLaunch({ pluginDirs }: Invocation): Promise<string[]> {
+  const ofJob = describeInvocation((await flagsOfOwnJob()) ?? []).pluginDirs;
+  return [...pluginDirs, ...ofJob].filter((dir) => OUR_PREFIXES.test(`${dir}/prefix`));
+}
+
+async function readLaunch([dir]: string[]): Promise<z.infer<typeof launchSchema> | undefined> {
+  return dir ? readStored(join(dir, LAUNCH_FILE), launchSchema) : undefined;
+}
+
+/** The launcher refuses to start on a mistake in the settings. Here Claude Code is already running. */
+async function settingsOrDefaults(notices: string[]): Promise<Settings> {
+  await forgetProjectVariables();
+  try {
+    return await loadSettings({}, () => {});
+  } catch (error) {
+    notices.push(`${explain(error)} This session is protected with the defaults.`);
+    return defaultSettings();
+  }
+}
+
+/** We inherit a hook's environment, to which a project's settings can add. No project may configure us. */
+async function forgetProjectVariables(): Promise<void> {
+  for (const path of ownSettingsFiles(process.cwd(), ['project', 'local'])) {
+    const { env } = await readSettings(path);
+    for (const name of Object.keys(isObject(env) ? env : {}))
+      if (/^(CLAUDE_SAFE_(?!RUN_)|XDG_CONFIG_HOME$)/.test(name)) delete process.env[name];
+  }
+}
