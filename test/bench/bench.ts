@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
 import { backgroundSessions, idle, print, prompt, resume, turn } from './claude.ts';
+import { enable } from './enable.ts';
 import { bulk, echo } from './relay.ts';
 import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
 import { show } from './show.ts';
@@ -11,6 +12,7 @@ import { subagents } from './subagents.ts';
 
 const BENCHMARKS = {
   prompt,
+  enable,
   resume,
   subagents,
   turn,
