@@ -18,9 +18,10 @@ import { recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
 /** Brings back a transcript that is missing or empty, and warns of other damage. `sessionId` is set if there is one to resume. */
 export async function beforeResume(
   { opens, print }: Invocation,
-  { backupDir }: Settings,
+  settings: Settings,
   cwd: string,
 ): Promise<{ sessionId: string | undefined; notices: string[] }> {
+  const { backupDir } = settings;
   const notices: string[] = [];
   let sessionId = opens.kind === 'resume' ? opens.id : undefined;
   try {
@@ -28,6 +29,8 @@ export async function beforeResume(
     // An id keeps the case in which it was given to --session-id, and uuidgen prints capitals on macOS.
     const spellings = sessionId ? [sessionId, sessionId.toLowerCase(), sessionId.toUpperCase()] : [];
     const [saved] = (await Promise.all([...new Set(spellings)].map((id) => findSavedSession(backupDir, id)))).flat();
+    if (saved && settings.replica)
+      notices.push(...(await (await import('./from-replica.ts')).receiveFromReplica(saved.folder, settings, cwd)));
     const notice = saved && (await mend(saved.folder, cwd));
     if (notice) notices.push(notice);
     if (saved?.manifest?.cwd && hasLostMemory(saved.folder, saved.manifest.cwd))

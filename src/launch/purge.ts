@@ -2,9 +2,12 @@ import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { describePurge, type Holdings, hasPurged, readHoldings } from '../claude/cli/purge.ts';
 import { projectDirFor } from '../claude/transcript/files.ts';
+import { replicatedAmong } from '../replica/other-copy.ts';
+import { describeOldText } from '../replica/wording.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { updateManifest } from '../store/manifest.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions } from '../store/sessions.ts';
 import { explain } from '../system/errors.ts';
 import { isWithin } from '../system/fs/paths.ts';
@@ -19,7 +22,7 @@ export async function purge(args: string[], flags: Partial<Settings>): Promise<E
   const before = await readHoldings();
   const exit = await passThrough(args, flags);
   try {
-    await markPurged(args, (await loadSettings(flags)).backupDir, before);
+    await markPurged(args, await loadSettings(flags), before);
   } catch (error) {
     warn(
       `Our backups remain, and could not be marked as purged; "claude-safe prune SESSION" removes one. ${explain(error)}`,
@@ -28,11 +31,12 @@ export async function purge(args: string[], flags: Partial<Settings>): Promise<E
   return exit;
 }
 
-async function markPurged(args: string[], backupDir: string, before: Holdings): Promise<void> {
+async function markPurged(args: string[], settings: Settings, before: Holdings): Promise<void> {
   const after = await readHoldings();
   const { target, isConfirmed } = describePurge(args);
-  let [marked, unconfirmed] = [0, 0];
-  for (const { folder, manifest } of await listSavedSessions(backupDir)) {
+  const marked: SessionFolder[] = [];
+  let unconfirmed = 0;
+  for (const { folder, manifest } of await listSavedSessions(settings.backupDir)) {
     const { sessionId } = folder;
     if (!manifest || after.sessionIds.has(sessionId)) continue;
     // If Claude Code had swept the transcript before, only the session's folder can show that it was meant too.
@@ -42,13 +46,15 @@ async function markPurged(args: string[], backupDir: string, before: Holdings): 
     const wasNamed = ranIn && target && isWithin(ranIn, target) && !existsSync(projectDirFor(ranIn));
     if (wasDeleted || (wasNamed && isConfirmed)) {
       await updateManifest(folder, (stored) => void Object.assign(stored, { purgedAt: new Date().toISOString() }));
-      marked++;
+      marked.push(folder);
     } else if (wasNamed) unconfirmed++;
   }
-  if (marked > 0)
+  if (marked.length > 0)
     warn(
-      `Our backups of ${count(marked, 'purged session')} remain, and will not be brought back unasked. To remove them: claude-safe prune --purged`,
+      `Our backups of ${count(marked.length, 'purged session')} remain, and will not be brought back unasked. To remove them: claude-safe prune --purged`,
     );
+  const replicated = await replicatedAmong(marked, settings);
+  if (replicated.length > 0) warn(describeOldText(replicated));
   if (unconfirmed > 0)
     warn(
       `Only our backups still hold ${count(unconfirmed, 'session')}, which --continue would bring back. To prevent that: claude-safe purge ${target === '/' ? '--all' : shellQuote(target ?? '')} --yes`,

@@ -22,15 +22,13 @@ const START_OF_AN_ID = /^[0-9a-f]{4}[0-9a-f-]*$/i;
 export async function withWholeId(args: string[], flags: Partial<Settings>): Promise<string[]> {
   const target = resumeTarget(args);
   if (!target) return args;
-  const { backupDir } = await loadSettings(flags, () => {});
+  const settings = await loadSettings(flags, () => {});
+  const { backupDir } = settings;
   const named = isUuid(target.value) ? undefined : await findSweptByName(target.value, backupDir, process.cwd());
   if (named) return target.replaced(await afterMoves(backupDir, named));
   if (!START_OF_AN_ID.test(target.value)) return args;
-  const matches = [...new Set((await listSessionFolders(backupDir)).map(({ sessionId }) => sessionId))].filter((id) =>
-    id.toLowerCase().startsWith(target.value.toLowerCase()),
-  );
-  const [match] = matches;
-  if (!match) return args;
+  const matches = await backedUpIds(backupDir, target.value);
+  if (matches.length === 0 && !settings.replica) return args;
   const here = await listTranscripts(projectDirFor(process.cwd()));
   if (
     !isUuid(target.value) &&
@@ -44,7 +42,15 @@ export async function withWholeId(args: string[], flags: Partial<Settings>): Pro
     throw new SafeError('AMBIGUOUS_SESSION', `Several sessions start with "${target.value}".`, {
       hint: `Give more of the id: ${matches.join(', ')}`,
     });
-  return target.replaced(await afterMoves(backupDir, match));
+  if (settings.replica)
+    await (await import('./from-replica.ts')).fetchBeforeResume(matches[0] ?? target.value, settings);
+  const [match] = matches.length > 0 ? matches : await backedUpIds(backupDir, target.value);
+  return match ? target.replaced(await afterMoves(backupDir, match)) : args;
+}
+
+async function backedUpIds(backupDir: string, start: string): Promise<string[]> {
+  const ids = new Set((await listSessionFolders(backupDir)).map(({ sessionId }) => sessionId));
+  return [...ids].filter((id) => id.toLowerCase().startsWith(start.toLowerCase()));
 }
 
 /** A session gets a new id when it moves to the background. This gives the latest of its ids that can be resumed. */

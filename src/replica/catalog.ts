@@ -1,5 +1,6 @@
 // What a replica holds: looking at it, checking it, and removing from it.
 
+import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import pLimit from 'p-limit';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -93,6 +94,8 @@ export function gapIn({ missing, last }: Branch): SafeError | undefined {
 
 /** Whether the replica has every file of the folder, byte for byte. To be sure, this downloads and checks it all. */
 export async function holdsAllOf(replica: Replica, folder: SessionFolder): Promise<boolean> {
+  // What a restore or a pull has put aside never leaves this machine.
+  if (existsSync(join(folder.transcript, 'replaced'))) return false;
   const last = (await readLedger(folder, replica.url))?.last;
   const branch =
     last && (await readHistory(replica, folder.sessionId)).branches().find((each) => passesThrough(each, last));

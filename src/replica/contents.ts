@@ -11,8 +11,8 @@ export const INDEX = 'transcript/index.json';
 /** What this machine knows about its replicas of the session. */
 export const LEDGER_DIR = 'transcript/replica';
 
-/** Locks, recordings, the ledger, and what was taken out on purpose. Case is ignored, as a Mac's disk ignores it. */
-const STAYS_LOCAL = /^(\.|(terminal|transcript\/(replica|replaced))(\/|$))/i;
+/** Locks, recordings, the ledger, images that the transcript has too, and what was taken out on purpose. A Mac ignores case. */
+const STAYS_LOCAL = /^(\.|(terminal|transcript\/(replica|replaced|pasted))(\/|$))/i;
 /** These can be made again from the transcript, change with it, and are read without being validated. */
 const CACHE = /^transcript\/(?!(index|digest)\.json$)[^/]+\.json(\/|$)/i;
 

@@ -15,7 +15,7 @@ export function replicate({ settings, keepsHistory, events, messages }: Run): ()
   events.on(REPLICA, {
     entered: ({ session }) => uploader.enter(session.folder),
     snapshot: () => uploader.pushNow(),
-    assessed: () => uploader.pushNow(),
+    compactionEnded: () => uploader.pushNow(),
   });
   return () => messages.guard(REPLICA, () => finish(uploader));
 }

@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { readStored, writeStored } from '../store/format.ts';
+import { secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { hasCode } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
@@ -63,6 +64,7 @@ export async function writeLedger(folder: SessionFolder, url: string, ledger: Le
   });
 }
 
-export function removeLedger(folder: SessionFolder, url: string): Promise<void> {
-  return rm(ledgerDir(folder, url), { recursive: true, force: true });
+export async function removeLedger(folder: SessionFolder, url: string): Promise<void> {
+  for (const path of [secondHomeOf(folder), folder.path])
+    await rm(ledgerDir({ ...folder, path }, url), { recursive: true, force: true });
 }

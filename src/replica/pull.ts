@@ -5,6 +5,7 @@ import { isSessionId } from '../claude/session-id.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest } from '../store/manifest.ts';
+import { removeSecondHome, updateSecondHome } from '../store/second-home.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
 import { explain, SafeError } from '../system/errors.ts';
@@ -155,6 +156,9 @@ async function fetchBranch(
   if (hasLocalNews && fault) throw fault;
   if (original) refuseIfChanged(original);
   const isNew = !existsSync(folder.manifest);
+  // Otherwise what is put aside would be linked back to its old place one day.
+  if (hasLocalNews || [...(common?.keys() ?? [])].some((name) => !replay.files.has(name)))
+    await removeSecondHome(folder);
   const { changed, replaced } = await withLock(lockDir(folder, 'transcript'), () =>
     install(folder, replay, { staged, common, switchesBranch: hasLocalNews }),
   );
@@ -164,6 +168,7 @@ async function fetchBranch(
   });
   await rememberBackupDir(folder.backupDir);
   if (original) await updateOriginals(folder, original, changed);
+  await updateSecondHome(folder);
   return { ...found, outcome: isNew ? 'fetched' : changed.length > 0 ? 'updated' : 'current', replaced };
 }
 

@@ -4,6 +4,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { readHeadline } from '../store/headline.ts';
 import { readManifest } from '../store/manifest.ts';
+import { updateSecondHome } from '../store/second-home.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import { ifExists } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
@@ -53,6 +54,8 @@ export class Pusher {
       await this.deliver(ledger, result);
       await this.sendChanges(ledger, options, result);
       this.sentStamps = stamps;
+      // After ~/.claude was deleted, an old ledger that came back with the folder would start a needless branch.
+      if (result.segments > 0) await updateSecondHome(this.folder);
       return result;
     });
   }

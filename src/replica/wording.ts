@@ -5,7 +5,7 @@ import type { Lag } from './backlog.ts';
 
 export function describeFork(sessionId: string, otherBranches: string[]): string {
   const id = sessionId.slice(0, 8);
-  return `Session ${id} also went on at another machine. Both lines of work are kept, and this machine stays on its own. To switch to the other, outside the session: claude-safe replica pull ${id} --branch ${otherBranches[0]}`;
+  return `The replica holds another branch of session ${id}, as happens when two machines go on from the same point. Both are kept, and this machine stays on its own. To switch, outside the session: claude-safe replica pull ${id} --branch ${otherBranches[0]}`;
 }
 
 export function describeLag({ state, behindBytes, sentAt, error }: Lag): string {

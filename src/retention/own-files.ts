@@ -1,5 +1,6 @@
 import { dirname, relative } from 'node:path';
 import { isCheckpointName } from '../handoff/checkpoint.ts';
+import { LEDGER_DIR } from '../replica/contents.ts';
 import type { Manifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { allGenerations, readIndex } from '../store/transcript-index.ts';
@@ -21,7 +22,7 @@ const FIXED_NAMES = [
   'transcript/conversation.json',
 ];
 const NAME_PATTERNS =
-  /^(transcript\/(fragment-\d+-[0-9a-f]{8}\.txt|images\/[0-9a-f]{16}\.[a-z]+|replaced\/\d{13}-[^/]+)|\.locks\/\w+\/\d+\+[^/]+)$/;
+  /^(transcript\/(fragment-\d+-[0-9a-f]{8}\.txt|(images|pasted)\/[0-9a-f]{16}\.[a-z]+|replaced\/\d{13}-[^/]+)|\.locks\/\w+\/\d+\+[^/]+)$/;
 
 /** The files of a session's folder that we wrote. The two that list the others come last, for a removal cut short. */
 export async function listOwnFiles(folder: SessionFolder, manifest: Manifest): Promise<SizedFile[]> {
@@ -33,6 +34,7 @@ export async function listOwnFiles(folder: SessionFolder, manifest: Manifest): P
     const [parent, base] = [dirname(file.path), file.path.slice(dirname(file.path).length + 1)];
     const isPatterned =
       isSavedFileName(nameOf(file)) ||
+      nameOf(file).startsWith(`${LEDGER_DIR}/`) ||
       (parent === folder.terminal && isRecordingName(base)) ||
       (parent === folder.checkpoints && isCheckpointName(base));
     return named.has(nameOf(file)) || NAME_PATTERNS.test(nameOf(file)) || isPatterned || isTemporaryName(base);

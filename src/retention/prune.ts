@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { isBookkeeping, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
+import type { CopyCheck } from '../replica/other-copy.ts';
 import { liveRuns } from '../store/runs.ts';
 import { listDeletedByHand, removeSecondHome, secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -59,7 +60,7 @@ export async function expire(
 /** Removes what we wrote in these sessions' folders, except for those that must stay. */
 export async function pruneSessions(
   sessions: SavedSession[],
-  options: { isDryRun: boolean; takesLastCopy: boolean },
+  options: { isDryRun: boolean; takesLastCopy: boolean; isInReplica?: CopyCheck },
 ): Promise<{ removals: Removal[]; kept: Kept[] }> {
   const removals: Removal[] = [];
   const kept: Kept[] = [];
@@ -68,9 +69,7 @@ export async function pruneSessions(
   );
   for (const { folder, manifest } of sessions) {
     const { sessionId } = folder;
-    const reason = manifest
-      ? await reasonToKeep(folder, withTasks, options.takesLastCopy)
-      : 'its manifest cannot be read';
+    const reason = manifest ? await reasonToKeep(folder, withTasks, options) : 'its manifest cannot be read';
     if (reason || !manifest) {
       kept.push({ sessionId, reason: reason ?? '', bytes: totalBytes(await listFiles(folder.path)) });
       continue;
@@ -119,12 +118,21 @@ export function inactiveSince(sessions: SavedSession[], cutoff: number): SavedSe
 async function reasonToKeep(
   folder: SessionFolder,
   withTasks: Set<string | null>,
-  takesLastCopy: boolean,
+  { takesLastCopy, isInReplica }: { takesLastCopy: boolean; isInReplica?: CopyCheck },
 ): Promise<string | undefined> {
-  const { sessionId } = folder;
+  const inUse = await reasonInUse(folder, withTasks);
+  const lastCopy = inUse || takesLastCopy ? undefined : await reasonOfLastCopy(folder);
+  if (!lastCopy) return inUse;
+  // The check downloads the whole session, and meanwhile the user may have opened it.
+  return (await isInReplica?.(folder)) ? reasonInUse(folder, withTasks) : lastCopy;
+}
+
+async function reasonInUse({ sessionId }: SessionFolder, withTasks: Set<string | null>): Promise<string | undefined> {
   if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is live';
-  if (withTasks.has(sessionId)) return 'it has a running task';
-  if (takesLastCopy) return undefined;
+  return withTasks.has(sessionId) ? 'it has a running task' : undefined;
+}
+
+async function reasonOfLastCopy(folder: SessionFolder): Promise<string | undefined> {
   if (existsSync(folder.checkpoints)) return 'it holds the last copy of a checkpoint';
   if (await isLastCopy(folder)) return 'it holds the last copy of a transcript';
   if (await holdsLastCopyOfMemory(folder)) return "it holds the last copy of a project's memory";

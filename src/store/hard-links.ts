@@ -9,8 +9,9 @@ import { statIfExists } from '../system/fs/stamp.ts';
 
 export type Twins = { original: string; twin: string };
 
-/** Locks, recordings, which expire, and the caches beside the transcript. */
-const NOT_LINKED = /^(\.locks|terminal|transcript\/(?!index|digest)[^/]+\.json)$/;
+/** Locks, recordings, which expire, the caches beside the transcript, and what is on its way to or from a replica. */
+const NOT_LINKED =
+  /^(\.locks|terminal|transcript\/(?!index|digest)[^/]+\.json|transcript\/replica\/\w+\/(?!ledger\.json$).+)$/;
 /** These only ever grow. The others are replaced as a whole, or never change. */
 const GROWING = /^transcript\/side\/|\.jsonl$/;
 const MANIFEST = 'manifest.json';

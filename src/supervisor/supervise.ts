@@ -13,6 +13,7 @@ import { followRun } from '../keep-going/feature.ts';
 import { observeClaudeCode } from '../live/observe.ts';
 import { serve } from '../protocol/server.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
+import { replicate } from '../replica/feature.ts';
 import { cleanUpUnasked } from '../retention/automatic.ts';
 import { keepSecondHome } from '../retention/second-home-feature.ts';
 import { type RunFiles, runIdOf } from '../store/run-dir.ts';
@@ -70,6 +71,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   rescueCompactions(run);
   remindToCheckpoint(run);
   const ending = followRun(run);
+  const finishReplica = replicate(run);
   if (run.sessionId) void sessions.follow({ sessionId: run.sessionId }, true);
   serve(listener, run.answers, log);
 
@@ -88,6 +90,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   await messages.guard('the link that "disable" left', finishDisabling);
   await messages.settle();
   await secondHome.finish();
+  await finishReplica();
   stopCatching();
   return { lines: messages.takeForExit(), ending: await ending() };
 }

@@ -2,6 +2,8 @@ import { stat } from 'node:fs/promises';
 import { SingleBar } from 'cli-progress';
 import { listTranscripts } from '../../claude/transcript/files.ts';
 import { findWrittenSession } from '../../launch/find-session.ts';
+import { replicatedAmong } from '../../replica/other-copy.ts';
+import { describeOldText } from '../../replica/wording.ts';
 import { otherCopiesOfText } from '../../retention/other-copies.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
@@ -31,7 +33,7 @@ type Outcome = {
   damage: string | null;
   error: string | null;
   /** With --accept: the copies that went, and the other places that may still hold the old text. */
-  accepted?: { dropped: string[]; mayStillHold: string[] };
+  accepted?: { dropped: string[]; mayStillHold: string[]; isInReplica: boolean };
 };
 
 export const command = defineCommand({
@@ -64,6 +66,13 @@ export const command = defineCommand({
           ...outcome,
           accepted: {
             dropped,
+            isInReplica:
+              (
+                await replicatedAmong(
+                  saved.map(({ folder }) => folder),
+                  settings,
+                )
+              ).length > 0,
             mayStillHold: otherCopiesOfText(
               id,
               saved.map(({ folder }) => folder),
@@ -88,6 +97,7 @@ export const command = defineCommand({
           return [
             `Dropped ${count(accepted.dropped.length, 'older copy', 'older copies')}. These may still hold the old text:`,
             ...accepted.mayStillHold.map((path) => `  ${printable(abbreviateHome(path))}`),
+            ...(accepted.isInReplica ? [describeOldText([sessionId])] : []),
           ];
         if (error) return style.red(`${sessionId} was not backed up. ${printable(error)}`);
         return damage

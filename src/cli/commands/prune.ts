@@ -1,4 +1,5 @@
 import { findBackedUpSession } from '../../launch/find-session.ts';
+import { withReplicaCheck } from '../../replica/other-copy.ts';
 import {
   expire,
   finishDeletions,
@@ -60,10 +61,13 @@ export const command = defineCommand({
     const { backupDir, cleanupAfterDays } = await context.settings();
     const cutoff = Date.now() - (olderThan === undefined ? cleanupAfterDays * DAY_MS : parseAge(olderThan));
     const sessions = await listSavedSessions(backupDir);
-    const { removals, kept } = await pruneSessions(olderThan === undefined ? [] : inactiveSince(sessions, cutoff), {
-      isDryRun,
-      takesLastCopy: force,
-    });
+    const { removals, kept } = await withReplicaCheck(await context.settings(), (isInReplica) =>
+      pruneSessions(olderThan === undefined ? [] : inactiveSince(sessions, cutoff), {
+        isDryRun,
+        takesLastCopy: force,
+        isInReplica,
+      }),
+    );
     removals.push(...(await finishDeletions(backupDir, Date.now(), isDryRun)));
     const left = sessions.filter(({ folder }) => !removals.some(({ name }) => name === folder.sessionId));
     return {

@@ -3,6 +3,9 @@ import { readCheckpoint } from '../../handoff/checkpoint.ts';
 import { findBackedUpSession } from '../../launch/find-session.ts';
 import { statusOf } from '../../protocol/client.ts';
 import type { LiveStatus } from '../../protocol/messages.ts';
+import { lagOf } from '../../replica/backlog.ts';
+import { replicaOf } from '../../replica/config.ts';
+import { describeLag } from '../../replica/wording.ts';
 import { readLaunch } from '../../store/launches.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { hasSecondHome, needsSecondHome } from '../../store/second-home.ts';
@@ -32,6 +35,7 @@ export const command = defineCommand({
     const [run] = await liveRuns(id);
     const summary = await summariseWork(saved[0] ?? { folder });
     const checkpoint = existsSync(folder.checkpoints) && (await readCheckpoint(folder, await digestOfSession(folder)));
+    const replica = replicaOf(await context.settings());
     return {
       ...summary,
       keepGoing: (await readLaunch(id))?.keepGoing ?? false,
@@ -42,6 +46,7 @@ export const command = defineCommand({
       files: await coverageOf((await workUpTo(folder)).parts, summary.cwd),
       allBackups: await totalSizeOfBackups((await context.settings()).backupDir),
       outlivesClaudeDir: !needsSecondHome(folder.backupDir) || hasSecondHome(folder),
+      replica: replica ? { url: replica.url, ...(await lagOf(folder, replica.url)) } : null,
       checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
     };
   },
@@ -79,6 +84,7 @@ export const command = defineCommand({
         ].join(', '),
       ],
       ['Files', describeCoverage(status.files)],
+      ['Replica', status.replica && (status.replica.error ? style.red : String)(oneLine(describeLag(status.replica)))],
       ['All backups', `${formatBytes(status.allBackups.bytes)} in ${count(status.allBackups.sessions, 'session')}`],
       [
         'At risk',
