@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
+import { listBundled } from './scripts/list-bundled.js';
 
 const root = import.meta.dirname;
 
@@ -25,7 +26,7 @@ const programs = readdirSync(`${root}/src`, { recursive: true })
   .map((file) => [basename(file, '.entry.ts'), `src/${file}`]);
 
 // One graph, split where the source says import(). As CommonJS, which Node starts much sooner than modules.
-const { output } = await build({
+const { output: outputs } = await build({
   cwd: root,
   input: Object.fromEntries(programs),
   platform: 'node',
@@ -44,19 +45,16 @@ const { output } = await build({
 
 // The module that runs inside Claude Code, with and without the events that only newer releases know.
 for (const [name, hasNewerEvents] of Object.entries({ module: true, 'module-basic': false })) {
-  await build({
+  const { output } = await build({
     cwd: root,
     input: 'src/module/register.ts',
     transform: { define: { HAS_NEWER_EVENTS: String(hasNewerEvents) } },
     output: { file: `${root}/dist/${name}.js`, format: 'esm', comments: false },
   });
+  outputs.push(...output);
 }
 
-const inputs = output.flatMap((chunk) => chunk.moduleIds ?? []);
-const bundled = new Set(inputs.flatMap((input) => /^\/.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-const notices = [...bundled].sort().flatMap((dir) =>
-  readdirSync(dir)
-    .filter((name) => /^licen[cs]e/i.test(name))
-    .map((name) => `# ${dir.split('node_modules/').at(-1)}\n\n${readFileSync(`${dir}/${name}`, 'utf8')}`),
+listBundled(
+  outputs.flatMap((chunk) => chunk.moduleIds ?? []),
+  `${root}/dist`,
 );
-writeFileSync(`${root}/dist/THIRD-PARTY-LICENSES.txt`, notices.join('\n\n'));

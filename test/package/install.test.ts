@@ -63,6 +63,7 @@ const ROUTES = {
       'node-addon-api',
       'node-pty',
     ]);
+    expect(readdirSync(join(installed, 'dist/bundled')).sort()).toEqual(['package-lock.json', 'package.json']);
     return join(target, 'bin/claude-safe');
   },
   async 'git, globally'(source, target) {
