@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { listBundled } from './scripts/list-bundled.js';
 
@@ -31,7 +32,8 @@ const { output: outputs } = await build({
   input: Object.fromEntries(programs),
   platform: 'node',
   external: ['node-pty', 'jiti'],
-  resolve: { mainFields: ['module', 'main'] },
+  // yargs lays out its help with cliui, whose ES module cuts lines in the middle of a word.
+  resolve: { mainFields: ['module', 'main'], alias: { cliui: createRequire(import.meta.url).resolve('cliui') } },
   transform: { target: 'node20.19' },
   output: {
     dir: `${root}/dist`,

@@ -20,6 +20,7 @@ async function main(args: string[]): Promise<void> {
       hint: 'Install it, and Claude Code, inside WSL.',
     });
   }
+  if (args[0] === '--complete-words') return (await import('./completion/suggest.ts')).printSuggestions(args.slice(2));
   const { flags, rest: words } = splitArguments(args);
   const [first = ''] = words;
   // An editor runs its wrapper with the Claude Code that it bundles, and then the arguments for that.

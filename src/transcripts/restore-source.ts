@@ -31,7 +31,7 @@ export async function fullestHistory(
   paths.push(...pathsOf(folder.transcript, lineage), ...(await trailingFragments(folder.transcript, lineage)));
   if (paths.some((path) => existsSync(path))) return () => joinFiles(paths);
   throw new SafeError('NOTHING_SAVED', `No transcript of session ${folder.sessionId} was ever saved.`, {
-    hint: `Its subagents' reports may still be there: claude-safe recover-tasks ${folder.sessionId}`,
+    hint: `Its subagents' reports may still be there: claude-safe reports ${folder.sessionId}`,
   });
 }
 

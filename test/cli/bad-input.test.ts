@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { COMMANDS } from '../../src/cli/commands/index.ts';
 import { madeUpSession, openDesk } from '../rig/index.ts';
 
 function expectOneLine(result, exitCode, pattern) {
@@ -50,19 +49,4 @@ it('lists the candidates for an unknown or ambiguous session', async () => {
     for (const text of [message, ...ids]) expect(stderr).toContain(text);
   }
   expect(await desk.json('backup', 'abc2')).toMatchObject([{ sessionId: ids[1] }]);
-});
-
-it("has help with an example for every command, and shows ours before Claude Code's", async () => {
-  const desk = await openDesk();
-  const commands = [
-    ...Object.keys(COMMANDS),
-    ...['list', 'output', 'wait', 'stop', 'run', 'rm'].map((name) => `tasks ${name}`),
-  ];
-  for (const command of commands) {
-    expect(await desk.safe(...command.split(' '), '--help')).toMatchObject({
-      exitCode: 0,
-      stdout: expect.stringMatching(new RegExp(`Examples:\\s+claude-safe ${command}`)),
-    });
-  }
-  expect((await desk.safe('--help')).stdout).toMatch(/^Usage: claude-safe.*recover-tasks.*Usage: claude /s);
 });

@@ -42,8 +42,9 @@ it('lets npm audit ask about each version of each bundled package', async () => 
   });
   await new Promise((resolve) => registry.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => registry.close());
-  await execa('npm', ['audit', '--no-update-notifier', `--registry=http://127.0.0.1:${registry.address().port}`], {
-    cwd: join(DIST, 'bundled'),
+  const url = `http://127.0.0.1:${registry.address().port}`;
+  await execa('npm', ['audit', '--prefix', join(DIST, 'bundled'), '--no-update-notifier', `--registry=${url}`], {
+    cwd: scratchDir(),
     env: { HOME: scratchDir(), PATH: process.env.PATH },
     extendEnv: false,
   });

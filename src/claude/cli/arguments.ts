@@ -37,8 +37,12 @@ const TAKES_NO_VALUE = new Set(
    --tmux -v --verbose --version`.split(/\s+/),
 );
 
+export function knownFlags(): string[] {
+  return [...TAKES_NO_VALUE, ...TAKES_A_VALUE, ...TAKES_VALUES, ...MAY_TAKE_A_VALUE];
+}
+
 export function isKnownFlag(flag: string): boolean {
-  return [TAKES_NO_VALUE, TAKES_A_VALUE, TAKES_VALUES, MAY_TAKE_A_VALUE].some((table) => table.has(flag));
+  return knownFlags().includes(flag);
 }
 
 /** How many of the words after `args[index]` are its values, as Claude Code would read them. */

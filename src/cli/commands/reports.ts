@@ -26,8 +26,8 @@ type Recovered = {
 };
 
 export const command = defineCommand({
-  usage: 'recover-tasks [session]',
-  examples: [['$0 recover-tasks 3f2a --out ./reports', 'Write each report to a file']],
+  usage: ['reports [session]', 'recover-tasks'],
+  examples: [['$0 reports 3f2a --out ./reports', 'Write each report to a file']],
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
