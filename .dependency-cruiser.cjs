@@ -1,3 +1,6 @@
+/** These act on what Claude Code does. They share a row, so none can import another. */
+const FEATURES = ['compaction', 'handoff', 'keep-going', 'mirroring', 'replica', 'subagents', 'tasks', 'worktree'];
+
 /** The folders of src/. Each may import only from the rows below its own. */
 const ROWS = [
   ['cli'],
@@ -5,9 +8,8 @@ const ROWS = [
   ['supervisor', 'mcp', 'export'],
   ['live', 'module'],
   ['retention', 'enable'],
-  ['compaction', 'handoff', 'keep-going', 'replica'],
-  ['transcripts', 'subagents', 'tasks', 'worktree'],
-  ['feature'],
+  FEATURES,
+  ['feature', 'transcripts', 'reports', 'registry'],
   ['protocol'],
   ['terminal', 'settings', 'store'],
   ['claude'],
@@ -28,6 +30,16 @@ module.exports = {
   forbidden: [
     ...layers,
     { name: 'folder-has-a-row', from: { path: '^src/', pathNot: inFolders(ROWS.flat()) }, to: {} },
+    {
+      name: 'hooks-and-keys-stay-in-live',
+      from: { pathNot: inFolders(['live', 'terminal', 'claude']) },
+      to: { path: '^src/claude/(hooks/events|screen/)' },
+    },
+    {
+      name: 'features-have-no-terminal',
+      from: { path: inFolders([...FEATURES, 'feature']) },
+      to: { path: '^src/terminal/' },
+    },
     { name: 'pty-stays-in-terminal', from: { pathNot: '^src/terminal/' }, to: { path: 'node-pty' } },
     {
       // Whatever runs beside Claude Code reaches these libraries only through the replica's own process.

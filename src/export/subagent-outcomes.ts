@@ -1,13 +1,13 @@
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { AgentFact } from '../claude/transcript/subagent-facts.ts';
+import { AgentList } from '../reports/agent-list.ts';
+import { composeReports, readAgents } from '../reports/collect.ts';
+import { recoverReports } from '../reports/recover.ts';
+import type { Report } from '../reports/report.ts';
 import { wholeHistory } from '../store/history.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { AgentList } from '../subagents/agent-list.ts';
-import { composeReports, readAgents } from '../subagents/collect.ts';
-import { recoverReports } from '../subagents/recover.ts';
-import type { Report } from '../subagents/report.ts';
 
 export type SubagentOutcome = { id: string; description: string; status: string };
 

@@ -1,4 +1,3 @@
-import type { HookEvent } from '../claude/hooks/events.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import type { JournalEntry } from '../store/journal.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
@@ -27,7 +26,6 @@ export type Events = LiveEvents & {
   left: { session: Session; isLast: boolean };
   /** The session goes on in Claude Code's background, under another id and another supervisor. */
   moved: { session: Session };
-  hook: { event: HookEvent; session: Session };
   /** A line of the main transcript was read for the first time. `isNew` is false for one from before this run. */
   step: { step: Step; session: Session; isNew: boolean };
   /** The snapshot before a compaction was taken, or has failed. */

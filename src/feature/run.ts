@@ -8,9 +8,8 @@ import type { RunFiles } from '../store/run-dir.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import type { Logger } from '../system/log.ts';
-import type { Exit } from '../system/process/exit.ts';
+import type { EarlyEnd, Exit } from '../system/process/exit.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
-import type { Child } from '../terminal/child.ts';
 import type { EventBus } from './events.ts';
 import type { Live } from './live.ts';
 import type { Messages } from './messages.ts';
@@ -55,7 +54,7 @@ export type LaunchFacts = Pick<
 >;
 
 /** The process that a supervisor protects, which need not be its child. */
-export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {
+export type ClaudeProcess = {
   /** Undefined if it ended before it could be identified. */
   identity: Promise<ProcessIdentity | undefined>;
   /** Undefined where we are not its parent. */
@@ -64,6 +63,8 @@ export type ClaudeProcess = Pick<Child, 'keyboard' | 'endEarly'> & {
   sentSignal?(): NodeJS.Signals | undefined;
   /** Ends it cleanly. */
   quit(): void;
+  /** Interrupts a -p run that has nothing left to do but wait. */
+  endEarly?(ending: EarlyEnd): void;
   /** Under -p, has what earlier processes of this run used added to the result that this one prints. */
   addToResult?(use: Partial<EarlierUse>): void;
   /** Set for a run that outlives its terminal. */

@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
 import type { Digest, Quote } from '../claude/transcript/digest.ts';
+import { describeStatus } from '../registry/lookup.ts';
+import type { Task } from '../registry/registry.ts';
 import { wholeLength } from '../system/text/cut.ts';
 import { count, formatAge } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { pathWithin } from '../system/text/short-path.ts';
-import { describeStatus } from '../tasks/lookup.ts';
-import type { Task } from '../tasks/registry.ts';
 import { bullets, fitSections, listSection, type Section } from './budget.ts';
 import { checkpointSections, IN_TASK_FILE } from './checkpoint-sections.ts';
 import { describeDecisions, describeFiles } from './checkpoint-text.ts';

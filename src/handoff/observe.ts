@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import type { Digest } from '../claude/transcript/digest.ts';
+import { recentTasks } from '../registry/recent.ts';
+import type { Task } from '../registry/registry.ts';
+import { listSavedReports, type SavedReport } from '../reports/saved.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { workUpTo } from '../store/work.ts';
-import { listSavedReports, type SavedReport } from '../subagents/saved.ts';
 import { explain } from '../system/errors.ts';
 import { expandHome } from '../system/fs/paths.ts';
 import { belongsTo, projectRoot, repositoryRoot } from '../system/fs/repository.ts';
 import { withTimeout } from '../system/time.ts';
-import { recentTasks } from '../tasks/recent.ts';
-import type { Task } from '../tasks/registry.ts';
 import { type Checkpoint, readCheckpoint } from './checkpoint.ts';
 import { withEarlierParts } from './earlier-parts.ts';
 import { type CommitWithFiles, commitsMadeSince, type GitState, readGitState } from './git.ts';

@@ -3,8 +3,8 @@
 import { CONTEXT_LIMIT } from '../claude/hooks/config.ts';
 import type { BriefDelivery } from '../feature/live.ts';
 import type { Run, Session } from '../feature/run.ts';
+import type { Task } from '../registry/registry.ts';
 import { addToJournal } from '../store/journal.ts';
-import type { Task } from '../tasks/registry.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 import { type BriefOptions, renderBrief, renderFreshStart } from './brief.ts';
 import { findMarkers, noteworthyTasks, type Observations, observe } from './observe.ts';

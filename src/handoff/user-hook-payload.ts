@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import type { Run, Session } from '../feature/run.ts';
-import { listSavedReports } from '../subagents/saved.ts';
+import { logSize, readLogText } from '../registry/log.ts';
+import { taskLogDir } from '../registry/registry.ts';
+import { listSavedReports } from '../reports/saved.ts';
 import { explain, ifExists } from '../system/errors.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
-import { logSize, readLogText } from '../tasks/log.ts';
-import { taskLogDir } from '../tasks/registry.ts';
 import { readCheckpoint } from './checkpoint.ts';
 import { noteworthyTasks } from './observe.ts';
 import { findUserHook, runUserHook, type UserHookName } from './user-hooks.ts';

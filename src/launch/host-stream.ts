@@ -3,9 +3,9 @@
 
 import type { Readable } from 'node:stream';
 import { readStopMessage } from '../claude/cli/host-messages.ts';
+import { describeStatus, findTask } from '../registry/lookup.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
 import { logFault } from '../system/log-fault.ts';
-import { describeStatus, findTask } from '../tasks/lookup.ts';
 import { stopTask } from '../tasks/stop.ts';
 
 /** Yields Claude Code's output line by line. `isEnding` says whether we have passed it a signal to end. */

@@ -48,10 +48,7 @@ export class HookReader {
       // Newer releases run a prompt's hooks as soon as it is typed, even if it then waits in the queue.
       if (hook.kind === 'prompt' && !tracker.state.isTurnRunning) carrier = 'prompt';
       tracker.observe(...this.meaning.signsOf(hook));
-      await Promise.all([
-        run.events.emit('hook', { event: hook, session }),
-        this.meaning.announce(hook, session, answer),
-      ]);
+      await this.meaning.announce(hook, session, answer);
     }
     if (hooks.length === 0 || event.agentId) return { instructions: answer.instructions };
     const context = carriesContext(event.name) && !answer.refusal ? await outbox.take(carrier, gone) : '';

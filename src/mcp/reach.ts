@@ -1,8 +1,8 @@
+import { findTask, inProject } from '../registry/lookup.ts';
+import { listTasks, type Task } from '../registry/registry.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { sessionsAround } from '../store/sessions.ts';
 import { workUpTo } from '../store/work.ts';
-import { findTask, inProject } from '../tasks/lookup.ts';
-import { listTasks, type Task } from '../tasks/registry.ts';
 import type { ToolContext } from './tool.ts';
 
 /** The sessions that a tool may read: this one with those that it continues, the latest first, and the project's others. */

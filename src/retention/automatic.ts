@@ -1,5 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { Run } from '../feature/run.ts';
+import { MANY_TASKS } from '../registry/recent.ts';
+import { listTaskKeys } from '../registry/registry.ts';
 import { forgetDeadRuns } from '../store/runs.ts';
 import { seemsLinked, updateSecondHome } from '../store/second-home.ts';
 import { listSavedSessions } from '../store/sessions.ts';
@@ -7,8 +9,6 @@ import { explain, ifExists } from '../system/errors.ts';
 import { writeDurably } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { DAY_MS } from '../system/time.ts';
-import { MANY_TASKS } from '../tasks/recent.ts';
-import { listTaskKeys } from '../tasks/registry.ts';
 import { expire, finishDeletions, inactiveSince, pruneSessions } from './prune.ts';
 
 /** With so many sessions a round takes long enough to delay the end of a short run, so it is done once a day. */

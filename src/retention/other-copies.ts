@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { promptHistoryFile } from '../claude/paths.ts';
+import { listTasks, taskLogDir, taskRecordPath } from '../registry/registry.ts';
 import { secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { listTasks, taskLogDir, taskRecordPath } from '../tasks/registry.ts';
 import { filesDir } from '../worktree/records.ts';
 
 /** Where a session's text can be besides its transcript and our copies of that. */

@@ -1,6 +1,6 @@
 import { countValues } from '../claude/cli/arguments.ts';
-import type { Settings } from '../settings/schema.ts';
 import { usageError } from '../system/errors.ts';
+import type { Settings } from './schema.ts';
 
 const VALUE_FLAGS = new Map<string, { key: 'backupDir' | 'claudePath'; example: string }>([
   ['--backup-dir', { key: 'backupDir', example: './results' }],

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { readStored, writeStored } from '../store/format.ts';
-import type { SessionFolder } from '../store/session-folder.ts';
+import { readStored, writeStored } from './format.ts';
+import type { SessionFolder } from './session-folder.ts';
 
 /** A folder may come from anywhere, so no name in its index may lead out of it. */
 const innerPath = z.string().check(z.refine((path) => path.split('/').every((part) => part !== '' && part !== '..')));

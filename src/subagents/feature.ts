@@ -4,13 +4,13 @@ import { agentIdOf, listSideFiles } from '../claude/transcript/side-files.ts';
 import type { AgentFact } from '../claude/transcript/subagent-facts.ts';
 import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
+import { AgentList } from '../reports/agent-list.ts';
+import { composeReports, readAgents } from '../reports/collect.ts';
+import { recoverReports } from '../reports/recover.ts';
+import { saveReports } from '../reports/saved.ts';
 import { savedHistory } from '../store/history.ts';
 import { readManifest } from '../store/manifest.ts';
 import { readIndex } from '../store/transcript-index.ts';
-import { AgentList } from './agent-list.ts';
-import { composeReports, readAgents } from './collect.ts';
-import { recoverReports } from './recover.ts';
-import { saveReports } from './saved.ts';
 
 const PROTECTS = "subagents' reports";
 /** The most subagents whose reports a resume waits for. */

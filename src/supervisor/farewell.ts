@@ -1,8 +1,8 @@
 import type { Run } from '../feature/run.ts';
+import { recentTasks } from '../registry/recent.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { printable } from '../system/text/plain.ts';
 import { describeRunning } from '../tasks/exit-notice.ts';
-import { recentTasks } from '../tasks/recent.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 
 /**

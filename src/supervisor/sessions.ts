@@ -4,6 +4,7 @@ import { findMovedFrom } from '../claude/transcript/moves.ts';
 import { SINCE, versionHas } from '../claude/versions.ts';
 import type { BareRun, Session } from '../feature/run.ts';
 import type { SessionFollower, Sighting } from '../live/session-follower.ts';
+import { FollowedTranscript } from '../mirroring/followed-transcript.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest, updateManifest } from '../store/manifest.ts';
 import { publishRunSession } from '../store/run-session.ts';
@@ -14,7 +15,6 @@ import { TranscriptReader } from '../store/transcript-reader.ts';
 import { identifySelf } from '../system/process/identity.ts';
 import { waitUntil } from '../system/time.ts';
 import type { Recording } from '../terminal/recording.ts';
-import { FollowedTranscript } from '../transcripts/followed-transcript.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 
 export const LIVE_SESSIONS = 'the list of live sessions';

@@ -11,6 +11,7 @@ import { giveBriefs } from '../handoff/feature.ts';
 import type { Ending } from '../keep-going/ending.ts';
 import { followRun } from '../keep-going/feature.ts';
 import { observeClaudeCode } from '../live/observe.ts';
+import { protectTranscripts } from '../mirroring/feature.ts';
 import { serve } from '../protocol/server.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { replicate } from '../replica/feature.ts';
@@ -20,8 +21,8 @@ import { type RunFiles, runIdOf } from '../store/run-dir.ts';
 import { SubagentReports } from '../subagents/feature.ts';
 import { openLog } from '../system/log.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
+import type { Child } from '../terminal/child.ts';
 import type { Recording } from '../terminal/recording.ts';
-import { protectTranscripts } from '../transcripts/feature.ts';
 import { protectFiles } from '../worktree/feature.ts';
 import { finishBeforeExit } from './farewell.ts';
 import { Sessions } from './sessions.ts';
@@ -34,7 +35,7 @@ const LAST_NODE_WITH_FLAG = 26;
 /** What a supervisor is given, by the launcher or by its own program. All of it can outlive the supervisor. */
 export type Assignment = {
   facts: RunFacts;
-  claude: ClaudeProcess;
+  claude: ClaudeProcess & Pick<Child, 'keyboard'>;
   files: RunFiles;
   listener: SocketListener;
   viewListener?: SocketListener;

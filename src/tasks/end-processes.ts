@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import treeKill from 'tree-kill';
+import type { Task } from '../registry/registry.ts';
 import { findPrograms } from '../system/process/find-program.ts';
 import { sendSignal } from '../system/process/identity.ts';
 import type { ProcessRow } from '../system/process/source.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { TASK_MARKER } from './keeper-link.ts';
-import type { Task } from './registry.ts';
 
 /** Time to shut down cleanly between TERM and KILL. */
 export const GRACE_MS = 3000;

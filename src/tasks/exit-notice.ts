@@ -1,6 +1,6 @@
+import type { Task } from '../registry/registry.ts';
 import { count } from '../system/text/format.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
-import type { Task } from './registry.ts';
 
 /** Claude Code kills its commands at most this long before it has gone and we have seen them end. */
 const EXITING_MS = 8000;

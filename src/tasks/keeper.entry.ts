@@ -3,6 +3,8 @@
 import { once } from 'node:events';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
+import { createLogWriter } from '../registry/log.ts';
+import { taskLogDir } from '../registry/registry.ts';
 import { explain } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
 import { withTimeout } from '../system/time.ts';
@@ -10,8 +12,6 @@ import { followCommand } from './keeper/follow-command.ts';
 import { RECORD_RETRY_MS, record, type Starter } from './keeper/keeping.ts';
 import { startCommand } from './keeper/start-command.ts';
 import { type KeeperMessage, type KeeperOrder, LINK_FD } from './keeper-link.ts';
-import { createLogWriter } from './log.ts';
-import { taskLogDir } from './registry.ts';
 
 /** After the shell exits, how long to wait for the end of its output. Something that it started may hold the pipe. */
 const LAST_OUTPUT_MS = 300;

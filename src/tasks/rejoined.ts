@@ -3,16 +3,16 @@ import type { TaskNotice, TrueNotice } from '../claude/transcript/task-notices.t
 import { formatTaskNotice } from '../claude/transcript/task-notices.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
+import { describeStatus, findTask } from '../registry/lookup.ts';
+import { recentTasks } from '../registry/recent.ts';
+import type { Task } from '../registry/registry.ts';
+import { readTask, updateTask } from '../registry/registry.ts';
 import { liveRuns } from '../store/runs.ts';
 import { workUpTo } from '../store/work.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { repeat } from '../system/time.ts';
-import { describeStatus, findTask } from './lookup.ts';
-import { recentTasks } from './recent.ts';
-import type { Task } from './registry.ts';
-import { readTask, updateTask } from './registry.ts';
 import { stopTask } from './stop.ts';
 
 const PROTECTS = 'commands from before this start';

@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { listSegments } from '../registry/log.ts';
+import { removeTaskRecord, type Task, taskLogDir } from '../registry/registry.ts';
 import { removeIfEmpty } from '../system/fs/durable.ts';
-import { listSegments } from './log.ts';
-import { removeTaskRecord, type Task, taskLogDir } from './registry.ts';
 
 /** Removes a task's record and log, and nothing else that may lie in its folder. */
 export async function removeTask({ key }: Task): Promise<void> {

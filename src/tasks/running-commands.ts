@@ -2,14 +2,14 @@ import { realpathSync } from 'node:fs';
 import { findTaskOutput, taskIdOfOutput } from '../claude/cli/task-output.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
+import { findTask } from '../registry/lookup.ts';
+import { createTask, ending, keyStartOf, readRecord, type Task, updateTask } from '../registry/registry.ts';
 import { ifExistsSync, SafeError } from '../system/errors.ts';
 import { isAlive, sendSignal } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { waitUntil, withTimeout } from '../system/time.ts';
 import { ExpectedCommands } from './expected-commands.ts';
 import { type Keeper, startKeeper } from './keeper-link.ts';
-import { findTask } from './lookup.ts';
-import { createTask, ending, keyStartOf, readRecord, type Task, updateTask } from './registry.ts';
 import { registerTask } from './start.ts';
 
 export const PROTECTS = 'background commands';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
+import { createTask, readTask, type Task } from '../registry/registry.ts';
 import { SafeError } from '../system/errors.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { identifySelf } from '../system/process/identity.ts';
 import { shellQuote } from '../system/text/plain.ts';
 import { startKeeper } from './keeper-link.ts';
-import { createTask, readTask, type Task } from './registry.ts';
 import { removeTask } from './remove.ts';
 
 type Basics = Pick<Task, 'key' | 'id' | 'command' | 'description' | 'cwd' | 'project' | 'sessionId' | 'writesTo'>;

@@ -1,7 +1,7 @@
+import { waitForTask } from '../registry/lookup.ts';
+import { ending, readRecord, readTask, type Task, updateTask } from '../registry/registry.ts';
 import { isAlive } from '../system/process/identity.ts';
 import { endProcesses, GRACE_MS, KILL_MS } from './end-processes.ts';
-import { waitForTask } from './lookup.ts';
-import { ending, readRecord, readTask, type Task, updateTask } from './registry.ts';
 
 export type StopResult = { task: Task; wasRunning: boolean; survivors: number[] };
 

@@ -16,7 +16,9 @@ const parent = process.ppid;
 const watchingParent = setInterval(async () => {
   if (process.ppid === parent) return;
   clearInterval(watchingParent);
-  const [task] = await Promise.allSettled([import('./registry.ts').then(({ readRecord }) => readRecord(key))]);
+  const [task] = await Promise.allSettled([
+    import('../registry/registry.ts').then(({ readRecord }) => readRecord(key)),
+  ]);
   // A session that has moved to the background still watches us. A foreground command has no record, and would end with us.
   if (task.status === 'rejected' || (task.value && !task.value.moved)) process.exit(1);
 }, PARENT_POLL_MS).unref();

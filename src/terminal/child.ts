@@ -1,5 +1,5 @@
 import type { Keyboard } from '../claude/screen/keys.ts';
-import type { Exit } from '../system/process/exit.ts';
+import type { EarlyEnd, Exit } from '../system/process/exit.ts';
 
 export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv; cwd?: string };
 
@@ -7,9 +7,6 @@ export type Program = { file: string; args: string[]; env: NodeJS.ProcessEnv; cw
 export type OutputTap = { output(bytes: Buffer): void; resize(size: Size): void };
 
 export type Size = { columns: number; rows: number };
-
-/** `answer` is asked only if nothing had been printed, and is given what the child printed once interrupted. */
-export type EarlyEnd = { code: number; answer(printed: Buffer): Buffer | string };
 
 export type Child = {
   /** Undefined if the program ended before it could be identified. */

@@ -3,10 +3,11 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
+import type { EarlyEnd } from '../system/process/exit.ts';
 import { type Exit, toExit } from '../system/process/exit.ts';
 import { flushStdout } from '../system/text/stdio.ts';
 import { withTimeout } from '../system/time.ts';
-import type { Child, EarlyEnd, OutputTap, Program } from './child.ts';
+import type { Child, OutputTap, Program } from './child.ts';
 
 /** How long a silent pipe may stay open after the child's end: something that it started may hold the other end. */
 const LINGER_MS = 200;

@@ -12,8 +12,7 @@ import { readIndex } from '../store/transcript-index.ts';
 import { previousPartOf } from '../store/work.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import { listFiles, totalBytes } from '../system/fs/tree.ts';
-import { type Health, healthOf } from '../transcripts/health.ts';
-import { needsRestore, TRANSCRIPT } from './health.ts';
+import { type Health, healthOf, needsRestore, TRANSCRIPT } from './health.ts';
 
 export type SessionState = ActivityState | 'ended';
 

@@ -3,8 +3,8 @@
 import { rmSync, writeSync } from 'node:fs';
 import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { saveCheckpoint } from '../../src/handoff/checkpoint.ts';
-import { saveReports } from '../../src/subagents/saved.ts';
-import { ending, updateTask } from '../../src/tasks/registry.ts';
+import { ending, updateTask } from '../../src/registry/registry.ts';
+import { saveReports } from '../../src/reports/saved.ts';
 import { registerTask } from '../../src/tasks/start.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { renderCheckpoint } from '../../src/handoff/checkpoint-text.ts';
-import { renderReport } from '../../src/subagents/report.ts';
+import { renderReport } from '../../src/reports/report.ts';
 import { head, printable, shellQuote } from '../../src/system/text/plain.ts';
 
 it('keeps as much as fits, and never half a character', () => {

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
+import { createTask } from '../../src/registry/registry.ts';
 import { identify, identifySelf } from '../../src/system/process/identity.ts';
-import { createTask } from '../../src/tasks/registry.ts';
 import { kill } from '../rig/processes.ts';
 
 export async function madeUpTask(fields = {}) {

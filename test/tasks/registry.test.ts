@@ -1,10 +1,10 @@
 import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { createLogWriter, readLog } from '../../src/registry/log.ts';
+import { ending, readRecord, readTask, taskLogDir, updateTask } from '../../src/registry/registry.ts';
 import { identifySelf } from '../../src/system/process/identity.ts';
 import { record } from '../../src/tasks/keeper/keeping.ts';
-import { createLogWriter, readLog } from '../../src/tasks/log.ts';
-import { ending, readRecord, readTask, taskLogDir, updateTask } from '../../src/tasks/registry.ts';
 import { removeTask } from '../../src/tasks/remove.ts';
 import { madeUpTask } from './made-up-task.ts';
 

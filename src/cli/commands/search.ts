@@ -1,12 +1,12 @@
 import { findBackedUpSession } from '../../launch/find-session.ts';
+import { listSegments } from '../../registry/log.ts';
+import { listTasks, taskLogDir } from '../../registry/registry.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
 import { explain, hasCode, usageError } from '../../system/errors.ts';
 import { formatAge } from '../../system/text/format.ts';
 import { oneLine, shellQuote } from '../../system/text/plain.ts';
 import { createQuery, type Query } from '../../system/text/query.ts';
 import { warn } from '../../system/text/stdio.ts';
-import { listSegments } from '../../tasks/log.ts';
-import { listTasks, taskLogDir } from '../../tasks/registry.ts';
 import { BestHits, type Hit, searchSession, searchText } from '../../transcripts/search.ts';
 import { type CommandContext, defineCommand } from '../command.ts';
 

@@ -1,7 +1,7 @@
 import { findBackedUpSession } from '../../launch/find-session.ts';
+import { verifyReports } from '../../reports/saved.ts';
 import type { SavedSession } from '../../store/sessions.ts';
 import { listSavedSessions } from '../../store/sessions.ts';
-import { verifyReports } from '../../subagents/saved.ts';
 import { explain, hasCode } from '../../system/errors.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';

@@ -1,13 +1,13 @@
 import { inProjectAround } from '../../claude/project.ts';
 import { listTranscripts, projectDirFor } from '../../claude/transcript/files.ts';
+import { describeStatus, inProject } from '../../registry/lookup.ts';
+import { listTasks } from '../../registry/registry.ts';
 import { loadSettings } from '../../settings/load.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { readHeadline } from '../../store/headline.ts';
 import { listSavedSessions, type SavedSession } from '../../store/sessions.ts';
 import { formatAge } from '../../system/text/format.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
-import { describeStatus, inProject } from '../../tasks/lookup.ts';
-import { listTasks } from '../../tasks/registry.ts';
 
 export type Suggestion = { word: string; meaning: string };
 

@@ -24,3 +24,6 @@ export function toExit(code: number | null, signal: NodeJS.Signals | null): Exit
 export function exitCodeOf(exit: Exit): number {
   return 'code' in exit ? exit.code : 128 + constants.signals[exit.signal];
 }
+
+/** `answer` is asked only if nothing had been printed, and is given what the child printed once interrupted. */
+export type EarlyEnd = { code: number; answer(printed: Buffer): Buffer | string };

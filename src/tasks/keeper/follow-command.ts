@@ -3,13 +3,13 @@
 
 import { open } from 'node:fs/promises';
 import { isCommandScript, taskIdOfOutput } from '../../claude/cli/task-output.ts';
+import { ending, readRecord, type Task, updateTask } from '../../registry/registry.ts';
 import { ifExists } from '../../system/errors.ts';
 import { identify, identifySelf, isAlive, type ProcessIdentity } from '../../system/process/identity.ts';
 import { ancestorsOf, nativeSource } from '../../system/process/table.ts';
 import { waitUntil } from '../../system/time.ts';
 import { endProcesses } from '../end-processes.ts';
 import type { FollowOrder } from '../keeper-link.ts';
-import { ending, readRecord, type Task, updateTask } from '../registry.ts';
 import { type Changes, type KeptCommand, POLL_MS, record, type Starter } from './keeping.ts';
 import { followFile } from './output.ts';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Task, updateTask } from '../../registry/registry.ts';
 import type { Exit } from '../../system/process/exit.ts';
 import type { KeeperMessage } from '../keeper-link.ts';
-import { type Task, updateTask } from '../registry.ts';
 
 export const POLL_MS = 100;
 export const RECORD_RETRY_MS = 2000;

@@ -6,10 +6,10 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OUTPUT_MARK } from '../../claude/cli/task-output.ts';
+import { readRecord } from '../../registry/registry.ts';
 import { makePrivateDir } from '../../system/fs/durable.ts';
 import { readChunks } from '../../system/fs/ranges.ts';
 import { findPrograms } from '../../system/process/find-program.ts';
-import { readRecord } from '../registry.ts';
 import { POLL_MS } from './keeping.ts';
 
 /** A real pipe: Node's own are sockets, on which `echo > /dev/stderr` fails. Its path also finds stray writers. */

@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, writeSync } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { ending, readRecord, type Task, taskLogDir, updateTask } from '../../registry/registry.ts';
 import { type Exit, exitCodeOf, toExit } from '../../system/process/exit.ts';
 import { identify, identifySelf, type ProcessIdentity, sendSignal } from '../../system/process/identity.ts';
 import { UNKNOWN } from '../../system/process/source.ts';
@@ -11,7 +12,6 @@ import { nativeSource } from '../../system/process/table.ts';
 import { waitUntil } from '../../system/time.ts';
 import { endProcesses, GRACE_MS } from '../end-processes.ts';
 import { CLAUDE_INPUT_FD, CLAUDE_OUTPUT_FD, type StartOrder, TASK_MARKER } from '../keeper-link.ts';
-import { ending, readRecord, type Task, taskLogDir, updateTask } from '../registry.ts';
 import { type KeptCommand, POLL_MS, record, type Starter } from './keeping.ts';
 import { followFile, openPipe } from './output.ts';
 

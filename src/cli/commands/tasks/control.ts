@@ -1,8 +1,8 @@
+import { describeStatus, inProject, requireTask, waitForTask } from '../../../registry/lookup.ts';
+import { listTasks, type Task } from '../../../registry/registry.ts';
 import { SafeError, usageError } from '../../../system/errors.ts';
 import { count } from '../../../system/text/format.ts';
 import { warn } from '../../../system/text/stdio.ts';
-import { describeStatus, inProject, requireTask, waitForTask } from '../../../tasks/lookup.ts';
-import { listTasks, type Task } from '../../../tasks/registry.ts';
 import { removeTask } from '../../../tasks/remove.ts';
 import { defineCommand } from '../../command.ts';
 import { type TaskView, viewOf } from './list.ts';

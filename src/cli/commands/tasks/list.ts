@@ -1,8 +1,8 @@
+import { describeStatus, inProject } from '../../../registry/lookup.ts';
+import { listTasks, type Task, taskLogDir } from '../../../registry/registry.ts';
 import { abbreviateHome } from '../../../system/fs/paths.ts';
 import { formatAge } from '../../../system/text/format.ts';
 import { warn } from '../../../system/text/stdio.ts';
-import { describeStatus, inProject } from '../../../tasks/lookup.ts';
-import { listTasks, type Task, taskLogDir } from '../../../tasks/registry.ts';
 import { defineCommand } from '../../command.ts';
 import { table } from '../../table.ts';
 

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { StringDecoder } from 'node:string_decoder';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { logSize, readLog, tailOffset } from '../../../registry/log.ts';
+import { requireTask } from '../../../registry/lookup.ts';
+import { readTask, type Task, taskLogDir } from '../../../registry/registry.ts';
 import { usageError } from '../../../system/errors.ts';
 import { printable } from '../../../system/text/plain.ts';
-import { logSize, readLog, tailOffset } from '../../../tasks/log.ts';
-import { requireTask } from '../../../tasks/lookup.ts';
-import { readTask, type Task, taskLogDir } from '../../../tasks/registry.ts';
 import { defineCommand } from '../../command.ts';
 import { viewOf } from './list.ts';
 

@@ -9,9 +9,9 @@ import type { TranscriptReader } from '../store/transcript-reader.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { count } from '../system/text/format.ts';
 import { repeat, withTimeout } from '../system/time.ts';
+import { saveDigest } from '../transcripts/backup.ts';
+import { restoreOrAccept, TRANSCRIPT } from '../transcripts/health.ts';
 import { type Damage, Mirror } from '../transcripts/mirror.ts';
-import { saveDigest } from './backup.ts';
-import { restoreOrAccept, TRANSCRIPT } from './health.ts';
 import { OwnBranch } from './own-branch.ts';
 
 /** Polling, unlike file watches, works on every file system and across a deletion. */

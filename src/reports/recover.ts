@@ -4,9 +4,9 @@ import { readParent } from '../claude/transcript/subagent-files.ts';
 import { wholeHistory } from '../store/history.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import type { Report } from '../subagents/report.ts';
 import { AgentList } from './agent-list.ts';
 import { composeReports, readAgents } from './collect.ts';
+import type { Report } from './report.ts';
 
 /** Every report that a session's backup and Claude Code's own files hold between them. Either may be missing. */
 export async function recoverReports(folder: SessionFolder, transcriptPath: string | undefined): Promise<Report[]> {

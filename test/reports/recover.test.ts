@@ -5,10 +5,10 @@ import { expect, it } from 'vitest';
 import { emptyDigest } from '../../src/claude/transcript/digest.ts';
 import { renderBrief } from '../../src/handoff/brief.ts';
 import { observe } from '../../src/handoff/observe.ts';
+import { recoverReports } from '../../src/reports/recover.ts';
+import { renderReport, reportFileName } from '../../src/reports/report.ts';
+import { saveReports, verifyReports } from '../../src/reports/saved.ts';
 import { readManifest } from '../../src/store/manifest.ts';
-import { recoverReports } from '../../src/subagents/recover.ts';
-import { renderReport, reportFileName } from '../../src/subagents/report.ts';
-import { saveReports, verifyReports } from '../../src/subagents/saved.ts';
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
 
 const recover = async ({ folder, path }) =>

@@ -1,5 +1,5 @@
 import type { Run, Session } from '../feature/run.ts';
-import { TRANSCRIPT } from './health.ts';
+import { TRANSCRIPT } from '../transcripts/health.ts';
 
 /** By the end of its second turn a session has certainly written its transcript, if it ever will. */
 const TURNS_WITHOUT_TRANSCRIPT = 2;
