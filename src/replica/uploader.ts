@@ -150,10 +150,10 @@ export class Uploader {
         });
       return true;
     } catch (error) {
-      const isNews = session.error === undefined || explain(session.error) !== explain(error);
+      const isNewError = session.error === undefined || explain(session.error) !== explain(error);
       session.error = error;
       // The note only lets `status` name the reason. The failure itself is told by the caller.
-      if (isNews) await Promise.allSettled([markUnfinished(folder, this.url, explain(error))]);
+      if (isNewError) await Promise.allSettled([markUnfinished(folder, this.url, explain(error))]);
       return false;
     }
   }

@@ -29,7 +29,7 @@ type Listener = (step: Step) => void;
 
 /** Reads each line of a transcript once, across runs. It reads the original, so it goes on when the backup cannot. */
 export class TranscriptReader {
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
   private savedTail: Place;
 
   private constructor(
@@ -69,7 +69,7 @@ export class TranscriptReader {
     path: string | undefined,
     { listener, checksEdits = false }: { listener?: Listener; checksEdits?: boolean } = {},
   ): Promise<void> {
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       if (this.needsBackup) await this.readBackup(path);
       if (path)
         await ifExists(withFile(open(path, 'r'), (file) => this.readOriginal(path, file, checksEdits, listener)));
@@ -77,7 +77,7 @@ export class TranscriptReader {
   }
 
   save(): Promise<void> {
-    return this.inTurn(() => {
+    return this.oneAtATime(() => {
       if (this.isSaved) return;
       cacheOf(this.folder).write({ tail: this.tail, conversation: this.conversation.state });
       this.savedTail = this.tail;

@@ -18,7 +18,7 @@ const FEW = 20;
 
 /** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
 export class SubagentReports {
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
   private agentList = new AgentList();
   /** The subagents of which we have learnt something since they were last saved. */
   private changed = new Set<string>();
@@ -106,7 +106,7 @@ export class SubagentReports {
 
   private save({ folder, transcript }: Session, which: 'finished' | 'all', { isOver = false } = {}): Promise<void> {
     const { agentList, changed } = this;
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       this.isSaveQueued = false;
       if (!this.isEnabled) return;
       if (!isOver) await Promise.all([transcript.copy(), transcript.catchUp()]);

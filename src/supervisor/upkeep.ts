@@ -30,7 +30,7 @@ export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | un
  */
 export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () => Promise<void> {
   const { messages, files } = run;
-  const inTurn = pLimit(1);
+  const oneAtATime = pLimit(1);
   const programs = [process.execPath, packageFile('dist/task-proxy.cjs')];
   const watchers = new Map<string, { watcher: FSWatcher; inode: number }>();
   let settling: NodeJS.Timeout | undefined;
@@ -98,13 +98,13 @@ export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () =>
       watchers.delete(dir);
     }
     clearTimeout(settling);
-    settling = setTimeout(() => inTurn(repair), SETTLE_MS).unref();
+    settling = setTimeout(() => oneAtATime(repair), SETTLE_MS).unref();
   }
 
-  const stopPolling = repeat(POLL_MS, () => inTurn(repair));
-  run.events.on(LIVE_SESSIONS, { entered: () => inTurn(repair) });
+  const stopPolling = repeat(POLL_MS, () => oneAtATime(repair));
+  run.events.on(LIVE_SESSIONS, { entered: () => oneAtATime(repair) });
   return () =>
-    inTurn(() => {
+    oneAtATime(() => {
       isStopped = true;
       stopPolling();
       for (const { watcher } of watchers.values()) watcher.close();

@@ -31,7 +31,7 @@ export function isRecordingName(name: string): boolean {
 export function createRecording(options: { format: 'cast' | 'log'; runId: string; maxBytes: number }): Recording {
   const { format, runId, maxBytes } = options;
   const partBytes = maxBytes / PARTS;
-  const inTurn = pLimit(1);
+  const oneAtATime = pLimit(1);
   const decoder = new StringDecoder('utf8');
   let target: { dir: string; onFault(error: unknown): void; onWritten?(): void } | undefined;
   let events: Event[] = [];
@@ -67,7 +67,7 @@ export function createRecording(options: { format: 'cast' | 'log'; runId: string
     const taken = batch.reduce((sum, event) => sum + ('bytes' in event ? event.bytes : 0), 0);
     events = [];
     dropped = 0;
-    return inTurn(async () => {
+    return oneAtATime(async () => {
       try {
         await write(dir, batch);
         if (batch.length > 0) onWritten?.();

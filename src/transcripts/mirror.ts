@@ -48,7 +48,7 @@ export type MirrorOptions = {
 
 /** Copies one session's transcript and side files as they grow. Any number of processes may mirror one session. */
 export class Mirror {
-  private readonly inTurn = pLimit(1);
+  private readonly oneAtATime = pLimit(1);
   private main: Copy;
   private side: SideCopies;
   private index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
@@ -68,7 +68,7 @@ export class Mirror {
    * files it looks at only some, unless `everywhere` is set.
    */
   poll({ everywhere = false } = {}): Promise<boolean> {
-    return this.inTurn(async () => {
+    return this.oneAtATime(async () => {
       const isSyncDue = this.unsyncedSince !== undefined && Date.now() - this.unsyncedSince >= SYNC_EVERY_MS;
       const isBusy = !this.main.hasSeen(statIfExists(this.options.source.transcriptPath));
       const isCurrent = !isBusy && this.stampIndex() === this.indexStamp && !isSyncDue && !this.main.needsScrub;
@@ -82,7 +82,7 @@ export class Mirror {
 
   /** Copies and syncs everything, with a last line that is still torn kept aside. */
   save(options: { cause?: Generation['cause']; snapshot?: string } = {}): Promise<Snapshot | undefined> {
-    return this.inTurn(() =>
+    return this.oneAtATime(() =>
       this.update(options.cause ? { cause: options.cause } : {}, { everywhere: true }, async () => {
         await this.keepFragment();
         await this.main.sync(this.index.generations);
@@ -94,7 +94,7 @@ export class Mirror {
   }
 
   close(): Promise<void> {
-    return this.inTurn(() => this.letGo());
+    return this.oneAtATime(() => this.letGo());
   }
 
   /** `look` says how to look for changed side files, unless that has just been done. */

@@ -62,15 +62,18 @@ export function formatTaskNotice({ taskId, status, summary }: TrueNotice): strin
   return `<task-notification>\n<task-id>${taskId}</task-id>\n<status>${status}</status>\n<summary>${text}</summary>\n</task-notification>`;
 }
 
-/** `text` with what it says of some tasks replaced by what `truthOf` knows better. */
-export function correctTaskNotices(text: string, truthOf: (notice: TaskNotice) => TrueNotice | undefined): string {
+/** `text` with what it says of some tasks replaced by what `actualNoticeOf` knows better. */
+export function correctTaskNotices(
+  text: string,
+  actualNoticeOf: (notice: TaskNotice) => TrueNotice | undefined,
+): string {
   return text.replace(/<task-notification>.*?<\/task-notification>/gs, (block) => {
-    const notices = parseTaskNotices(block).map((notice) => ({ notice, truth: truthOf(notice) }));
-    if (!notices.some(({ truth }) => truth)) return block;
+    const notices = parseTaskNotices(block).map((notice) => ({ notice, actual: actualNoticeOf(notice) }));
+    if (!notices.some(({ actual }) => actual)) return block;
     return notices
-      .map(({ notice, truth }) =>
+      .map(({ notice, actual }) =>
         formatTaskNotice(
-          truth ?? { ...notice, summary: `Task ${notice.taskId} has no recorded end in the previous session.` },
+          actual ?? { ...notice, summary: `Task ${notice.taskId} has no recorded end in the previous session.` },
         ),
       )
       .join('\n');
