@@ -14,7 +14,7 @@ export function protectTranscripts({ events, messages, keepsHistory }: Run): voi
     if (!hasGrown) await transcript.settle();
     if (hasGrown || !(await transcript.catchUp(100))) return;
     messages.tell(
-      'Claude Code is writing no transcript for this session, so there is none to back up. Check whether CLAUDE_CODE_CHILD_SESSION is set.',
+      'Claude Code is writing no transcript for this session, so there is none to back up. Check whether CLAUDE_CODE_CHILD_SESSION or CLAUDE_CODE_SKIP_PROMPT_HISTORY is set.',
     );
   }
 

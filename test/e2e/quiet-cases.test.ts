@@ -4,6 +4,7 @@ import {
   bash,
   briefIn,
   FULL_CONTEXT,
+  fakeProgram,
   inOrder,
   OLDEST,
   onEachRelease,
@@ -78,11 +79,10 @@ it('follows /clear with hooks off', async () => {
 });
 
 it('warns when turns end and no transcript grows', async () => {
-  const desk = await openDesk({
-    env: { CLAUDE_CODE_SKIP_PROMPT_HISTORY: '1' },
-    script: inOrder(say('One.'), say('Two.')),
-  });
-  const terminal = await desk.launch();
+  const desk = await openDesk({ script: inOrder(say('One.'), say('Two.')) });
+  // A wrapper sets the variable, so that we cannot know of it.
+  const wrapper = fakeProgram(desk, `#!/bin/sh\nCLAUDE_CODE_SKIP_PROMPT_HISTORY=1 exec ${desk.bin}/claude "$@"\n`);
+  const terminal = await desk.launch(`--claude-path=${wrapper}`);
   await terminal.enter('first');
   await terminal.see('One.');
   await terminal.enter('second');
