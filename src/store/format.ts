@@ -14,10 +14,19 @@ export const processIdentitySchema = z.object({
 
 const versioned = z.object({ formatVersion: z.int() });
 
+/** Checking a large file takes many times as long as parsing it, and a run reads the same manifest and index again and again. */
+const LARGE = 100_000;
+const lastLarge = new WeakMap<z.ZodMiniType, { text: string; checked: string }>();
+
 /** Undefined if there is no such file. Throws `NEWER_FORMAT` or `DAMAGED_FILE`. */
 export async function readStored<T>(path: string, schema: z.ZodMiniType<T>): Promise<T | undefined> {
   const text = await ifExists(readFile(path, 'utf8'));
-  return text === undefined ? undefined : parseStored(path, text, schema);
+  if (text === undefined) return undefined;
+  const last = lastLarge.get(schema);
+  if (last?.text === text) return JSON.parse(last.checked);
+  const value = parseStored(path, text, schema);
+  if (text.length > LARGE) lastLarge.set(schema, { text, checked: JSON.stringify(value) });
+  return value;
 }
 
 export function parseStored<T>(path: string, text: string, schema: z.ZodMiniType<T>): T {

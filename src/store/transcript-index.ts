@@ -4,7 +4,7 @@ import { readStored, writeStored } from './format.ts';
 import type { SessionFolder } from './session-folder.ts';
 
 /** A folder may come from anywhere, so no name in its index may lead out of it. */
-const innerPath = z.string().check(z.refine((path) => path.split('/').every((part) => part !== '' && part !== '..')));
+const innerPath = z.string().check(z.refine((path) => !/(^|\/)(\.\.)?(\/|$)/.test(path)));
 
 const generationSchema = z.object({
   file: innerPath,
@@ -41,10 +41,13 @@ const indexSchema = z.object({
   removed: z.optional(z.array(innerPath)),
 });
 
+const mainSchema = z.pick(indexSchema, { generations: true, savedAt: true });
+
 /** One copy of a file, which only ever grows. When the original stops matching it, the next generation begins. */
 export type Generation = z.infer<typeof generationSchema>;
 /** The first `bytes` of a generation. */
 export type Snapshot = z.infer<typeof snapshotSchema>;
+export type MainIndex = z.infer<typeof mainSchema>;
 export type TranscriptIndex = z.infer<typeof indexSchema>;
 
 export function indexPath(folder: SessionFolder): string {
@@ -53,6 +56,11 @@ export function indexPath(folder: SessionFolder): string {
 
 export async function readIndex(folder: SessionFolder): Promise<TranscriptIndex> {
   return (await readStored(indexPath(folder), indexSchema)) ?? { generations: [], snapshots: [], side: {} };
+}
+
+/** For a reader that needs only the main transcript, and should not wait for thousands of side files to be checked. */
+export async function readMainIndex(folder: SessionFolder): Promise<MainIndex> {
+  return (await readStored(indexPath(folder), mainSchema)) ?? { generations: [] };
 }
 
 export function writeIndex(folder: SessionFolder, index: TranscriptIndex): Promise<void> {

@@ -16,7 +16,7 @@ import { readLines } from '../system/fs/lines.ts';
 import { endOfWholeLines, readRange, withFile } from '../system/fs/ranges.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
 import type { SessionFolder } from './session-folder.ts';
-import { currentLineage, pathsOf, readIndex } from './transcript-index.ts';
+import { currentLineage, pathsOf, readMainIndex } from './transcript-index.ts';
 
 /** The bytes before the offset whose checksum tells that the file is still the one we were reading. */
 const TAIL_BYTES = 512;
@@ -86,7 +86,7 @@ export class TranscriptReader {
 
   private async readBackup(path: string | undefined): Promise<void> {
     this.needsBackup = false;
-    const lineage = currentLineage((await readIndex(this.folder)).generations);
+    const lineage = currentLineage((await readMainIndex(this.folder)).generations);
     const size = (path && statIfExists(path)?.size) || 0;
     if (lineage.length <= 1 && size >= (lineage[0]?.bytes ?? 0)) return;
     for await (const line of joinAsTheyStand(pathsOf(this.folder.transcript, lineage))) {

@@ -64,7 +64,7 @@ export class SubagentReports {
     const unsaved = agents.filter((id) => !ended.has(id)).length;
     const save = (): Promise<void> => this.save(session, 'all');
     if (agents.length <= FEW || (unsaved > 0 && unsaved <= FEW)) await save();
-    else this.run.messages.later(PROTECTS, save);
+    else if (unsaved > 0) this.run.messages.later(PROTECTS, save);
   }
 
   private async onEnded({ agentId, type, report, session }: Events['subagentEnded']): Promise<void> {

@@ -2,7 +2,7 @@ import { type FileHandle, open, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { findLoss } from '../claude/transcript/loss.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
+import type { Generation, MainIndex } from '../store/transcript-index.ts';
 import { pathsOf } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { CHUNK_BYTES, haveSameRange, readRange, withFile } from '../system/fs/ranges.ts';
@@ -14,7 +14,7 @@ export type Health = 'ok' | 'behind' | 'empty' | 'missing' | 'emptied' | 'damage
 /** How Claude Code's own file compares with the backup, from its size, its two ends and what the mirror has noticed. */
 export async function healthOf(
   folder: SessionFolder,
-  index: TranscriptIndex,
+  index: MainIndex,
   transcriptPath: string | undefined,
 ): Promise<Health> {
   const found =
@@ -40,7 +40,7 @@ async function readEnds(file: FileHandle): Promise<{ size: number; nulEnds: numb
 /** Whether the original is longer than its copy, and has the copy's last bytes where the copy has them. */
 export async function seemsOnlyGrown(
   folder: SessionFolder,
-  index: TranscriptIndex,
+  index: MainIndex,
   original: string,
 ): Promise<boolean> {
   const latest = index.generations.at(-1);

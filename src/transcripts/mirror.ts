@@ -82,8 +82,10 @@ export class Mirror {
 
   /** Copies and syncs everything, with a last line that is still torn kept aside. */
   save(options: { cause?: Generation['cause']; snapshot?: string } = {}): Promise<Snapshot | undefined> {
+    // A resume should not wait for a look at thousands of side files, which the next polls get through in seconds.
+    const look = options.snapshot === 'pre-resume' ? { isBusy: true } : { everywhere: true };
     return this.oneAtATime(() =>
-      this.update(options.cause ? { cause: options.cause } : {}, { everywhere: true }, async () => {
+      this.update(options.cause ? { cause: options.cause } : {}, look, async () => {
         await this.keepFragment();
         await this.main.sync(this.index.generations);
         const current = this.index.generations.at(-1);

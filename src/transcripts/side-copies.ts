@@ -1,6 +1,5 @@
 import { existsSync, type Stats } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { SideFile } from '../claude/transcript/side-files.ts';
 import {
   folderLeftByRemovalOf,
@@ -99,7 +98,7 @@ export class SideCopies {
     // An earlier run has compared the two, and the original has not been touched since.
     if (
       current?.stamp === stampFrom(stats) &&
-      statIfExists(join(folder.transcript, current.file))?.size === current.bytes
+      statIfExists(`${folder.transcript}/${current.file}`)?.size === current.bytes
     )
       this.copyOf(name).assumeSeen(stats);
     return this.copies.get(name)?.hasSeen(stats) ?? false;

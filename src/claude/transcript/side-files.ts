@@ -76,7 +76,7 @@ export function folderLeftByRemovalOf(name: string): string | undefined {
 
 function listBelow(dir: string, prefix: string): SideFile[] {
   return (ifExistsSync(() => readdirSync(dir, { withFileTypes: true })) ?? []).flatMap((entry) => {
-    const [name, path] = [prefix + entry.name, join(dir, entry.name)];
+    const [name, path] = [prefix + entry.name, `${dir}/${entry.name}`];
     if (entry.isDirectory()) return entry.name === SKIPPED_FOLDER ? [] : listBelow(path, `${name}/`);
     const isKept = entry.isFile() ? !TRANSIENT.test(entry.name) : entry.isSymbolicLink() && agentIdOf(entry.name);
     return isKept ? [{ name, path }] : [];
