@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { SafeError } from '../system/errors.ts';
 import { repositoryRoot } from '../system/fs/repository.ts';
+import { readGit, readGitConfig } from '../system/git.ts';
 import { runProgram } from '../system/process/run-program.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 
@@ -14,31 +15,23 @@ const REFLOG_LINES = 1000;
 const MAKES_COMMIT =
   /^(\w+) (?!(checkout|reset|clone|initial pull)\b|.*\((start|finish|abort)\):|.*: Fast-forward$)/gim;
 
-/** A repository's own configuration must not make us run a program, nor may we hold a lock that the agent needs. */
-const GUARDS = [
-  '--no-optional-locks',
-  ...[
-    'core.fsmonitor=false',
-    'core.quotePath=false',
-    'safe.bareRepository=explicit',
-    'log.showSignature=false',
-  ].flatMap((setting) => ['-c', setting]),
-];
-
 export type Commit = { hash: string; at: string; subject: string };
 export type CommitWithFiles = Commit & { files: string[] };
 export type GitState = { branch: string; uncommitted: string[] };
 
 export async function readGitState(cwd: string): Promise<GitState | undefined> {
-  if (!repositoryRoot(cwd)) return undefined;
-  const output = await git([...GUARDS, 'status', '--porcelain', '--branch', '--ignore-submodules'], cwd, STATUS_MS);
+  const root = repositoryRoot(cwd);
+  if (!root) return undefined;
+  const { withoutFilters } = await readGitConfig(root, STATUS_MS);
+  const output = await query(root, ['status', '--porcelain', '--branch', '--ignore-submodules'], withoutFilters);
   const [header = '', ...uncommitted] = output.split('\n').filter(Boolean);
   return { branch: header.replace(/^## /, ''), uncommitted };
 }
 
 /** The commits of the present branch from this span of time, by anyone. Oldest first. */
 export async function commitsBetween(cwd: string, since: string, until: string): Promise<Commit[]> {
-  if (!existsSync(cwd) || !repositoryRoot(cwd)) return [];
+  const root = existsSync(cwd) && repositoryRoot(cwd);
+  if (!root) return [];
   const second = (time: string): number => Math.floor(Date.parse(time) / 1000);
   const args = [
     'log',
@@ -50,7 +43,7 @@ export async function commitsBetween(cwd: string, since: string, until: string):
     '--format=%h %cI %s',
     '--',
   ];
-  return (await git([...GUARDS, ...args], cwd, STATUS_MS))
+  return (await query(root, args))
     .split('\n')
     .filter(Boolean)
     .map((line) => {
@@ -61,9 +54,10 @@ export async function commitsBetween(cwd: string, since: string, until: string):
 
 /** The latest commits of the present branch that were made in this worktree since then, not pulled. Oldest first. */
 export async function commitsMadeSince(cwd: string, since: string): Promise<CommitWithFiles[]> {
-  if (!repositoryRoot(cwd) || !Date.parse(since)) return [];
+  const root = repositoryRoot(cwd);
+  if (!root || !Date.parse(since)) return [];
   const log = (...options: string[]): Promise<string> =>
-    git([...GUARDS, 'log', '--ignore-missing', ...options, 'HEAD', '--'], cwd, STATUS_MS);
+    query(root, ['log', '--ignore-missing', ...options, 'HEAD', '--']);
   const limits = [`--since=@${Math.floor(Date.parse(since) / 1000)}`, `--max-count=${MOST_COMMITS}`];
   const commits = await log(...limits, '--first-parent', '--no-renames', '--name-only', '--format=%x00%H %h %cI %s');
   if (!commits) return [];
@@ -89,6 +83,10 @@ export async function commitAlone(path: string, message: string): Promise<void> 
   // The second time there may be nothing new, which git takes for a failure.
   if (!(await run('status', '--porcelain'))) return;
   await run('commit', '--only', '--message', message);
+}
+
+async function query(root: string, args: string[], settings?: string[]): Promise<string> {
+  return (await readGit(root, args, { settings, timeoutMs: STATUS_MS })).stdout;
 }
 
 async function git(args: string[], cwd: string, timeoutMs: number): Promise<string> {

@@ -44,8 +44,8 @@ export type GitConfig = {
   isSparse: boolean;
 };
 
-export async function readGitConfig(root: string): Promise<GitConfig> {
-  const { stdout } = await readGit(root, ['config', '--list', '-z']);
+export async function readGitConfig(root: string, timeoutMs?: number): Promise<GitConfig> {
+  const { stdout } = await readGit(root, ['config', '--list', '-z'], { timeoutMs });
   const config = new Map(stdout.split('\0').map((entry) => entry.split('\n', 2) as [string, string]));
   const filters = new Set([...config.keys()].flatMap((key) => /^filter\.(.*)\.[^.]+$/s.exec(key)?.[1] ?? []));
   const unnameable = [...filters].find((name) => /[=\ufffd]/.test(name));
