@@ -38,11 +38,7 @@ async function readEnds(file: FileHandle): Promise<{ size: number; nulEnds: numb
 }
 
 /** Whether the original is longer than its copy, and has the copy's last bytes where the copy has them. */
-export async function seemsOnlyGrown(
-  folder: SessionFolder,
-  index: MainIndex,
-  original: string,
-): Promise<boolean> {
+export async function seemsOnlyGrown(folder: SessionFolder, index: MainIndex, original: string): Promise<boolean> {
   const latest = index.generations.at(-1);
   if (!latest || (await stat(original)).size <= latest.bytes) return false;
   const compare = (saved: FileHandle): Promise<boolean> =>

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { sideDirOf } from '../claude/paths.ts';
@@ -15,10 +16,12 @@ export async function relocate(folder: SessionFolder, cwd: string): Promise<void
   const from = (await findTranscript(folder.sessionId))?.path;
   const to = transcriptPathFor(cwd, folder.sessionId);
   if (from && from !== to) {
+    // The user may have copied the session there by hand. The restore that follows joins the two from our backup.
+    if (existsSync(to)) await backUp(folder, to);
     await backUp(folder, from);
     await makePrivateDir(dirname(to));
-    // The transcript goes last: it is what finds the rest, should this be cut short and done again.
-    await ifExists(rename(sideDirOf(from), sideDirOf(to)));
+    // The transcript moves last. If the move is interrupted, a second try finds the side files beside it.
+    if (!existsSync(sideDirOf(to))) await ifExists(rename(sideDirOf(from), sideDirOf(to)));
     await ifExists(rename(from, to));
   }
   await updateManifest(folder, (manifest) => {

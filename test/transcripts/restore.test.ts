@@ -8,16 +8,7 @@ import { healthOf, isHeldBy, needsRestore } from '../../src/transcripts/health.t
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { conversation, filesUnder, madeUpSession, readText } from '../rig/index.ts';
-
-async function savedSession() {
-  const session = madeUpSession();
-  const rows = [session.talk.user('one'), '{"type":"of-the-future",  "x":1}\n', session.talk.reply('two')];
-  session.append(...rows);
-  const save = () => backUp(session.folder, session.path, { snapshot: 'manual' });
-  const restore = (options) => restoreSession(session.folder, { cwd: session.cwd, ...options });
-  await save();
-  return { ...session, rows, text: rows.join(''), save, restore };
-}
+import { savedSession } from './saved-session.ts';
 
 it('puts back a swept transcript byte for byte, with a fresh time', async () => {
   const { path, text, restore, folder } = await savedSession();
