@@ -3,11 +3,12 @@ import { isCheckpointName } from '../handoff/checkpoint.ts';
 import { LEDGER_DIR } from '../replica/contents.ts';
 import type { Manifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { allGenerations, readIndex } from '../store/transcript-index.ts';
+import { allGenerations } from '../store/transcript-index.ts';
 import { isTemporaryName } from '../system/fs/durable.ts';
 import type { SizedFile } from '../system/fs/tree.ts';
 import { listFiles } from '../system/fs/tree.ts';
 import { isRecordingName } from '../terminal/recording.ts';
+import { readOrRebuildIndex } from '../transcripts/rebuild-index.ts';
 import { isSavedFileName } from '../worktree/records.ts';
 
 const FIXED_NAMES = [
@@ -26,7 +27,7 @@ const NAME_PATTERNS =
 
 /** The files of a session's folder that we wrote. The two that list the others come last, for a removal cut short. */
 export async function listOwnFiles(folder: SessionFolder, manifest: Manifest): Promise<SizedFile[]> {
-  const copies = allGenerations(await readIndex(folder)).map(({ file }) => `transcript/${file}`);
+  const copies = allGenerations(await readOrRebuildIndex(folder)).map(({ file }) => `transcript/${file}`);
   const lists = ['transcript/index.json', 'manifest.json'];
   const named = new Set([...FIXED_NAMES, ...lists, ...copies, ...manifest.tasks.map(({ backupFile }) => backupFile)]);
   const nameOf = ({ path }: SizedFile): string => relative(folder.path, path);

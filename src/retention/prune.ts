@@ -10,6 +10,7 @@ import { listDeletedByHand, removeSecondHome, secondHomeOf } from '../store/seco
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
+import { hasCode } from '../system/errors.ts';
 import { clearCaches } from '../system/fs/cache.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
@@ -17,6 +18,7 @@ import { DAY_MS } from '../system/time.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { isRecordingName } from '../terminal/recording.ts';
 import { isHeldBy } from '../transcripts/health.ts';
+import { readOrRebuildIndex } from '../transcripts/rebuild-index.ts';
 import { holdsLastCopyOfFiles, holdsLastCopyOfMemory } from '../worktree/last-copy.ts';
 import { listOwnFiles } from './own-files.ts';
 
@@ -120,6 +122,7 @@ async function reasonToKeep(
   withTasks: Set<string | null>,
   { takesLastCopy, isInReplica }: { takesLastCopy: boolean; isInReplica?: CopyCheck },
 ): Promise<string | undefined> {
+  if (!(await hasReadableIndex(folder))) return 'its index cannot be read';
   const inUse = await reasonInUse(folder, withTasks);
   const lastCopy = inUse || takesLastCopy ? undefined : await reasonOfLastCopy(folder);
   if (!lastCopy) return inUse;
@@ -139,8 +142,18 @@ async function reasonOfLastCopy(folder: SessionFolder): Promise<string | undefin
   return (await holdsLastCopyOfFiles(folder)) ? 'it holds the last copy of an uncommitted file' : undefined;
 }
 
+async function hasReadableIndex(folder: SessionFolder): Promise<boolean> {
+  try {
+    await readIndex(folder);
+    return true;
+  } catch (error) {
+    if (hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) return false;
+    throw error;
+  }
+}
+
 async function isLastCopy(folder: SessionFolder): Promise<boolean> {
-  const { generations, side, removed } = await readIndex(folder);
+  const { generations, side, removed } = await readOrRebuildIndex(folder);
   if (['images', 'replaced'].some((name) => existsSync(join(folder.transcript, name)))) return true;
   const path = (await findTranscript(folder.sessionId))?.path;
   if (!(await isHeldBy(path, generations))) return true;

@@ -14,7 +14,6 @@ import {
   type Generation,
   indexPath,
   pathsOf,
-  readIndex,
   type Snapshot,
   type TranscriptIndex,
   writeIndex,
@@ -25,7 +24,7 @@ import { withLock } from '../system/fs/lock.ts';
 import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
 import { stampOf, statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
-import { rebuildIndex } from './rebuild-index.ts';
+import { readOrRebuildIndex } from './rebuild-index.ts';
 import { type Look, SideCopies } from './side-copies.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
@@ -120,7 +119,7 @@ export class Mirror {
   private async loadIndex(): Promise<void> {
     const stamp = this.stampIndex();
     if (stamp !== undefined && stamp === this.indexStamp) return;
-    this.index = await (stamp === undefined ? rebuildIndex : readIndex)(this.options.folder);
+    this.index = await readOrRebuildIndex(this.options.folder);
     this.indexStamp = stamp;
     if (stamp !== undefined) return;
     // There is no backup yet, or it has vanished, or only its index has.

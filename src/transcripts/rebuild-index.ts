@@ -1,13 +1,18 @@
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { SessionFolder } from '../store/session-folder.ts';
-import type { Generation, TranscriptIndex } from '../store/transcript-index.ts';
+import { type Generation, indexPath, readIndex, type TranscriptIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { isTemporaryName } from '../system/fs/durable.ts';
 import { withFile } from '../system/fs/ranges.ts';
 import { SavedFile } from './saved-file.ts';
 
-/** An index for the copies that are there, taken as they stand. The snapshots went with the old one. */
+/** The stored index. If that file is gone, this makes an index of the copies on disk, which has no snapshots. */
+export function readOrRebuildIndex(folder: SessionFolder): Promise<TranscriptIndex> {
+  return existsSync(indexPath(folder)) ? readIndex(folder) : rebuildIndex(folder);
+}
+
 export async function rebuildIndex({ transcript: dir }: SessionFolder): Promise<TranscriptIndex> {
   const index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
   const entries = (await ifExists(readdir(dir, { recursive: true, withFileTypes: true }))) ?? [];
