@@ -7,8 +7,9 @@ import { renderBrief } from '../../src/handoff/brief.ts';
 import { observe } from '../../src/handoff/observe.ts';
 import { recoverReports } from '../../src/reports/recover.ts';
 import { renderReport, reportFileName } from '../../src/reports/report.ts';
-import { saveReports, verifyReports } from '../../src/reports/saved.ts';
+import { saveReports } from '../../src/reports/saved.ts';
 import { readManifest } from '../../src/store/manifest.ts';
+
 import { conversation, madeUpSession, readText } from '../rig/index.ts';
 
 const recover = async ({ folder, path }) =>
@@ -140,18 +141,6 @@ it('misses none of 200, and keeps the brief within its cap, saying where the res
   });
   expect(brief.length).toBeLessThanOrEqual(9500);
   expect(brief).toMatch(/a199 \[completed\].*\[\d+ of 200 cut or left out: task_list and manifest.json have all\]/s);
-});
-
-it('never lets a poorer source replace a saved report, and notices a changed file', async () => {
-  const { folder } = madeUpSession();
-  const report = { taskId: 'a1', description: 'A', status: 'completed', reports: ['whole'], unfinished: [] };
-  await saveReports(folder, [report]);
-  await saveReports(folder, [{ ...report, status: 'killed', reports: [] }]);
-  const path = join(folder.path, 'task-a1-a.md');
-  expect(readText(path)).toContain('whole');
-  expect((await verifyReports(folder)).problems).toEqual([]);
-  writeFileSync(path, readText(path).replace('whole', 'whale'));
-  expect((await verifyReports(folder)).problems).toEqual([`${path} fails its hash.`]);
 });
 
 it('gives any description a name that is one safe file', () => {

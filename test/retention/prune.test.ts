@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { createTask, listTasks } from '../../src/registry/registry.ts';
 import { cleanUpUnasked } from '../../src/retention/automatic.ts';
 import { expire, pruneSessions, removeTasksOf } from '../../src/retention/prune.ts';
 import { defaultSettings } from '../../src/settings/load.ts';
@@ -9,7 +10,6 @@ import { listSavedSessions } from '../../src/store/sessions.ts';
 import { indexPath } from '../../src/store/transcript-index.ts';
 import { identifySelf } from '../../src/system/process/identity.ts';
 import { DAY_MS } from '../../src/system/time.ts';
-import { createTask, listTasks } from '../../src/tasks/registry.ts';
 import { filesUnder } from '../rig/index.ts';
 import { deadProcess, openUnderUs, savedSession, WAYS_TO_BE_OPEN } from '../transcripts/saved-session.ts';
 

@@ -191,3 +191,81 @@ it('can restore whatever was snapshotted, after any run of damage and crashes', 
     { numRuns: 60 },
   );
 });
+
+it.each([
+  ['emptied', () => '', { kind: 'emptied' }],
+  ['cut short', (rows) => rows[0], { kind: 'truncated', lostMessages: 1 }],
+  ['replaced by a longer text', (rows) => `${rows[1]}${'{}\n'.repeat(999)}`, { kind: 'rewritten', lostMessages: 1 }],
+])('keeps its copy, and tells, when the transcript is %s', async (_, spoil, damage) => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  const rows = [session.talk.user('one'), session.talk.reply('two')];
+  session.append(...rows);
+  await mirror.poll();
+  writeFileSync(session.path, spoil(rows));
+  await mirror.poll();
+  expect([copyOf(session), mirror.damage]).toEqual([rows.join(''), [damage]]);
+  expect((await readIndex(session.folder)).snapshots).toMatchObject(
+    damage.lostMessages ? [{ reason: 'pre-damage', bytes: rows.join('').length }] : [],
+  );
+});
+
+it.each([
+  ['start', 0],
+  ['end', 9],
+])('notices at once an edit at the %s of a large file that has also grown', async (_, row) => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  session.append(...Array.from({ length: 10 }, (_, n) => session.talk.user(`row ${n} ${'x'.repeat(10_000)}`)));
+  await mirror.save();
+  writeFileSync(session.path, readText(session.path).replace(`row ${row}`, '     ') + session.talk.reply('more'));
+  await mirror.save();
+  expect(mirror.damage).toEqual([{ kind: 'rewritten', lostMessages: 1 }]);
+});
+
+it('does not mend a damaged copy from an original that has changed too', async () => {
+  const session = madeUpSession();
+  session.append(session.talk.user('one'), session.talk.reply('precious'));
+  await mirrorOf(session).save();
+  const damaged = copyOf(session).replace('one', 'ONE');
+  writeFileSync(join(session.folder.transcript, 'main-1.jsonl'), damaged);
+  writeFileSync(session.path, readText(session.path).replace('precious', '        '));
+  await mirrorOf(session).save();
+  expect(copyOf(session)).toBe(damaged);
+});
+
+it('keeps a copy that a crash left out of the index', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  const [unlisted, latest] = [session.talk.user('unlisted'), session.talk.user('latest')];
+  session.append(session.talk.user('one'));
+  await mirror.save();
+  writeFileSync(join(session.folder.transcript, 'main-2.jsonl'), unlisted);
+  writeFileSync(session.path, latest);
+  await mirror.save();
+  expect([copyOf(session, 2), copyOf(session, 3)]).toEqual([unlisted, latest]);
+  expect(await verifyTranscript(session.folder)).toMatchObject({ files: 3, problems: [] });
+});
+
+it('takes an unfinished reply for lost if no run saw it withdrawn', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  const prompt = session.talk.user('one');
+  session.append(prompt, session.talk.reply('half a thou').replace('"end_turn"', 'null'));
+  await mirror.save();
+  truncateSync(session.path, prompt.length);
+  await mirror.save();
+  expect(mirror.damage).toEqual([{ kind: 'truncated', lostMessages: 1 }]);
+});
+
+it.each(['manifest.json', 'transcript/index.json'])('writes nothing beside a newer %s', async (name) => {
+  const session = madeUpSession();
+  session.append(session.talk.user('one'));
+  await mirrorOf(session).save();
+  const path = join(session.folder.path, name);
+  writeFileSync(path, readText(path).replace('"formatVersion": 1', '"formatVersion": 2'));
+  const before = filesUnder(session.folder.path).map(readText);
+  session.append(session.talk.reply('two'));
+  await expect(mirrorOf(session).save()).rejects.toMatchObject({ code: 'NEWER_FORMAT' });
+  expect(filesUnder(session.folder.path).map(readText)).toEqual(before);
+});
