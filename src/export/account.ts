@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { describeCall } from '../claude/transcript/call-line.ts';
+import type { Conversation } from '../claude/transcript/conversation.ts';
 import type { Tokens } from '../claude/transcript/entries.ts';
 import { readCheckpoint } from '../handoff/checkpoint.ts';
 import { isFinished } from '../handoff/checkpoint-input.ts';
 import type { Commit } from '../handoff/git.ts';
 import { commitsBetween } from '../handoff/git.ts';
+import { isStale } from '../handoff/staleness.ts';
 import { resumeCommandOf } from '../keep-going/resume-command.ts';
 import { findTask } from '../registry/lookup.ts';
 import type { EndReason, JournalEntry } from '../store/journal.ts';
@@ -48,6 +50,8 @@ export type Account = RunOutcome & {
   lastError: string | null;
   lastReply: string | null;
   nextAction: string | null;
+  /** Whether the next action is a checkpoint's, and work has gone on since that was saved. */
+  nextActionStale: boolean;
   requests: Tally['requests'];
   compactions: Compaction[];
   /** Restarts, waits, rescues and giving up. */
@@ -67,10 +71,12 @@ export type Account = RunOutcome & {
 export const NOTEWORTHY = ['restart', 'wait', 'rescue', 'gave-up'];
 
 /** `parts` come oldest first. */
-export async function accountOf(parts: SessionFolder[]): Promise<{ account: Account; tally: Tally }> {
+export async function accountOf(
+  parts: SessionFolder[],
+): Promise<{ account: Account; tally: Tally; conversation: Conversation }> {
   const folder = parts.at(-1);
   if (!folder) throw new Error('A piece of work has at least one part.');
-  const { tally, subagents, digest } = await totalsOf(parts, folder);
+  const { tally, subagents, digest, conversation } = await totalsOf(parts, folder);
   const summary = await summariseWork({ folder, manifest: await readManifest(folder) });
   const journal = await journalOf(parts);
   const doing = [...tally.openCalls.values()].map(describeCall);
@@ -80,6 +86,8 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
   const cwd = summary.cwd ?? digest.cwd ?? null;
   const workDir = [digest.workDir, cwd].find((dir) => dir && existsSync(dir));
   const until = end?.at ?? new Date().toISOString();
+  const commits =
+    workDir && tally.startedAt ? await commitsBetween(workDir, tally.startedAt, until).catch(doWithoutCommits) : [];
   const account: Account = {
     sessionId: folder.sessionId,
     parts: parts.map(({ sessionId }) => sessionId),
@@ -100,6 +108,7 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
     lastReply: tally.lastReply ?? null,
     nextAction:
       (checkpoint ? (isFinished(checkpoint) ? undefined : checkpoint.nextAction) : digest.todos[0]?.text) ?? null,
+    nextActionStale: checkpoint !== undefined && !isFinished(checkpoint) && isStale(checkpoint, digest, commits),
     requests: tally.requests,
     compactions: tally.compactions,
     events: journal
@@ -110,12 +119,11 @@ export async function accountOf(parts: SessionFolder[]): Promise<{ account: Acco
     commands: tally.commands.map((command) => withTrueOutcome(command, cwd ?? '/')),
     filesEdited: [...tally.filesEdited],
     lostChanges: await lostChangesOf(parts),
-    commits:
-      workDir && tally.startedAt ? await commitsBetween(workDir, tally.startedAt, until).catch(doWithoutCommits) : [],
+    commits,
     tokens: tally.tokens,
     next: [],
   };
-  return { account: { ...account, next: await nextSteps(account, summary.live) }, tally };
+  return { account: { ...account, next: await nextSteps(account, summary.live) }, tally, conversation };
 }
 
 /** Calls run in order, so only the first open one is known to have started, and only if no dialog held it back. */

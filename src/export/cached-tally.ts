@@ -2,7 +2,7 @@
 
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import type { WalkedStep } from '../claude/transcript/conversation.ts';
+import type { Conversation, WalkedStep } from '../claude/transcript/conversation.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -41,7 +41,7 @@ type Sums = {
   subagents: SubagentOutcome[];
 };
 
-export type Totals = { tally: Tally; subagents: SubagentOutcome[]; digest: Digest };
+export type Totals = { tally: Tally; subagents: SubagentOutcome[]; digest: Digest; conversation: Conversation };
 
 /** `parts` come oldest first, and `folder` is the last of them. */
 export async function totalsOf(parts: SessionFolder[], folder: SessionFolder): Promise<Totals> {
@@ -67,17 +67,25 @@ export async function totalsOf(parts: SessionFolder[], folder: SessionFolder): P
     return counter;
   }
 
-  const counter = (await addWhatIsNew()) ?? (await countEverything(parts));
+  const counter = (await addWhatIsNew()) ?? (await countEverything(parts, folder, conversation));
   const requests = { count: digest.requests.length, hash: hashRequests(digest, digest.requests.length) };
   if (counter.hasNews && bookmark.offset >= WORTH_CACHING_BYTES) cache.write({ bookmark, requests, ...counter.state });
-  return { tally: counter.tally, subagents: counter.subagents, digest };
+  return { tally: counter.tally, subagents: counter.subagents, digest, conversation };
 }
 
-async function countEverything(parts: SessionFolder[]): Promise<Counter> {
+async function countEverything(parts: SessionFolder[], folder: SessionFolder, latest: Conversation): Promise<Counter> {
   const counter = new Counter();
-  for await (const step of walkWork(parts, { whole: false })) counter.add(step);
+  let hasInlineSubagents = false;
+  for await (const step of walkWork(parts, latest, { whole: false })) {
+    counter.add(step);
+    hasInlineSubagents ||= step.isAside;
+  }
   await counter.addSubagents(parts);
-  counter.subagents = await readSubagentOutcomes(parts);
+  // In the usual case the counter has all that the main transcript says of subagents, so it need not be read again.
+  counter.subagents =
+    parts.length > 1 || hasInlineSubagents
+      ? await readSubagentOutcomes(parts)
+      : await updateSubagentOutcomes(folder, [], counter);
   return counter;
 }
 

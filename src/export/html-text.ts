@@ -1,15 +1,11 @@
-import MarkdownIt from 'markdown-it';
 import { withVisibleControls } from '../system/text/plain.ts';
 
-const markdown = new MarkdownIt({ html: false });
-markdown.validateLink = (url) => /^(https?|mailto):/i.test(url);
-// An image would be fetched, so it becomes the link to one.
-markdown.disable('image');
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
 export function escaped(text: string): string {
-  return markdown.utils.escapeHtml(withVisibleControls(text));
+  return withVisibleControls(text).replace(/[&<>"]/g, (character) => ENTITIES[character] ?? '');
 }
 
-export function fromMarkdown(text: string): string {
-  return markdown.render(withVisibleControls(text));
+export function link(anchor: string, text: string): string {
+  return `<a href="#${escaped(anchor)}">${escaped(text)}</a>`;
 }

@@ -1,237 +1,159 @@
-// A conversation as what a reader sees, in order. Both formats are written from this.
+// Lays a piece of work out in the order in which a reader needs it.
 
-import type { WalkedStep } from '../claude/transcript/conversation.ts';
-import type { Entry } from '../claude/transcript/entries.ts';
-import { asText } from '../claude/transcript/subagent-facts.ts';
-import type { Edit } from '../claude/transcript/tool-calls.ts';
+import type { Conversation, WalkedStep } from '../claude/transcript/conversation.ts';
 import { viewOfCall } from '../claude/transcript/tool-calls.ts';
-import { BRIEF_MARK } from '../handoff/brief.ts';
 import type { JournalEntry } from '../store/journal.ts';
 import { readJournal } from '../store/journal.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { cutInTheMiddle, withCutMarked } from '../system/text/cut.ts';
-import { count } from '../system/text/format.ts';
-import { compareText, head, oneLine, shorten } from '../system/text/plain.ts';
+import { explain } from '../system/errors.ts';
+import { compareText } from '../system/text/plain.ts';
 import { refOf } from '../transcripts/passages.ts';
 import { walkSource } from '../transcripts/sources.ts';
 import type { Account } from './account.ts';
 import { NOTEWORTHY } from './account.ts';
-import type { Subagent } from './work.ts';
+import { subagentAnchor } from './anchors.ts';
+import { blockOf, blockOfEvent } from './blocks.ts';
+import { withBriefsInPlace } from './brief-place.ts';
+import { CallQueue } from './call-queue.ts';
+import type { Call } from './calls.ts';
+import { blockOfCall, imageOf } from './calls.ts';
+import type { Block, Item } from './item.ts';
+import { failureBlock } from './item.ts';
 import { journalOf, subagentsOf, walkWork } from './work.ts';
 
-/** `ref` is the place that `show --at` takes, and a link's target. */
-type Placed = { ref: string; at: string | undefined };
+type Steps = AsyncIterable<WalkedStep & { folder?: SessionFolder }> | WalkedStep[];
 
-export type Item =
-  | (Placed & { kind: 'user' | 'reply' | 'error' | 'note'; text: string })
-  | (Placed & { kind: 'folded'; title: string; text: string; isProse: boolean })
-  | (Placed & { kind: 'compaction'; text: string })
-  | (Placed & {
-      kind: 'call';
-      tool: string;
-      subject: string;
-      input: string;
-      edits: Edit[];
-      result: string | undefined;
-      isError: boolean;
-    })
-  | (Placed & { kind: 'image'; mediaType: string; base64: string })
-  /** All up to the matching `close` is folded away. */
-  | { kind: 'open'; title: string; what: 'branch' | 'subagent' }
-  | { kind: 'close' };
-
-/** The characters of all tool calls together that a page can hold and still open. */
-const CALLS_BUDGET = 24_000_000;
-const LONGEST_RESULT = 20_000;
-const SHORTEST_RESULT = 200;
-const LONGEST_MESSAGE = 200_000;
-
-const DIALOG_LABELS = { answer: '', feedback: '', plan: 'Approved the plan in ' };
-
-export function eventRef(at: string): string {
-  return `t${Date.parse(at)}`;
+export function itemsOf(parts: SessionFolder[], account: Account, latest: Conversation): AsyncGenerator<Item> {
+  return withBriefsInPlace(new Layout(account).work(parts, latest));
 }
 
-export class ItemWriter {
-  private readonly resultLimit: number;
-  private subagents = new Map<string, Subagent>();
+class Layout {
+  /** The subagents that have not been shown yet. */
+  private readonly subagents = new Map<string, () => Steps>();
+  /** The records of the subagents that version 1.0 kept in the main transcript. */
+  private readonly inline = new Map<string, WalkedStep[]>();
+  private readonly outcomes: Map<string, Account['subagents'][number]>;
+  private compactions = 0;
 
-  constructor(
-    private readonly parts: SessionFolder[],
-    private readonly account: Account,
-    calls: number,
-  ) {
-    this.resultLimit = Math.max(SHORTEST_RESULT, Math.min(LONGEST_RESULT, Math.floor(CALLS_BUDGET / 2 / (calls + 1))));
+  constructor(account: Account) {
+    this.outcomes = new Map(account.subagents.map((outcome) => [outcome.id, outcome]));
   }
 
-  async *items(): AsyncGenerator<Item> {
-    this.subagents = await subagentsOf(this.parts);
-    const briefs = await Promise.all(this.parts.map((folder) => readJournal(folder, folder.briefs)));
-    const events = [
-      ...(await journalOf(this.parts)).filter(({ kind }) => NOTEWORTHY.includes(kind)),
-      ...briefs.flat(),
-    ].sort((a, b) => compareText(a.at, b.at));
-    yield* this.conversation(walkWork(this.parts), events);
+  async *work(parts: SessionFolder[], latest: Conversation): AsyncGenerator<Item> {
+    // One with no outcome is a helper of Claude Code's own, such as the summariser.
+    for (const [id, { folder, source }] of await subagentsOf(parts))
+      if (this.outcomes.has(id)) this.subagents.set(id, () => walkSource(folder, source));
+    const briefs = await Promise.all(parts.map((folder) => readJournal(folder, folder.briefs)));
+    const events = [...(await journalOf(parts)).filter(({ kind }) => NOTEWORTHY.includes(kind)), ...briefs.flat()];
+    yield* this.conversation(
+      walkWork(parts, latest),
+      events.sort((a, b) => compareText(a.at, b.at)),
+      false,
+    );
     // Those that no call names, such as a workflow's.
     for (const id of this.subagents.keys()) yield* this.subagent(id);
   }
 
-  private async *conversation(
-    steps: AsyncIterable<WalkedStep & { folder?: SessionFolder }>,
-    events: JournalEntry[],
-    isSubagent = false,
-  ): AsyncGenerator<Item> {
-    const calls = new Map<string, Extract<Item, { kind: 'call' }>>();
+  private async *conversation(steps: Steps, events: JournalEntry[], isSubagent: boolean): AsyncGenerator<Item> {
+    const queue = new CallQueue();
     const notices = new Set<string>();
     let isOffBranch = false;
     let part: SessionFolder | undefined;
-    let brief: string | undefined;
-    function* unanswered(): Generator<Item> {
-      yield* calls.values();
-      calls.clear();
-    }
     for await (const step of steps) {
-      const place = { ref: refOf(step.id), at: step.at };
-      if (step.isLive === isOffBranch && (step.isMessage || step.entries.some(({ kind }) => kind === 'boundary'))) {
-        yield* unanswered();
+      if (step.isAside && !isSubagent) {
+        this.keepInline(step);
+        continue;
+      }
+      const isReset = step.entries.some(({ kind }) => kind === 'boundary' || kind === 'summary');
+      if (step.isLive === isOffBranch && (step.isMessage || isReset)) {
         isOffBranch = !step.isLive;
-        yield isOffBranch
-          ? { kind: 'open', what: 'branch', title: 'Rewound, or in another terminal' }
-          : { kind: 'close' };
+        queue.add(
+          isOffBranch ? { kind: 'open', what: 'branch', title: 'Rewound, or in another terminal' } : { kind: 'close' },
+        );
       }
-      const items = step.entries.flatMap((entry) => this.itemsOf(entry, place, calls));
-      if (items.length === 0) continue;
       // A brief is saved as it is given, a moment before the summary that it follows is written.
-      const isReset = items.some(
-        (item) => item.kind === 'compaction' || (item.kind === 'folded' && item.title === SUMMARY),
-      );
-      for (let event = events[0]; event && !isOffBranch && !isReset && event.at <= (step.at ?? ''); event = events[0]) {
-        events.shift();
-        if (event.kind === 'brief') brief = event.detail;
-        yield this.itemOfEvent(event);
-      }
-      if (part && step.folder !== part)
-        yield {
-          kind: 'note',
-          ref: `s${step.folder?.sessionId}`,
-          at: step.at,
-          text: `The work goes on in session ${step.folder?.sessionId}.`,
-        };
-      part = step.folder;
-      for (const item of items) {
-        if (item.kind === 'user' || item.kind === 'compaction') yield* unanswered();
-        const isRepeat =
-          item.kind === 'folded' &&
-          ((item.title === NOTICE && notices.has(item.text)) ||
-            (item.title === BRIEF && brief && item.text.includes(brief)));
-        if (item.kind === 'folded' && item.title === NOTICE) notices.add(item.text);
-        if (!isRepeat)
-          yield isSubagent && item.kind === 'user'
-            ? { ...item, kind: 'folded', title: 'Its task', isProse: false }
-            : item;
-      }
-      for (const { agentId } of step.subagents)
-        if (agentId && step.entries.some(({ kind }) => kind === 'tool-result')) yield* this.subagent(agentId);
+      const due = isOffBranch || isReset ? 0 : events.findIndex(({ at }) => at > (step.at ?? ''));
+      for (const event of events.splice(0, due === -1 ? events.length : due)) queue.add(blockOfEvent(event));
+      const folder = 'folder' in step ? step.folder : undefined;
+      if (part && folder && folder !== part) queue.add(noteOfNextPart(folder, step.at));
+      part = folder;
+      // A notice is recorded as it joins the queue, and again when it is delivered.
+      const entries = step.entries.filter((entry) => entry.kind !== 'task-notice' || !notices.has(entry.text));
+      for (const entry of entries) if (entry.kind === 'task-notice') notices.add(entry.text);
+      this.addStep(queue, { ...step, entries }, isSubagent);
+      for (const ready of queue.take()) yield* this.expand(ready);
     }
-    yield* unanswered();
-    if (isOffBranch) yield { kind: 'close' };
-    for (const event of events) yield this.itemOfEvent(event);
+    if (isOffBranch) queue.add({ kind: 'close' });
+    for (const event of events) queue.add(blockOfEvent(event));
+    for (const ready of queue.take({ all: true })) yield* this.expand(ready);
+  }
+
+  private addStep(queue: CallQueue, { id, at, model, entries, subagents }: WalkedStep, isSubagent: boolean): void {
+    const ref = refOf(id);
+    const images = entries.filter((entry) => entry.kind === 'image').map(imageOf);
+    const hasOwnerOfImages = entries.some(({ kind }) => kind === 'tool-result' || kind === 'request');
+    for (const entry of entries) {
+      if (entry.kind === 'tool-call') queue.addHalf(entry.toolUseId, { request: { ...entry, ref, at } });
+      if (entry.kind === 'tool-result') {
+        const changedFile = entries.find((other) => other.kind === 'file-changed')?.path;
+        const agentId = subagents.find(({ toolUseId }) => toolUseId === entry.toolUseId)?.agentId;
+        queue.addHalf(entry.toolUseId, {
+          result: { ...entry, ref, at, changedFile, agentId, images: images.splice(0) },
+        });
+      }
+      const block = guarded({ ref, at }, () => blockOf(entry, { ref, at, model, isSubagent }));
+      if (block?.kind === 'compaction' && !isSubagent) block.label += ` ${++this.compactions}`;
+      if (block) queue.add(entry.kind === 'request' ? { ...block, images: images.splice(0) } : block);
+    }
+    if (images.length > 0 && !hasOwnerOfImages) queue.add({ kind: 'user', ref, at, label: 'User', parts: [], images });
+  }
+
+  /** A call is followed by the subagent that it started. */
+  private async *expand(ready: Item | Call): AsyncGenerator<Item> {
+    if (ready.kind !== 'pair') return yield ready;
+    const { ref = '', at } = ready.request ?? ready.result ?? {};
+    const block = guarded({ ref, at }, () => blockOfCall(ready));
+    const id = ready.result?.agentId ?? this.findInline(ready) ?? ready.toolUseId;
+    if (this.outcomes.has(id) && !this.subagents.has(id)) block.anchors?.push(subagentAnchor(id));
+    yield block;
+    if (this.subagents.has(id)) yield* this.subagent(id);
   }
 
   private async *subagent(id: string): AsyncGenerator<Item> {
-    const agent = this.subagents.get(id);
-    const outcome = this.account.subagents.find((each) => each.id === id);
-    if (!this.subagents.delete(id) || !agent || !outcome) return;
-    yield { kind: 'open', what: 'subagent', title: `Subagent: ${outcome.description} (${outcome.status})` };
-    yield* this.conversation(walkSource(agent.folder, agent.source), [], true);
+    const [steps, outcome] = [this.subagents.get(id), this.outcomes.get(id)];
+    this.subagents.delete(id);
+    this.inline.delete(id);
+    const title = `Subagent: ${outcome ? `${outcome.description} (${outcome.status})` : id}`;
+    yield { kind: 'open', what: 'subagent', title, anchor: subagentAnchor(id) };
+    yield* this.conversation(steps?.() ?? [], [], true);
     yield { kind: 'close' };
   }
 
-  private itemOfEvent({ kind, at, detail = kind }: JournalEntry): Item {
-    if (kind === 'brief') return { kind: 'folded', ref: eventRef(at), at, title: BRIEF, text: detail, isProse: false };
-    return { kind: 'note', ref: eventRef(at), at, text: kind === 'restart' ? `Restarted. ${detail}` : detail };
+  private keepInline(step: WalkedStep): void {
+    const id = step.agentId ?? '';
+    const steps = this.inline.get(id) ?? [];
+    steps.push(step);
+    this.inline.set(id, steps);
+    this.subagents.set(id, () => steps);
   }
 
-  /** A call waits in `calls` for its result. */
-  private itemsOf(entry: Entry, place: Placed, calls: Map<string, Extract<Item, { kind: 'call' }>>): Item[] {
-    const cut = (text: string, limit = LONGEST_MESSAGE, ref = place.ref): string =>
-      structuredClone(
-        withCutMarked(
-          cutInTheMiddle({ text }, limit),
-          `claude-safe show ${this.account.sessionId.slice(0, 8)} --at ${ref} has them`,
-        ),
-      );
-    const folded = (title: string, text: string, isProse = false): Item[] => [
-      { kind: 'folded', ...place, title, text: cut(text), isProse },
-    ];
-    switch (entry.kind) {
-      case 'request':
-        return [{ kind: 'user', ...place, text: cut(entry.text) }];
-      case 'remark':
-        return [{ kind: 'user', ...place, text: cut(DIALOG_LABELS[entry.how] + entry.text) }];
-      case 'reply':
-        return [{ kind: 'reply', ...place, text: cut(entry.text) }];
-      case 'api-error':
-        return [{ kind: 'error', ...place, text: cut(entry.text) }];
-      case 'compaction-error':
-        return [{ kind: 'error', ...place, text: cut(entry.error) }];
-      case 'interruption':
-        return [{ kind: 'note', ...place, text: 'Interrupted by the user.' }];
-      case 'own-prompt':
-        return [{ kind: 'note', ...place, text: 'claude-safe started the next turn.' }];
-      case 'thinking':
-        return folded('Thinking', cut(entry.text, this.resultLimit), true);
-      case 'team-message':
-        return entry.text ? folded(`Message from ${entry.from}`, entry.text, true) : [];
-      case 'task-notice':
-        return folded(NOTICE, entry.text);
-      case 'summary':
-        return folded(SUMMARY, entry.text, true);
-      case 'attachment':
-        return entry.hookContext.includes(`# ${BRIEF_MARK}`) ? folded(BRIEF, entry.hookContext) : [];
-      case 'boundary':
-        return [
-          {
-            kind: 'compaction',
-            ...place,
-            text: `Compaction${entry.trigger ? ` (${entry.trigger})` : ''}${entry.tokensBefore ? ` at ${count(entry.tokensBefore, 'token')}` : ''}`,
-          },
-        ];
-      case 'image':
-        return [{ ...entry, ...place }];
-      case 'tool-call': {
-        const { subject, edits = [], command } = viewOfCall(entry.tool, entry.input);
-        const limit = this.resultLimit;
-        calls.set(entry.toolUseId, {
-          kind: 'call',
-          ...place,
-          tool: entry.tool,
-          subject: structuredClone(shorten(oneLine(head(subject, 1000)), 160)),
-          input: edits.length > 0 ? '' : cut(command ?? asText(entry.input), limit),
-          edits: edits.map(({ before, after }) => ({ before: cut(before, limit), after: cut(after, limit) })),
-          result: undefined,
-          isError: false,
-        });
-        return [];
-      }
-      case 'tool-result': {
-        const call = calls.get(entry.toolUseId) ?? {
-          kind: 'call',
-          ...place,
-          tool: 'Result',
-          subject: '',
-          input: '',
-          edits: [],
-        };
-        calls.delete(entry.toolUseId);
-        return [{ ...call, result: cut(entry.text, this.resultLimit), isError: entry.isError }];
-      }
-      default:
-        return [];
-    }
+  /** Nothing but its prompt ties such a subagent to the call that started it. */
+  private findInline({ request }: Call): string | undefined {
+    const prompt = request && this.inline.size > 0 && viewOfCall(request.tool, request.input).prose;
+    for (const [id, [first]] of prompt ? this.inline : [])
+      if (first?.entries.some((entry) => entry.kind === 'request' && entry.text === prompt)) return id;
+    return undefined;
   }
 }
 
-const NOTICE = 'Notice from a background task';
-const SUMMARY = 'The summary';
-const BRIEF = 'The brief';
+function noteOfNextPart({ sessionId }: SessionFolder, at: string | undefined): Block {
+  return { kind: 'note', ref: `s${sessionId}`, at, label: `The work goes on in session ${sessionId}.`, parts: [] };
+}
+
+function guarded<T>(place: Pick<Block, 'ref' | 'at'>, make: () => T): T | Block {
+  try {
+    return make();
+  } catch (error) {
+    return failureBlock(place, explain(error));
+  }
+}

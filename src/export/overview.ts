@@ -1,15 +1,16 @@
 // An account in words, for the screen and for the top of an export.
 
-import { relative } from 'node:path';
 import type { EndReason } from '../store/journal.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { count, formatNumber } from '../system/text/format.ts';
 import { oneLine } from '../system/text/plain.ts';
+import { pathWithin } from '../system/text/short-path.ts';
 import { listSome, quoteCommand } from '../worktree/wording.ts';
 import type { Account } from './account.ts';
+import { fileAnchor, subagentAnchor } from './anchors.ts';
 
-/** `more` counts the lines that were left out. */
-export type Row = { label: string; lines: string[]; more: number; isTrouble?: boolean };
+/** `more` counts the lines that were left out. In a page, each line links to its place in `anchors`. */
+export type Row = { label: string; lines: string[]; more: number; anchors?: string[]; isTrouble?: boolean };
 
 /** `when` words a time, and `most` is how many lines a list may have. */
 export type Wording = { when(at: string): string; most: number };
@@ -31,6 +32,13 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
     const all = lines.filter((line) => typeof line === 'string').map(oneLine);
     return { label, lines: all.slice(-most), more: Math.max(0, all.length - most), isTrouble };
   };
+  const linkedRow = (label: string, links: [line: string, anchor: string][]): Row => ({
+    ...row(
+      label,
+      links.map(([line]) => line),
+    ),
+    anchors: links.slice(-most).map(([, anchor]) => anchor),
+  });
   // What went wrong stays in view.
   const troubleLast = <T extends { status: string; passedLater?: boolean }>(items: T[]): T[] => {
     const rank = ({ status, passedLater }: T): number => Number(status !== 'completed' && !passedLater);
@@ -58,7 +66,7 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
       account.doing.filter((call) => !cutOff.includes(call) && !neverRan.includes(call)),
     ),
     row('Last words', [account.lastReply]),
-    row('Next action', [account.nextAction]),
+    row('Next action', [account.nextActionStale ? `(stale) ${account.nextAction}` : account.nextAction]),
     row('Folder', [
       cwd &&
         `${abbreviateHome(cwd)}${branch ? `, branch ${branch}` : ''}${account.startedAt ? `, started ${when(account.startedAt)}` : ''}`,
@@ -70,22 +78,23 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
       bumps.length > 0 && bumps.join(', '),
       lastEvent && `${when(lastEvent.at)}: ${lastEvent.detail ?? lastEvent.kind}`,
     ]),
-    row(
+    linkedRow(
       'Subagents',
-      troubleLast(subagents).map(({ id, status, description }) => `[${status}] ${description} (${id})`),
+      troubleLast(subagents).map(({ id, status, description }) => [
+        `[${status}] ${description} (${id})`,
+        subagentAnchor(id),
+      ]),
     ),
-    row(
+    linkedRow(
       'Commands',
-      troubleLast(commands).map(
-        ({ id, status, exitCode, command, passedLater }) =>
-          `[${status}${status === 'failed' && exitCode !== null ? `, exit code ${exitCode}` : ''}${passedLater ? '; passed later' : ''}] ${id ? `${id}: ` : ''}${command}`,
-      ),
+      troubleLast(commands).map(({ id, status, exitCode, command, passedLater, ref }) => [
+        `[${status}${status === 'failed' && exitCode !== null ? `, exit code ${exitCode}` : ''}${passedLater ? '; passed later' : ''}] ${id ? `${id}: ` : ''}${command}`,
+        ref,
+      ]),
     ),
-    row(
+    linkedRow(
       'Edited',
-      account.filesEdited.map((path) =>
-        cwd && path.startsWith(`${cwd}/`) ? relative(cwd, path) : abbreviateHome(path),
-      ),
+      account.filesEdited.map((path) => [abbreviateHome(pathWithin(path, cwd)), fileAnchor(path)]),
     ),
     row(
       'Lost changes',

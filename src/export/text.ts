@@ -1,29 +1,68 @@
-import { diffLines } from 'diff';
-import type { Edit } from '../claude/transcript/tool-calls.ts';
-import type { Wording } from './overview.ts';
+// Wording that both formats share.
 
-export const SECRETS_WARNING = 'This file may hold secrets: it has whatever was typed, read or printed in the session.';
+import { stripVTControlCharacters } from 'node:util';
+import { abbreviateHome } from '../system/fs/paths.ts';
+import { count, formatBytes } from '../system/text/format.ts';
+import { head, oneLine, shorten } from '../system/text/plain.ts';
+import { pathWithin } from '../system/text/short-path.ts';
+import type { Account } from './account.ts';
+import type { Image, Item, Part } from './item.ts';
+import type { Tally } from './tally.ts';
 
-/** A diff of more changed lines than this is shown as a whole replacement. */
-const MOST_CHANGES = 2000;
+/** All that an export is written from. `secrets` gives the number replaced so far, and is absent without `--redact`. */
+export type Contents = {
+  account: Account;
+  history: Pick<Tally, 'fill' | 'errors'>;
+  items: AsyncIterable<Item>;
+  secrets?(): number;
+};
 
-/** An edit as lines that start with +, - or a space. */
-export function diffOf({ before, after }: Edit): string[] {
-  const changes = diffLines(before, after, { maxEditLength: MOST_CHANGES, ignoreNewlineAtEof: true }) ?? [
-    { removed: true, added: false, value: before },
-    { removed: false, added: true, value: after },
-  ];
-  return changes.flatMap(({ added, removed, value }) =>
-    value
-      .replace(/\n$/, '')
-      .split('\n')
-      .map((line) => `${added ? '+' : removed ? '-' : ' '}${line}`),
-  );
+export function describeSecrecy({ secrets }: Contents): string {
+  return secrets
+    ? 'Secrets are replaced by numbered marks, and images are left out. No scan finds everything.'
+    : 'This file may hold secrets: it has whatever was typed, read or printed in the session.';
+}
+
+export function describeRedaction(secrets: number): string {
+  return `Replaced ${count(secrets, 'secret')}. No scan finds everything, so read it before you share it.`;
+}
+
+export function describeCut({ cut = 0, ref }: Part, sessionId: string): string {
+  return `[… ${count(cut, 'character')} cut; export --full and claude-safe show ${sessionId.slice(0, 8)} --at ${ref} have them …]`;
+}
+
+export function describeAbsentImage({ bytes }: Image): string {
+  return `An image of ${formatBytes(bytes)} is left out. The transcript has it.`;
+}
+
+export function heading(text: string, limit = 160): string {
+  return shorten(oneLine(head(text, 1000)), limit);
+}
+
+export function shortPath(path: string, { cwd }: Account): string {
+  return oneLine(abbreviateHome(pathWithin(path, cwd)));
+}
+
+/** The start of each line of a patch or a listing says what it is, so after a cut they go on at the next line. */
+export function withWholeLines(part: Part): Part {
+  const { form, cut, end = '' } = part;
+  if (!cut || (form !== 'patch' && form !== 'listing')) return part;
+  const skipped = end.indexOf('\n') + 1;
+  return { ...part, cut: cut + skipped, end: skipped > 0 || form === 'listing' ? end.slice(skipped) : ` ${end}` };
+}
+
+/** Removes a terminal's escape sequences, such as those that move the cursor. */
+export function withoutEscapes(text: string, { keepsColours = false } = {}): string {
+  if (!text.includes('\x1b')) return text;
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with one.
+  const pieces = text.split(/(\x1b\[[\d;]*m)/);
+  return pieces
+    .map((piece, index) => (keepsColours && index % 2 === 1 ? piece : stripVTControlCharacters(piece)))
+    .join('');
 }
 
 /** In UTC, since a file is read elsewhere and later. */
 export function timeOf(at: string | null | undefined): string {
-  return Date.parse(at ?? '') ? `${new Date(at ?? '').toISOString().slice(0, 16).replace('T', ' ')} UTC` : '';
+  const time = Date.parse(at ?? '');
+  return time ? `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC` : '';
 }
-
-export const IN_EXPORTS: Wording = { when: timeOf, most: 12 };

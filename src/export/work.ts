@@ -1,4 +1,4 @@
-import type { WalkedStep, WalkOptions } from '../claude/transcript/conversation.ts';
+import type { Conversation, WalkedStep, WalkOptions } from '../claude/transcript/conversation.ts';
 import type { JournalEntry } from '../store/journal.ts';
 import { readJournal } from '../store/journal.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -8,15 +8,20 @@ import { sourcesOf, walkSource } from '../transcripts/sources.ts';
 
 export type PartStep = WalkedStep & { folder: SessionFolder };
 
-/** The main conversation of a piece of work, oldest first. What a move has copied comes once. */
-export async function* walkWork(parts: SessionFolder[], options?: WalkOptions): AsyncGenerator<PartStep> {
+/** The main transcript of a piece of work, oldest first. What a move has copied comes once. `latest` is the last part's tree. */
+export async function* walkWork(
+  parts: SessionFolder[],
+  latest: Conversation,
+  options?: WalkOptions,
+): AsyncGenerator<PartStep> {
   const seen = new Set<string>();
   for (const folder of parts) {
     const [main] = await sourcesOf(folder, { onlyTranscripts: true });
-    for await (const step of main ? walkSource(folder, main, options) : []) {
-      if (step.isAside || seen.has(step.id)) continue;
+    const conversation = folder === parts.at(-1) ? latest : undefined;
+    for await (const step of main ? walkSource(folder, { ...main, conversation }, options) : []) {
+      if (seen.has(step.id)) continue;
       if (parts.length > 1) seen.add(step.id);
-      yield { ...step, folder };
+      yield Object.assign(step, { folder });
     }
   }
 }

@@ -11,7 +11,14 @@ import { TranscriptReader } from '../store/transcript-reader.ts';
 import { ifExists } from '../system/errors.ts';
 
 /** One transcript or plain file of a session. A transcript's `name` goes before its speakers, and is empty for the main one. */
-export type TextSource = { name: string; paths: string[]; isTranscript: boolean; agentId?: string };
+export type TextSource = {
+  name: string;
+  paths: string[];
+  isTranscript: boolean;
+  agentId?: string;
+  /** Set by a caller that has read the transcript's tree already, which saves a pass over the file. */
+  conversation?: Conversation;
+};
 
 /** All that holds text of a session, the main transcript first. */
 export async function sourcesOf(
@@ -35,7 +42,7 @@ export async function sourcesOf(
 
 export async function* walkSource(
   folder: SessionFolder,
-  { name, paths }: TextSource,
+  { name, paths, conversation: known }: TextSource,
   options: WalkOptions = {},
 ): AsyncGenerator<WalkedStep> {
   const lines = joinAsTheyStand(paths);
@@ -43,7 +50,7 @@ export async function* walkSource(
   let first = await lines.next();
   while (!first.done && options.wants?.(first.value) === false) first = await lines.next();
   if (first.done) return;
-  const conversation = name ? new Conversation() : await TranscriptReader.upToDate(folder);
+  const conversation = known ?? (name ? new Conversation() : await TranscriptReader.upToDate(folder));
   async function* rest(line: Buffer): AsyncGenerator<Buffer> {
     try {
       yield line;

@@ -20,9 +20,6 @@ const ENVELOPE = new Set(
    gitBranch slug timestamp agentId level`.split(/\s+/),
 );
 
-/** These entries only steer how other records are read, so they do not show their own. */
-const UNSEEN: Entry['kind'][] = ['cue', 'usage', 'attachment'];
-
 export function remainderOf(raw: Fields, record: TranscriptRecord, entries: Entry[]): Remainder[] {
   const attachment = isObject(raw.attachment) ? raw.attachment : undefined;
   if (isMessage(record)) return remainderOfContent(isObject(raw.message) ? raw.message.content : bodyOf(raw), entries);
@@ -31,13 +28,18 @@ export function remainderOf(raw: Fields, record: TranscriptRecord, entries: Entr
   const rule = ignoreRuleFor(kind) ?? ignoreRuleFor(record.type);
   if (rule) return [rule];
   if (kind === 'queue-operation/enqueue') return remainderOfContent(raw.content, entries, 'Queued by Claude Code');
-  if (entries.some((entry) => !UNSEEN.includes(entry.kind) || (entry.kind === 'attachment' && entry.hookContext)))
-    return [];
+  if (entries.some(showsItsRecord)) return [];
   if (kind === 'system/informational' || kind === 'system/away_summary' || kind === 'attachment/hook_system_message')
     return [{ kind: 'notice', text: describeFields((attachment ?? raw).content) }];
   if (kind === 'attachment/hook_success')
     return other(`Output of a ${describeFields(attachment?.hookEvent)} hook`, attachment?.content);
   return other(`Other: ${kind}`, bodyOf(attachment ?? raw));
+}
+
+/** Other entries only say that something happened, and leave the record's text to be shown. */
+function showsItsRecord(entry: Entry): boolean {
+  if (entry.kind === 'attachment') return entry.hookContext !== '';
+  return 'text' in entry || entry.kind === 'boundary' || entry.kind === 'compaction-error';
 }
 
 function remainderOfContent(content: unknown, entries: Entry[], label = 'Added by Claude Code'): Remainder[] {

@@ -1,16 +1,15 @@
 import { lstat, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { accountOf } from '../../export/account.ts';
-import { toHtml } from '../../export/html.ts';
-import { ItemWriter } from '../../export/items.ts';
-import { toMarkdown } from '../../export/markdown.ts';
+import { exportOf } from '../../export/export.ts';
+import { describeRedaction } from '../../export/text.ts';
 import { findWork } from '../../launch/find-session.ts';
 import { ifExists, SafeError, usageError } from '../../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../../system/fs/durable.ts';
 import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
+import { warn } from '../../system/text/stdio.ts';
 import { defineCommand } from '../command.ts';
 import { sessionArgument } from '../session-argument.ts';
 
@@ -19,6 +18,7 @@ export const command = defineCommand({
   examples: [
     ['$0 export | less', "This project's latest session, as Markdown"],
     ['$0 export 3f2a --format html --out run.html', 'One page that fetches nothing'],
+    ['$0 export --redact --out run.md', 'To share with others'],
   ],
   options: (parser) =>
     parser
@@ -28,22 +28,30 @@ export const command = defineCommand({
         type: 'string',
         requiresArg: true,
         describe: 'The file to write; - is stdout. Default for html: session-ID.html',
+      })
+      .option('full', { type: 'boolean', describe: 'Cut nothing, however large the file gets' })
+      .option('redact', {
+        type: 'boolean',
+        describe: 'Replace secrets by marks, leave out images, and shorten the home folder',
       }),
-  async run({ session, format: given, out }, context) {
+  async run({ session, format: given, out, full, redact }, context) {
     const format = given ?? (/\.html?$/i.test(out ?? '') ? 'html' : 'md');
     const parts = await findWork(session, context);
-    const { account, tally } = await accountOf(parts);
-    const items = new ItemWriter(parts, account, tally.calls).items();
-    const text = format === 'html' ? toHtml(account, tally, items) : toMarkdown(account, items);
+    const { sessionId, text, secrets } = await exportOf(parts, { format, full, redact });
     const wantsFile = out === undefined ? context.json || format === 'html' : out !== '-';
-    const path = wantsFile ? resolve(expandHome(out ?? `session-${account.sessionId.slice(0, 8)}.${format}`)) : null;
+    const path = wantsFile ? resolve(expandHome(out ?? `session-${sessionId.slice(0, 8)}.${format}`)) : null;
     if (!path && context.json) throw usageError('--json and --out - both need stdout.', 'Give --out a file.');
     if (path) await writeExport(path, text);
     else await pipeline(text, process.stdout, { end: false });
-    return { sessionId: account.sessionId, format, path, bytes: path && (await stat(path)).size };
+    const redacted = secrets?.() ?? null;
+    if (!path && redacted !== null) warn(describeRedaction(redacted));
+    return { sessionId, format, path, bytes: path && (await stat(path)).size, redacted };
   },
-  show: ({ path, bytes }) =>
-    path ? `Wrote ${oneLine(abbreviateHome(path))} (${formatBytes(Number(bytes))}). It may hold secrets.` : '',
+  show({ path, bytes, redacted }) {
+    const caution =
+      redacted === null ? 'It may hold secrets; --redact replaces those that it finds.' : describeRedaction(redacted);
+    return path ? `Wrote ${oneLine(abbreviateHome(path))} (${formatBytes(Number(bytes))}). ${caution}` : '';
+  },
 });
 
 async function writeExport(path: string, text: AsyncIterable<string>): Promise<void> {

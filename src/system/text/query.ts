@@ -72,6 +72,7 @@ function toPattern(phrase: string): RegExp {
   return new RegExp(phrase.split(/\s+/).map(literally).join('\\s+'), 'giu');
 }
 
-function literally(text: string): string {
+/** The source of a regular expression that matches just this text. */
+export function literally(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 }
