@@ -1,4 +1,4 @@
-// The same behaviour in a folder and, with WIDE=1, on a real S3 server.
+// The same behaviour in a folder and on a real S3 server.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,24 +11,15 @@ import { listHoldings, readHistory, removeFromReplica } from '../../src/replica/
 import { formatName } from '../../src/replica/names.ts';
 import { openReplica } from '../../src/replica/replica.ts';
 import { explain } from '../../src/system/errors.ts';
-import { CLAUDE_SAFE, inOrder, openDesk, PROJECT_ROOT, say, until } from '../rig/index.ts';
+import { CLAUDE_SAFE, inOrder, openDesk, PROJECT_ROOT, say, until, WIDE } from '../rig/index.ts';
 import { NO_AWS } from '../rig/no-aws.ts';
 import { BUCKET, HAS_REPLICA_TOOLS, REPLICA_TOOLS, startGate, startSeaweed } from '../rig/seaweed.ts';
 import { machine, newReplica } from './rig.ts';
 
-const USES_S3 = Boolean(process.env.WIDE) && HAS_REPLICA_TOOLS;
 const KILLS = Number(process.env.KILLS ?? 4);
+const SURVIVES_KILLS = `a push that is killed at ${KILLS} seeded moments leaves one history, which the next push completes`;
 
-let server: Awaited<ReturnType<typeof startSeaweed>>;
-beforeAll(async () => {
-  if (USES_S3) server = await startSeaweed();
-}, 120_000);
-afterAll(() => server?.close());
-
-const openStore = () => newReplica(USES_S3 ? `s3://${BUCKET}/${randomUUID()}/a b` : undefined);
-
-test(`a push that is killed at ${KILLS} seeded moments leaves one history, which the next push completes`, async () => {
-  const replica = await openStore();
+async function killPushes(replica) {
   const writer = machine(replica);
   const stored = async () => (await replica.store.list('')).filter(({ key }) => key.endsWith('.age')).length;
   const env = { ...NO_AWS, AWS_ENDPOINT_URL: process.env.AWS_ENDPOINT_URL, HOME: writer.home, ...replica.env };
@@ -56,7 +47,9 @@ test(`a push that is killed at ${KILLS} seeded moments leaves one history, which
   await reader.pull();
   expect(reader.saved() === writer.transcript()).toBe(true);
   expect(await listHoldings(replica, true)).toMatchObject([{ segments: await stored() }]);
-});
+}
+
+test(SURVIVES_KILLS, async () => killPushes(await newReplica()));
 
 test.skipIf(!HAS_REPLICA_TOOLS)("the manual's recipe recovers a transcript with age, gunzip and cat", async () => {
   const replica = await newReplica();
@@ -73,7 +66,16 @@ test.skipIf(!HAS_REPLICA_TOOLS)("the manual's recipe recovers a transcript with 
   expect(readFileSync(join(cwd, 'transcript.jsonl'), 'utf8') === writer.transcript()).toBe(true);
 });
 
-describe.skipIf(!USES_S3)('on S3', () => {
+describe.skipIf(!HAS_REPLICA_TOOLS)('on S3', WIDE, () => {
+  let server: Awaited<ReturnType<typeof startSeaweed>>;
+  beforeAll(async () => {
+    server = await startSeaweed();
+  }, 120_000);
+  afterAll(() => server?.close());
+  const openStore = () => newReplica(`s3://${BUCKET}/${randomUUID()}/a b`);
+
+  test(SURVIVES_KILLS, async () => killPushes(await openStore()));
+
   test('a listing of more than 1,000 objects is read to its end, and a removal takes only its session', async () => {
     const replica = await openStore();
     const keyOf = (number) =>
