@@ -33,6 +33,8 @@ export type RunFacts = {
   /** The session that Claude Code will open, where that is known beforehand. */
   sessionId: string | undefined;
   forkOf: string | undefined;
+  /** The session has come from the replica without its uncommitted files, and the user was told this about them. */
+  filesOffer?: string;
   hooksOffBy: string | undefined;
   moduleReportsTools: boolean;
   /** How long Claude Code is to wait out an overload or a limit, where `keepGoing` asks for that. */

@@ -20,17 +20,21 @@ export async function beforeResume(
   { opens, print }: Invocation,
   settings: Settings,
   cwd: string,
-): Promise<{ sessionId: string | undefined; notices: string[] }> {
+): Promise<{ sessionId: string | undefined; notices: string[]; filesOffer?: string }> {
   const { backupDir } = settings;
   const notices: string[] = [];
   let sessionId = opens.kind === 'resume' ? opens.id : undefined;
+  let filesOffer: string | undefined;
   try {
     sessionId ??= (await toContinue(await recentSessions(backupDir, cwd), { print }))?.sessionId;
     // An id keeps the case in which it was given to --session-id, and uuidgen prints capitals on macOS.
     const spellings = sessionId ? [sessionId, sessionId.toLowerCase(), sessionId.toUpperCase()] : [];
     const [saved] = (await Promise.all([...new Set(spellings)].map((id) => findSavedSession(backupDir, id)))).flat();
-    if (saved && settings.replica)
-      notices.push(...(await (await import('./from-replica.ts')).receiveFromReplica(saved.folder, settings, cwd)));
+    if (saved && settings.replica) {
+      const arrival = await (await import('./from-replica.ts')).receiveFromReplica(saved.folder, settings, cwd);
+      if (arrival) notices.push(arrival.notice);
+      filesOffer = arrival?.filesOffer;
+    }
     const notice = saved && (await mend(saved.folder, cwd));
     if (notice) notices.push(notice);
     if (saved?.manifest?.cwd && hasLostMemory(saved.folder, saved.manifest.cwd))
@@ -38,7 +42,7 @@ export async function beforeResume(
   } catch (error) {
     notices.push(`The transcript was not checked against its backup. ${explain(error)}`);
   }
-  return { sessionId: sessionId && (await findTranscript(sessionId)) ? sessionId : undefined, notices };
+  return { sessionId: sessionId && (await findTranscript(sessionId)) ? sessionId : undefined, notices, filesOffer };
 }
 
 /** Only a folder that is gone counts here, since the user may have emptied it on purpose. */

@@ -1,6 +1,5 @@
 // Going on with a session that last ran on another machine.
 
-import { isUuid } from '../claude/session-id.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { type ReplicaConfig, replicaOf } from '../replica/config.ts';
 import { readLedger } from '../replica/ledger.ts';
@@ -31,11 +30,7 @@ export async function fetchBeforeResume(session: string, settings: Settings): Pr
     if (!config || saved?.manifest?.purgedAt || (await liveRuns(session)).length > 0) return;
     // Without the key, only a session that cannot be resumed at all is worth the question.
     if (isHere && !config.identityFile) return;
-    await fetchSession(
-      config,
-      { session, backupDir: settings.backupDir },
-      isHere || !isUuid(session) ? CHECK_MS : SEARCH_MS,
-    );
+    await fetchSession(config, { session, backupDir: settings.backupDir }, isHere ? CHECK_MS : SEARCH_MS);
   } catch (error) {
     if (!hasCode(error, 'NOT_IN_REPLICA'))
       warn(`Session ${session} was not fetched from the replica. ${explain(error)}`);
@@ -75,29 +70,32 @@ async function fetchSession(
   }
 }
 
+/** `notice` is for the user. `filesOffer` is set if the session's uncommitted work is not in this folder. */
+export type Arrival = { notice: string; filesOffer: string | undefined };
+
 /** If the session has just come from the replica, makes it one of this folder, and gives what to say about it. */
-export async function receiveFromReplica(folder: SessionFolder, settings: Settings, cwd: string): Promise<string[]> {
+export async function receiveFromReplica(
+  folder: SessionFolder,
+  settings: Settings,
+  cwd: string,
+): Promise<Arrival | undefined> {
   const config = replicaOf(settings);
   const pulled = config && (await readLedger(folder, config.url))?.pulled;
-  if (!pulled || (await readManifest(folder))?.purgedAt) return [];
+  if (!pulled || (await readManifest(folder))?.purgedAt) return undefined;
   const path = (await findTranscript(folder.sessionId))?.path;
   if (!path || !statIfExists(path)) {
     const { restoreSession } = await import('../transcripts/restore.ts');
     await restoreSession(folder, { cwd, movesTo: cwd, isOpening: true });
   }
-  const offer = await offerSavedFiles(folder);
-  return [
-    [`Fetched session ${folder.sessionId.slice(0, 8)} from the replica.`, pulled.problem, offer]
-      .filter(Boolean)
-      .join(' '),
-  ];
+  const filesOffer = await offerSavedFiles(folder, cwd);
+  const sentences = [`Fetched session ${folder.sessionId.slice(0, 8)} from the replica.`, pulled.problem, filesOffer];
+  return { notice: sentences.filter(Boolean).join(' '), filesOffer };
 }
 
-/** What to say of the uncommitted files that the session last saved, if it had any. */
-export async function offerSavedFiles(folder: SessionFolder): Promise<string | undefined> {
-  const { listStates } = await import('../worktree/states.ts');
-  const state = (await listStates(folder)).findLast(({ isUndo }) => !isUndo);
-  if (!state?.files.length) return undefined;
-  const them = state.files.length === 1 ? 'it' : 'them';
-  return `It had ${count(state.files.length, 'uncommitted file')}. To put ${them} into the project: claude-safe files restore ${state.id}`;
+/** What to say of the uncommitted files that the session last saved, unless the worktree around `cwd` has them all. */
+export async function offerSavedFiles(folder: SessionFolder, cwd: string): Promise<string | undefined> {
+  const absent = await (await import('../worktree/absent.ts')).findAbsentFiles(folder, cwd);
+  if (!absent) return undefined;
+  const them = absent.amount === 1 ? 'it' : 'them';
+  return `It had ${count(absent.amount, 'uncommitted file')} that this folder lacks, or has in another version. To bring ${them} here: claude-safe files restore ${absent.stateId}`;
 }

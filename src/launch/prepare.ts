@@ -61,6 +61,7 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
       cwd,
       sessionId,
       ...setUp,
+      filesOffer: resumed?.filesOffer,
       forkOf: forks ? resumed?.sessionId : undefined,
       startedAt: new Date().toISOString(),
     },

@@ -1,4 +1,4 @@
-import type { ListedSegment, SegmentName } from './names.ts';
+import { holdsWork, type ListedSegment, type SegmentName } from './names.ts';
 
 /** One line of a session's history. There are several if two machines went on from the same point. */
 export type Branch = {
@@ -25,7 +25,7 @@ export class History {
     return number === 0 || (segment !== undefined && this.walkBack(segment)[0]?.number === 1);
   }
 
-  /** The latest first. A fork that adds nothing to the conversation, as a mere `backup` makes one, is left out. */
+  /** The latest first. A fork that adds nothing to the conversation, as a mere exit makes one, is left out. */
   branches(): Branch[] {
     const parents = new Set(this.segments.map(parentIdOf));
     const ends = this.segments
@@ -71,7 +71,7 @@ export function passesThrough({ chain }: Branch, segmentName: string | undefined
 /** Whether `branch` has some of the conversation that `other` lacks. What lies beyond a gap counts as such. */
 function addsTo(branch: Branch, other: Branch): boolean {
   if (branch.missing !== undefined) return other.missing === undefined || branch.chain.length > other.chain.length;
-  return branch.chain.some((segment, place) => segment.generation !== undefined && other.chain[place] !== segment);
+  return branch.chain.some((segment, place) => holdsWork(segment) && other.chain[place] !== segment);
 }
 
 function idOf({ number, writer }: Pick<SegmentName, 'number' | 'writer'>): string {

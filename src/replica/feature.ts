@@ -8,12 +8,17 @@ import { ReplicaWorker } from './worker.ts';
 const SILENT_WAIT_MS = 2000;
 
 /** Keeps the replica up to date, if there is one. Returns the function to call once all else has been saved. */
-export function replicate({ settings, keepsHistory, events, messages }: Run): () => Promise<unknown> {
+export function replicate(run: Run): () => Promise<unknown> {
+  const { settings, keepsHistory, events, messages, live, filesOffer, restart } = run;
+  // Otherwise the agent would take its earlier edits for granted.
+  if (filesOffer && !restart)
+    live.outbox.tell(`This session was fetched from another machine, and the user has been told this: ${filesOffer}`);
   const config = keepsHistory ? configOf(settings, messages) : undefined;
   if (!config) return async () => {};
   const uploader = new Uploader(config.url, new ReplicaWorker(config), messages);
   events.on(REPLICA, {
     entered: ({ session }) => uploader.enter(session.folder),
+    turnStarted: () => uploader.checkAgain(),
     snapshot: () => uploader.pushNow(),
     compactionEnded: () => uploader.pushNow(),
   });

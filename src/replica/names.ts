@@ -14,23 +14,36 @@ export type SegmentName = {
   parent: string;
   /** The generation of the transcript that the segment has bytes of, if it has any. */
   generation: number | undefined;
+  /** Those bytes are only what Claude Code writes when a session is opened or closed. */
+  isIdle?: boolean;
 };
 
 export type ListedSegment = SegmentName & StoredObject & { sessionId: string; name: string };
 
 export const NO_PARENT = '0000000000';
 
-const NAME = /^(\d{8})-([0-9a-f]{10})-([0-9a-f]{10})\.(?:transcript-([1-9]\d*)|files)\.gz\.age$/;
+const NAME = /^(\d{8})-([0-9a-f]{10})-([0-9a-f]{10})\.(?:(idle\.)?transcript-([1-9]\d*)|files)\.gz\.age$/;
 
-export function formatName({ number, writer, parent, generation }: SegmentName): string {
-  const content = generation === undefined ? 'files' : `transcript-${generation}`;
+export function formatName({ number, writer, parent, generation, isIdle }: SegmentName): string {
+  const content = generation === undefined ? 'files' : `${isIdle ? 'idle.' : ''}transcript-${generation}`;
   return `${String(number).padStart(8, '0')}-${writer}-${parent}.${content}.gz.age`;
 }
 
 export function parseName(name: string): SegmentName | undefined {
-  const [, number, writer, parent, generation] = NAME.exec(name) ?? [];
+  const [, number, writer, parent, idle, generation] = NAME.exec(name) ?? [];
   if (!writer || !parent) return undefined;
-  return { number: Number(number), writer, parent, generation: generation ? Number(generation) : undefined };
+  return {
+    number: Number(number),
+    writer,
+    parent,
+    generation: generation ? Number(generation) : undefined,
+    isIdle: idle !== undefined,
+  };
+}
+
+/** Whether the segment takes the conversation further. */
+export function holdsWork({ generation, isIdle }: SegmentName): boolean {
+  return generation !== undefined && !isIdle;
 }
 
 /** Whatever else lies in the store is not ours, and is passed over. */

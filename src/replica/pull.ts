@@ -16,11 +16,12 @@ import { backUp } from '../transcripts/backup.ts';
 import { withLockIfClosed } from '../transcripts/restore.ts';
 import { type Branch, type History, passesThrough } from './branches.ts';
 import { gapIn, readHistory } from './catalog.ts';
+import { ChangeFinder } from './changes.ts';
 import { compareTranscripts, hashFile } from './compare.ts';
-import { listContents } from './contents.ts';
+import { generationOf, listContents } from './contents.ts';
 import { install, stagedFolder } from './install.ts';
 import { type Ledger, type LedgerEntry, ledgerDir, readLedger, writeLedger } from './ledger.ts';
-import type { ListedSegment } from './names.ts';
+import { holdsWork, type ListedSegment } from './names.ts';
 import { type Original, refuseIfChanged, updateOriginals } from './originals.ts';
 import { Pusher } from './push.ts';
 import { Replay } from './replay.ts';
@@ -151,16 +152,21 @@ async function fetchBranch(
   };
 
   const common = shared && shared.number <= last.number ? ledger?.files : undefined;
-  const { hasLocalNews, hasRemoteNews } = await compareTranscripts(folder, replay, common);
-  if (hasLocalNews && !options.branch) return { ...found, outcome: hasRemoteNews ? 'diverged' : 'ahead' };
-  if (hasLocalNews && fault) throw fault;
+  // Text that the user dropped here is still in the replica, where it would pass for work that this machine lacks.
+  const hasDroppedText = ledger && (await new ChangeFinder(folder).findDropped(ledger.files)).some(generationOf);
+  const news = branch.chain.slice(shared?.number ?? 0);
+  const afterDrop = news.some(holdsWork) ? 'diverged' : 'ahead';
+  const standing = hasDroppedText ? afterDrop : await compareTranscripts(folder, replay, common);
+  const hasOwnWork = standing === 'ahead' || standing === 'diverged';
+  if (hasOwnWork && !options.branch) return { ...found, outcome: standing };
+  if (hasOwnWork && fault) throw fault;
   if (original) refuseIfChanged(original);
   const isNew = !existsSync(folder.manifest);
   // Otherwise what is put aside would be linked back to its old place one day.
-  if (hasLocalNews || [...(common?.keys() ?? [])].some((name) => !replay.files.has(name)))
+  if (standing !== 'within' || [...(common?.keys() ?? [])].some((name) => !replay.files.has(name)))
     await removeSecondHome(folder);
   const { changed, replaced } = await withLock(lockDir(folder, 'transcript'), () =>
-    install(folder, replay, { staged, common, switchesBranch: hasLocalNews }),
+    install(folder, replay, { staged, common, switchesBranch: hasOwnWork }),
   );
   await writeLedger(folder, replica.url, {
     ...(await ledgerAfter(replica, folder, replay, last)),

@@ -13,8 +13,9 @@ import { hasSomethingToSend } from './backlog.ts';
 import { readHistory } from './catalog.ts';
 import { ChangeFinder, type Finding } from './changes.ts';
 import { generationOf, listContents } from './contents.ts';
+import { isIdle } from './idle.ts';
 import { type Ledger, ledgerDir, outboxPath, readLedger, removeLedger, writeLedger } from './ledger.ts';
-import { formatName, NO_PARENT, parseName } from './names.ts';
+import { formatName, holdsWork, NO_PARENT, parseName } from './names.ts';
 import type { Replica } from './replica.ts';
 import type { PushResult } from './results.ts';
 import { SEGMENT_BYTES, sealSegment } from './segment.ts';
@@ -41,7 +42,7 @@ export class Pusher {
   }
 
   async push(options: PushOptions = {}): Promise<PushResult> {
-    const result: PushResult = { segments: 0, bytes: 0, otherBranches: [] };
+    const result: PushResult = { segments: 0, bytes: 0, otherBranches: [], isBehind: false };
     if (!hasSomethingToSend(this.folder)) return result;
     const stamps = listContents(this.folder.path)
       .map(({ stamp }) => stamp)
@@ -54,6 +55,8 @@ export class Pusher {
       await this.deliver(ledger, result);
       await this.sendChanges(ledger, options, result);
       this.sentStamps = stamps;
+      if (result.otherBranches.length > 0)
+        result.isBehind = (await readHistory(this.replica, this.folder.sessionId)).branches().length === 1;
       // After ~/.claude was deleted, an old ledger that came back with the folder would start a needless branch.
       if (result.segments > 0) await updateSecondHome(this.folder);
       return result;
@@ -74,7 +77,7 @@ export class Pusher {
       result.otherBranches = branches
         .filter(({ chain }) => {
           const shared = chain[confirmed.number - 1]?.writer === confirmed.writer ? confirmed.number : 0;
-          return chain.slice(shared).some(({ name, generation }) => generation && name !== ledger.last);
+          return chain.slice(shared).some((segment) => holdsWork(segment) && segment.name !== ledger.last);
         })
         .map(({ name }) => name);
       if (!history || history.reaches(confirmed)) return ledger;
@@ -113,7 +116,7 @@ export class Pusher {
     const { replica, folder } = this;
     const changes = findings.flatMap(({ change }) => change ?? []);
     if (changes.length > 0 || removed.length > 0) {
-      const name = this.nameAfter(ledger.last, generationIn(findings));
+      const name = this.nameAfter(ledger.last, findings);
       const about = {
         title: (await readHeadline(folder)).title,
         cwd: (await readManifest(folder))?.cwd,
@@ -133,11 +136,14 @@ export class Pusher {
     await writeLedger(folder, replica.url, ledger);
   }
 
-  private nameAfter(previous: string, generation: number | undefined): string {
+  private nameAfter(previous: string, findings: Finding[]): string {
     const { number = 0, writer: parent = NO_PARENT } = parseName(previous) ?? {};
     // The writer's name is never stored, so a copy of the folder, or of the whole machine, cannot write under it.
     const writer = previous === this.lastWritten ? parent : randomBytes(NO_PARENT.length / 2).toString('hex');
-    return formatName({ number: number + 1, writer, parent, generation });
+    const lines = findings.find((finding) => generationIn([finding]))?.change;
+    // The first segment of a generation stands for a change of history, whatever its lines are.
+    const addsNoWork = lines !== undefined && lines.at > 0 && 'bytes' in lines && isIdle(lines.bytes);
+    return formatName({ number: number + 1, writer, parent, generation: generationIn(findings), isIdle: addsNoWork });
   }
 
   /** Sends the segment that waits in the outbox, and clears away what a killed push or pull left there. */

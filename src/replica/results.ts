@@ -6,6 +6,8 @@ export type PushResult = {
   bytes: number;
   /** The names of the branches that hold work which this folder lacks. Known only with `checks`. */
   otherBranches: string[];
+  /** There is one such branch, and this folder has no work of its own beside it, so a pull would catch up. */
+  isBehind: boolean;
 };
 
 export type PullResult = {

@@ -6,7 +6,7 @@ import { explain, SafeError } from '../system/errors.ts';
 import { count, formatBytes } from '../system/text/format.ts';
 import { withTimeout } from '../system/time.ts';
 import { hasSomethingToSend, lagOf, listUnfinished, markFinished, markUnfinished } from './backlog.ts';
-import { describeFork } from './wording.ts';
+import { describeBehind, describeFork } from './wording.ts';
 import { EXIT_WAIT_MS, type ReplicaWorker } from './worker.ts';
 
 /** Completes "Not protected: …". */
@@ -22,7 +22,7 @@ export const TIMES = {
   exitMs: EXIT_WAIT_MS,
 };
 
-type Followed = { folder: SessionFolder; isChecked: boolean; error?: unknown };
+type Followed = { folder: SessionFolder; isChecked: boolean; wasSent?: boolean; error?: unknown };
 type Listener = Pick<Messages, 'tell' | 'tellAtExit' | 'fault' | 'recovered' | 'faults'>;
 
 /** Decides when a run's sessions are pushed, and what the user hears of it. Only `finish` ever makes anyone wait. */
@@ -51,6 +51,11 @@ export class Uploader {
     this.current = { folder, isChecked: false };
     this.schedule(this.times.soonMs);
     await markUnfinished(folder, this.url);
+  }
+
+  /** Makes the next push look for another machine's work, which may have come while the session sat idle here. */
+  checkAgain(): void {
+    if (this.current) this.current.isChecked = false;
   }
 
   pushNow(): void {
@@ -100,7 +105,7 @@ export class Uploader {
       () => void this.tellFault(current, new SafeError('SLOW', 'The store is slow.')),
       this.times.slowMs,
     );
-    const isSent = await this.push(current, false);
+    const isSent = await this.push(current, current.isChecked ? 'only sends' : 'checks');
     clearTimeout(slow);
     this.failuresInARow = isSent ? 0 : this.failuresInARow + 1;
     if (isSent) this.messages.recovered(REPLICA);
@@ -128,7 +133,9 @@ export class Uploader {
   }
 
   private async close(session: Followed): Promise<void> {
-    if (!(await this.push(session, true))) return;
+    // Listing a long session takes a while, and the last words must not wait for that.
+    if (session.wasSent && !(await this.push(session, 'only sends'))) return;
+    if (!(await this.push(session, 'last'))) return;
     const { folder } = session;
     // The run may have gone back into the session meanwhile.
     if (session !== this.current && folder.sessionId === this.current?.folder.sessionId) return;
@@ -136,14 +143,17 @@ export class Uploader {
     if (!(await isLiveElsewhere(folder))) await markFinished(folder, this.url);
   }
 
-  /** The first push and the last also list the store. False if it failed. */
-  private async push(session: Followed, isLast: boolean): Promise<boolean> {
+  /** A push that checks, as the last one does, also lists the store. False if it failed. */
+  private async push(session: Followed, kind: 'only sends' | 'checks' | 'last'): Promise<boolean> {
     const { folder } = session;
     if (!hasSomethingToSend(folder)) return true;
     try {
-      const { otherBranches } = await this.worker.run('push', { folder, checks: isLast || !session.isChecked, isLast });
-      Object.assign(session, { isChecked: true, error: undefined });
-      if (otherBranches.length > 0)
+      const checks = kind !== 'only sends';
+      const { otherBranches, isBehind } = await this.worker.run('push', { folder, checks, isLast: kind === 'last' });
+      session.isChecked ||= checks;
+      Object.assign(session, { wasSent: true, error: undefined });
+      if (isBehind) this.messages.tell(describeBehind(folder.sessionId));
+      else if (otherBranches.length > 0)
         this.messages.tell(describeFork(folder.sessionId, otherBranches), {
           key: `fork of ${folder.sessionId}`,
           alsoAtExit: true,

@@ -14,6 +14,8 @@ import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { filesUnder, textsUnder } from '../rig/desk.ts';
 import { machine, newReplica, twoMachines, writeKey } from './rig.ts';
 
+const LAST_PROMPT = '{"type":"last-prompt","lastPrompt":"the start"}\n';
+
 describe('one writer', () => {
   test('a folder arrives byte for byte and private, without its recordings, and the store shows none of it', async () => {
     const replica = await newReplica();
@@ -120,6 +122,22 @@ describe('one writer', () => {
     expect(readFileSync(replaced[0], 'utf8')).toContain('hunter2');
   });
 
+  test('a pull does not bring back the last lines that the user cut off and dropped', async () => {
+    const { first, second } = await twoMachines();
+    const kept = first.transcript();
+    await first.say('my password is hunter2');
+    await first.push();
+    await second.pull();
+    writeFileSync(first.path, kept);
+    await first.backUp();
+    process.env.HOME = first.home;
+    await acceptEdit(first.folder, first.path);
+    expect([(await first.pull()).outcome, first.transcript()]).toEqual(['ahead', kept]);
+    await second.say('at work');
+    await second.push();
+    expect([(await first.pull()).outcome, first.transcript()]).toEqual(['diverged', kept]);
+  });
+
   test('a replica that has lost segments, or has a new key, gets everything again', async () => {
     const { replica, first } = await twoMachines();
     await removeFromReplica(replica, first.id);
@@ -183,6 +201,46 @@ describe('two writers', () => {
     expect(await listHoldings(replica, true)).toHaveLength(1);
     expect(await first.pull()).toMatchObject({ outcome: 'updated', otherBranches: [] });
     expect(first.transcript()).toBe(second.transcript());
+  });
+
+  test.each(['sent', 'unsent'])(
+    'what an exit writes, %s, is no fork, and is put aside by the next pull',
+    async (how) => {
+      const { replica, first, second } = await twoMachines();
+      await second.say('at work');
+      await second.push();
+      first.append(LAST_PROMPT, first.talk.user('<command-name>/exit</command-name>'));
+      const exited = first.transcript();
+      await first.backUp();
+      first.save('files/states/only-here.json', '{}');
+      if (how === 'sent') expect(await first.push()).toMatchObject({ isBehind: true });
+      expect(await listHoldings(replica, true)).toHaveLength(1);
+      expect(await second.push()).toMatchObject({ otherBranches: [] });
+
+      const { outcome, otherBranches, replaced } = await first.pull();
+      expect([outcome, otherBranches, first.transcript()]).toEqual(['updated', [], second.transcript()]);
+      expect(replaced.map((path) => readFileSync(path, 'utf8'))).toEqual([exited]);
+      expect(first.saved('files/states/only-here.json')).toBe('{}');
+      expect((await verifyTranscript(first.folder)).problems).toEqual([]);
+    },
+  );
+
+  test.each([
+    ['a shell command', (talk) => talk.user('<bash-input>make</bash-input>')],
+    [
+      'a command with words',
+      (talk) => talk.user('<command-name>/review</command-name><command-args>this</command-args>'),
+    ],
+    ['a line that cannot be read', () => 'not JSON\n'],
+    ['a queued prompt', () => '{"type":"queue-operation","operation":"enqueue","content":"and then this"}\n'],
+  ])('%s is work, and never gives way unasked', async (_, record) => {
+    const { first, second } = await twoMachines();
+    await second.say('at work');
+    await second.push();
+    first.append(record(first.talk), LAST_PROMPT);
+    const before = first.transcript();
+    expect([(await first.pull()).outcome, first.transcript()]).toEqual(['diverged', before]);
+    expect(await first.push()).toMatchObject({ isBehind: false, otherBranches: [expect.any(String)] });
   });
 
   test('when both go on from one point, both are kept, both machines are told, and either can switch', async () => {

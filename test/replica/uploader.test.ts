@@ -7,14 +7,15 @@ import { updateManifest } from '../../src/store/manifest.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
 import { madeUpSession } from '../rig/transcripts.ts';
 import { until } from '../rig/wait.ts';
-import { newReplica } from './rig.ts';
+import { machine, newReplica } from './rig.ts';
 
-/** An uploader whose pushes run in this process, against a store that can be `down` or `hanging`. */
+/** An uploader whose pushes run in this process, against a store that can be `down`, `hanging` or `slow to list`. */
 async function startUploader(times = {}) {
   const replica = await newReplica();
   const store = { state: 'up', tries: 0, isStopped: false };
   const worker = {
     async run(_, { folder, checks }) {
+      if (checks && store.state === 'slow to list') await new Promise(() => {});
       store.tries++;
       if (store.state === 'down') throw new Error(`The store is down (try ${store.tries}).`);
       if (store.state === 'hanging') await new Promise(() => {});
@@ -107,6 +108,35 @@ test('the next run sends what a crash left, and what it leaves by a clear, but n
       .sort(),
   ).toEqual([crashed.id, cleared.id].sort());
   expect(await listUnfinished(replica.url)).toEqual([]);
+});
+
+test('the last words do not wait for a listing of the store', async () => {
+  const { store, uploader, isSent } = await startUploader({ everyMs: 1e6 });
+  const session = await say(madeUpSession(), 'hello');
+  await uploader.enter(session.folder);
+  await until('the first push', () => isSent(session));
+  store.state = 'slow to list';
+  await say(session, 'the last word');
+  const sending = until('the last push', () => isSent(session));
+  await Promise.all([uploader.finish(sending), sending]);
+});
+
+test("a session that sat idle hears of another machine's work at its next turn", async () => {
+  const { replica, shown, uploader, isSent } = await startUploader();
+  const home = process.env.HOME;
+  const session = await say(madeUpSession(), 'hello');
+  await uploader.enter(session.folder);
+  await until('the first push', () => isSent(session));
+  const laptop = machine(replica, session);
+  await laptop.pull();
+  await laptop.restore();
+  await laptop.say('at the laptop');
+  await laptop.push();
+  process.env.HOME = home;
+  await say(session, 'back at the desktop');
+  uploader.checkAgain();
+  await until('the notice', () => shown.length > 0);
+  expect(shown).toEqual([expect.stringContaining('holds another branch')]);
 });
 
 test('a compaction pushes at once', async () => {

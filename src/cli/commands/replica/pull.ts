@@ -53,7 +53,7 @@ export const pull = defineCommand({
     ).finally(progress.stop);
     const [first] = results;
     if (first && hasArrived(first))
-      first.savedFiles = await offerSavedFiles(await folderFor(settings.backupDir, first.sessionId));
+      first.savedFiles = await offerSavedFiles(await folderFor(settings.backupDir, first.sessionId), context.cwd);
     return results;
   },
   show(outcomes, style) {

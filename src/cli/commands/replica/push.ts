@@ -4,7 +4,7 @@ import { requireReplica } from '../../../replica/config.ts';
 import { Pusher } from '../../../replica/push.ts';
 import { openReplica } from '../../../replica/replica.ts';
 import type { PushResult } from '../../../replica/results.ts';
-import { describeFork } from '../../../replica/wording.ts';
+import { describeBehind, describeFork } from '../../../replica/wording.ts';
 import type { SessionFolder } from '../../../store/session-folder.ts';
 import { listSavedSessions } from '../../../store/sessions.ts';
 import { explain, hasCode, usageError } from '../../../system/errors.ts';
@@ -41,7 +41,7 @@ export const push = defineCommand({
           (error: unknown) => {
             // A fault of the store would meet every other session too.
             if (!all || hasCode(error, 'STORE_UNAVAILABLE')) throw error;
-            return { segments: 0, bytes: 0, otherBranches: [], error: explain(error) };
+            return { segments: 0, bytes: 0, otherBranches: [], isBehind: false, error: explain(error) };
           },
         );
         outcomes.push({ sessionId: folder.sessionId, ...outcome });
@@ -57,8 +57,9 @@ export const push = defineCommand({
       sent.length > 0
         ? `Sent ${count(sent.length, 'session')} (${formatBytes(totalBytes(sent))}, compressed).`
         : 'There was nothing new to send.',
-      ...outcomes.flatMap(({ sessionId, error, otherBranches }) => {
+      ...outcomes.flatMap(({ sessionId, error, otherBranches, isBehind }) => {
         if (error) return style.red(`${sessionId} was not sent. ${printable(error)}`);
+        if (isBehind) return style.yellow(describeBehind(sessionId));
         return otherBranches.length > 0 ? style.yellow(describeFork(sessionId, otherBranches)) : [];
       }),
     ].join('\n');
