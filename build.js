@@ -26,6 +26,12 @@ const programs = readdirSync(`${root}/src`, { recursive: true })
   .filter((file) => file.endsWith('.entry.ts'))
   .map((file) => [basename(file, '.entry.ts'), `src/${file}`]);
 
+// A session loads these libraries on first use, which may be after an upgrade, so their chunks keep their names.
+function chunkFileNames({ facadeModuleId }) {
+  const library = /\/node_modules\/(execa|tinyglobby)\//.exec(facadeModuleId ?? '')?.[1];
+  return `chunks/${library ?? '[name]-[hash]'}.cjs`;
+}
+
 // One graph, split where the source says import(). As CommonJS, which Node starts much sooner than modules.
 const { output: outputs } = await build({
   cwd: root,
@@ -40,7 +46,7 @@ const { output: outputs } = await build({
     cleanDir: true,
     format: 'cjs',
     entryFileNames: '[name].cjs',
-    chunkFileNames: 'chunks/[name]-[hash].cjs',
+    chunkFileNames,
     comments: false,
   },
 });
