@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { isSessionId } from '../claude/session-id.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest } from '../store/manifest.ts';
 import { removeSecondHome, updateSecondHome } from '../store/second-home.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
+import { linkedParts } from '../store/work.ts';
 import { explain, SafeError } from '../system/errors.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { stampOf } from '../system/fs/stamp.ts';
@@ -50,9 +50,7 @@ export async function pullWork(
     const folder = await folderFor(backupDir, id);
     if (part.branches().length > 0)
       results.push(await pull(replica, folder, part, id === sessionId ? options : { ...options, branch: undefined }));
-    const { movedFrom, movedTo, clearedFrom, clearedByAgent } = (await readManifest(folder)) ?? {};
-    for (const linked of [movedFrom, movedTo, clearedByAgent && clearedFrom])
-      if (linked && isSessionId(linked)) ids.add(linked);
+    for (const linked of linkedParts(await readManifest(folder))) ids.add(linked);
   }
   return results;
 }

@@ -3,7 +3,7 @@ import { joinAsTheyStand } from '../claude/transcript/join.ts';
 import { agentIdOf, agentMetaNameOf } from '../claude/transcript/side-files.ts';
 import { isInternalAgent, parseAgentMeta } from '../claude/transcript/subagent-facts.ts';
 import { readSubagent } from '../claude/transcript/subagent-files.ts';
-import type { Work } from '../claude/transcript/subagent-work.ts';
+import type { SubagentWork } from '../claude/transcript/subagent-work.ts';
 import { readWorkflow, workflowRunOf } from '../claude/transcript/workflows.ts';
 import type { HistoryFiles } from '../store/history.ts';
 import { ifExists } from '../system/errors.ts';
@@ -16,8 +16,8 @@ export async function readAgents(
   side: HistoryFiles['side'],
   agentList: AgentList,
   isWanted: (agentId: string) => boolean = () => true,
-): Promise<Map<string, Work>> {
-  const works = new Map<string, Work>();
+): Promise<Map<string, SubagentWork>> {
+  const works = new Map<string, SubagentWork>();
   for (const [name, paths] of side) {
     const agentId = agentIdOf(name);
     if (!agentId || !isWanted(agentId)) continue;
@@ -39,7 +39,7 @@ export async function readAgents(
 /** A report for each of `works`, and for each subagent that only its parent's transcript tells of. */
 export function composeReports(
   agentList: AgentList,
-  works: Map<string, Work>,
+  works: Map<string, SubagentWork>,
   options: { liveSince: string | undefined; isWanted?(id: string): boolean },
 ): Report[] {
   for (const [agentId, work] of works) agentList.adopt(agentId, work.prompt);

@@ -15,7 +15,7 @@ export async function recoverReports(folder: SessionFolder, transcriptPath: stri
   const inline = await readParent(joinAsTheyStand(main), (fact, at) => agentList.add(fact, at));
   const works = new Map([...inline, ...(await readAgents(side, agentList))]);
   const [run] = await liveRuns(folder.sessionId);
-  // Of a session that is open under plain Claude Code we do not know since when.
+  // Under plain Claude Code we do not know when the run began, so any subagent may still be running.
   const liveSince = run?.startedAt ?? ((await processWithSession(folder.sessionId)) ? '' : undefined);
   return composeReports(agentList, works, { liveSince });
 }

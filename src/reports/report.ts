@@ -1,5 +1,5 @@
 import type { AgentStatus } from '../claude/transcript/subagent-facts.ts';
-import type { Work } from '../claude/transcript/subagent-work.ts';
+import type { SubagentWork } from '../claude/transcript/subagent-work.ts';
 import { head, oneLine, shorten, withVisibleControls } from '../system/text/plain.ts';
 import type { AgentInfo } from './agent-list.ts';
 
@@ -27,7 +27,7 @@ export type Report = {
 export function composeReport(
   taskId: string,
   info: AgentInfo,
-  work: Work | undefined,
+  work: SubagentWork | undefined,
   liveSince: string | undefined,
 ): Report {
   const lastHeard = work?.lastAt ?? info.statusAt ?? info.startedAt ?? '';
@@ -35,7 +35,7 @@ export function composeReport(
   const prompt = info.prompt ?? work?.prompt;
   const reports = [...(work?.reports ?? info.earlierReports ?? [])];
   const hasOwnReport = work?.ending === 'completed' || work?.ending === 'answered';
-  // Words that a later kill cut short were no report.
+  // The last text of a subagent that was then killed is not a report.
   if (work?.ending === 'answered' && status !== 'completed') reports.pop();
   // The transcript lags the hook, and may be gone altogether.
   const heard = info.report && !reports.includes(info.report) ? [info.report] : [];
@@ -58,13 +58,14 @@ export function composeReport(
   };
 }
 
-function decideStatus(info: AgentInfo, work: Work | undefined, isLive: boolean): AgentStatus {
+function decideStatus(info: AgentInfo, work: SubagentWork | undefined, isLive: boolean): AgentStatus {
   const ending = work?.ending;
   if (ending === 'completed' || ending === 'failed' || ending === 'killed') return ending;
   const wentOnSince = info.statusAt !== undefined && work?.lastAt !== undefined && work.lastAt > info.statusAt;
   if (info.status && info.status !== 'running' && !wentOnSince) return info.status;
   if (isLive) return 'running';
-  // With no parent to ask, text at the end is taken for the report. A parent that saw no end knows better.
+  // If the parent's transcript is gone, the subagent's last text counts as its report. If the parent saw no end, it was
+  // killed.
   return ending === 'answered' && !info.status && !info.toolUseId ? 'completed' : 'killed';
 }
 

@@ -67,7 +67,7 @@ function withChecksum(text: string): string {
   return `${text}${CHECKSUM_START}${hash('sha256', text, 'hex')} -->\n`;
 }
 
-/** A source that has lost a report never replaces the file that has it. */
+/** A damaged transcript can yield fewer reports than the saved file has, and must then not replace it. */
 function isPoorer(report: Report, saved: ManifestTask): boolean {
   return report.reports.length < saved.reportCount;
 }

@@ -24,6 +24,11 @@ export function previousPartOf(manifest: Manifest | undefined, links: Links = 'w
   return manifest?.movedFrom ?? (followsClear ? manifest?.clearedFrom : undefined);
 }
 
+/** The ids of the parts before and after this one, for a caller that must fetch each before it can read it. */
+export function linkedParts(manifest: Manifest | undefined): string[] {
+  return [previousPartOf(manifest), manifest?.movedTo].filter((id) => id !== undefined).filter(isSessionId);
+}
+
 /** The session in `folder`, and those that led to it. */
 export async function workUpTo(folder: SessionFolder, links: Links = 'work'): Promise<Work> {
   const own = await describeFolders([folder]);

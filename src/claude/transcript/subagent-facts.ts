@@ -3,7 +3,7 @@ import { parseJson } from '../../system/fs/json-file.ts';
 import { maybe, shape } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import { type TranscriptRecord, textOf } from './records.ts';
-import type { Work } from './subagent-work.ts';
+import type { SubagentWork } from './subagent-work.ts';
 import { parseTaskNotices } from './task-notices.ts';
 
 export type AgentStatus = 'running' | 'completed' | 'killed' | 'failed';
@@ -158,7 +158,7 @@ export function asText(value: unknown): string {
 }
 
 /** Claude Code's own helpers, such as the summariser, leave files like a subagent's. */
-export function isInternalAgent(agentId: string, work: Work | undefined, wasCalled: boolean): boolean {
+export function isInternalAgent(agentId: string, work: SubagentWork | undefined, wasCalled: boolean): boolean {
   // A warm-up's file may hold nothing but its one reply.
   const isWarmUp =
     work && !wasCalled && (work.prompt?.trim() === 'Warmup' || (work.prompt === undefined && work.steps.length <= 1));

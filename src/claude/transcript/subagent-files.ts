@@ -3,13 +3,13 @@ import type { TranscriptRecord } from './records.ts';
 import { parseRecord } from './records.ts';
 import type { AgentFact } from './subagent-facts.ts';
 import { agentFactsOf } from './subagent-facts.ts';
-import type { Work } from './subagent-work.ts';
+import type { SubagentWork } from './subagent-work.ts';
 import { WorkReader } from './subagent-work.ts';
 
 type OnFact = (fact: AgentFact, at: string | undefined) => unknown;
 
 /** Reads one subagent's transcript. What it says of nested subagents goes to `onFact`. */
-export async function readSubagent(lines: AsyncIterable<Buffer>, onFact: OnFact): Promise<Work> {
+export async function readSubagent(lines: AsyncIterable<Buffer>, onFact: OnFact): Promise<SubagentWork> {
   const reader = new WorkReader();
   for await (const line of lines) {
     const record = parseRecord(line);
@@ -21,7 +21,7 @@ export async function readSubagent(lines: AsyncIterable<Buffer>, onFact: OnFact)
 }
 
 /** Reads a whole main transcript. Returns the subagents that version 1.0 kept inside it. */
-export async function readParent(lines: AsyncIterable<Buffer>, onFact: OnFact): Promise<Map<string, Work>> {
+export async function readParent(lines: AsyncIterable<Buffer>, onFact: OnFact): Promise<Map<string, SubagentWork>> {
   const readers = new Map<string, WorkReader>();
   const agents = new InlineAgents();
   for await (const line of lines) {

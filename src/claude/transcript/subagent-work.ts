@@ -8,7 +8,7 @@ const CALL_LIMIT = 300;
 const RESULT_LIMIT = 2000;
 
 /** What one subagent's own transcript shows. */
-export type Work = {
+export type SubagentWork = {
   prompt?: string;
   /** All that it delivered, by a tool or as the end of a turn, verbatim and in order. */
   reports: string[];
@@ -27,7 +27,7 @@ export type Work = {
 
 /** Folds a subagent's records, in order, into its work. */
 export class WorkReader {
-  private readonly work: Work = { reports: [], steps: [] };
+  private readonly work: SubagentWork = { reports: [], steps: [] };
   /** The text of the latest reply, while no tool call has followed it. */
   private answer: { messageId: string | undefined; texts: string[] } | undefined;
   /** It has reported through a tool after which its words go nowhere. */
@@ -80,7 +80,7 @@ export class WorkReader {
     }
   }
 
-  result(): Work {
+  result(): SubagentWork {
     const { work } = this;
     const report = this.currentReport();
     if (this.hasHandedBack) return { ...work, ending: 'completed' };

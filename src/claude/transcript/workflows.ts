@@ -3,7 +3,7 @@ import { parseJson } from '../../system/fs/json-file.ts';
 import { maybe } from '../../system/schema.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { asText } from './subagent-facts.ts';
-import type { Work } from './subagent-work.ts';
+import type { SubagentWork } from './subagent-work.ts';
 
 const text = maybe(z.string());
 const recordSchema = z.object({
@@ -26,7 +26,7 @@ export async function readWorkflow(
   taskId: string,
   runId: string,
   read: (name: string) => Promise<string | undefined>,
-): Promise<Work | undefined> {
+): Promise<SubagentWork | undefined> {
   const [recordText, journal] = [
     await read(`workflows/${runId}.json`),
     await read(`subagents/workflows/${runId}/journal.jsonl`),
