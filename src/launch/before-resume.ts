@@ -1,4 +1,4 @@
-// Claude Code is waiting to be spawned, so what only a mishap needs is loaded when it has happened.
+// This runs before Claude Code is spawned, so the code for a restore is loaded only when one is needed.
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Invocation } from '../claude/cli/arguments.ts';
@@ -35,7 +35,7 @@ export async function beforeResume(
       if (arrival) notices.push(arrival.notice);
       filesOffer = arrival?.filesOffer;
     }
-    const notice = saved && (await mend(saved.folder, cwd));
+    const notice = saved && (await restoreOrWarn(saved.folder, cwd));
     if (notice) notices.push(notice);
     if (saved?.manifest?.cwd && hasLostMemory(saved.folder, saved.manifest.cwd))
       notices.push(...(await (await import('../worktree/memory.ts')).restoreMemory(backupDir, saved.manifest.cwd)));
@@ -45,12 +45,12 @@ export async function beforeResume(
   return { sessionId: sessionId && (await findTranscript(sessionId)) ? sessionId : undefined, notices, filesOffer };
 }
 
-/** Only a folder that is gone counts here, since the user may have emptied it on purpose. */
+/** The memory counts as lost only if its folder is gone, since the user may have emptied it on purpose. */
 function hasLostMemory(folder: SessionFolder, cwd: string): boolean {
   return existsSync(`${folder.path}/files/memory`) && !existsSync(memoryDirFor(cwd));
 }
 
-async function mend(folder: SessionFolder, cwd: string): Promise<string | undefined> {
+async function restoreOrWarn(folder: SessionFolder, cwd: string): Promise<string | undefined> {
   const { sessionId } = folder;
   const path = (await findTranscript(sessionId))?.path;
   let index = await readIndex(folder);

@@ -19,13 +19,13 @@ import { oneLine, shorten } from '../system/text/plain.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
 import { hasMessages, recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
-import { type Candidate, sessionsClosestTo } from './sessions-here.ts';
+import { sessionsClosestTo } from './sessions-here.ts';
 
 export type FoundSession = {
   id: string;
   /** The backup folder that the session has, or would get. */
   folder: SessionFolder;
-  /** Its backups, the most recently active first. A session that never ran under claude-safe has none. */
+  /** The session's backups, the most recently active first. One that never ran under claude-safe has none. */
   saved: SavedSession[];
   /** `saved`, followed by the backups that it had under the ids from before each move to the background. */
   savedWithMoves: SavedSession[];
@@ -94,7 +94,7 @@ export async function labelOf(folder: SessionFolder): Promise<SessionLabel> {
   return { title: digest.title ?? digest.requests[0]?.text ?? '', cwd: cwd ?? digest.cwd ?? null };
 }
 
-/** Reads as in: session ID ("Fix the login" in ~/shop). */
+/** Gives, for example: ID ("Fix the login" in ~/shop). */
 export function describeLabel(sessionId: string, { title, cwd }: SessionLabel): string {
   const words = [title && `"${shorten(oneLine(title), TITLE_SHOWN)}"`, cwd && `in ${oneLine(abbreviateHome(cwd))}`];
   return title || cwd ? `${sessionId} (${words.filter(Boolean).join(' ')})` : sessionId;
@@ -165,7 +165,7 @@ export async function sessionToRestore(
   return (await toContinue(here, { print: false }))?.sessionId;
 }
 
-/** A live run that has no backup knows where its files go. Without history, that is its own temporary folder. */
+/** A live session that has no backup yet is asked for its folder. If it keeps no history, that is a temporary one. */
 async function folderOf(sessionId: string, saved: SavedSession[], backupDir: string): Promise<SessionFolder> {
   const known = saved.find(({ folder }) => folder.sessionId === sessionId)?.folder;
   const [run] = known ? [] : await liveRuns(sessionId);
@@ -201,7 +201,7 @@ async function latestHere(cwd: string, saved: SavedSession[], backupDir: string)
   });
 }
 
-async function listCandidates(sessions: Pick<Candidate, 'id'>[], backupDir: string): Promise<string> {
+async function listCandidates(sessions: { id: string }[], backupDir: string): Promise<string> {
   const lines = await Promise.all(
     sessions.slice(0, CANDIDATES_SHOWN).map(async ({ id }) => {
       // One backup that cannot be read must not hide the list.

@@ -9,20 +9,9 @@ import { recentSessions } from '../transcripts/recent-sessions.ts';
 export async function findSweptByName(name: string, backupDir: string, cwd: string): Promise<string | undefined> {
   // If the backups cannot be listed, the name is left to Claude Code. The launch goes on to report the fault.
   const sessions = await recentSessions(backupDir, cwd).catch(() => []);
-  const swept = await withName(
-    name,
-    sessions.filter(({ path }) => !path),
-  );
-  if (
-    swept.length === 0 ||
-    (
-      await withName(
-        name,
-        sessions.filter(({ path }) => path),
-      )
-    ).length > 0
-  )
-    return undefined;
+  const [lost, present] = [sessions.filter(({ path }) => !path), sessions.filter(({ path }) => path)];
+  const swept = await withName(name, lost);
+  if (swept.length === 0 || (await withName(name, present)).length > 0) return undefined;
   if (swept.length === 1) return swept[0];
   throw new SafeError('AMBIGUOUS_SESSION', `Several sessions in our backup are named "${name}".`, {
     hint: `Give the id of one, here with the latest first: ${swept.join(', ')}`,

@@ -39,10 +39,10 @@ async function markPurged(args: string[], settings: Settings, before: Holdings):
   for (const { folder, manifest } of await listSavedSessions(settings.backupDir)) {
     const { sessionId } = folder;
     if (!manifest || after.sessionIds.has(sessionId)) continue;
-    // If Claude Code had swept the transcript before, only the session's folder can show that it was meant too.
+    // If Claude Code had deleted the transcript earlier, only the working folder shows whether the purge covers it.
     const ranIn = manifest.purgedAt || isOfAnotherAccount(folder.backupDir) ? undefined : manifest.cwd;
     const wasDeleted = before.sessionIds.has(sessionId) || (ranIn && hasPurged(ranIn, before, after));
-    // Of such a folder Claude Code had nothing left to delete, so it has asked the user no question.
+    // For a project with no files left, Claude Code asks for no confirmation, so only --yes counts as one.
     const wasNamed = ranIn && target && isWithin(ranIn, target) && !existsSync(projectDirFor(ranIn));
     if (wasDeleted || (wasNamed && isConfirmed)) {
       await updateManifest(folder, (stored) => void Object.assign(stored, { purgedAt: new Date().toISOString() }));

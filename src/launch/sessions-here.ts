@@ -1,4 +1,4 @@
-// What a command means when it names no session.
+// Finds the sessions that a command may mean when it names none.
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { inProjectAround, projectAround } from '../claude/project.ts';
@@ -9,13 +9,13 @@ import type { SavedSession } from '../store/sessions.ts';
 import { ifExists } from '../system/errors.ts';
 import { repositoryRoot } from '../system/fs/repository.ts';
 
-export type Candidate = {
+type Candidate = {
   id: string;
   /** The folder that the session runs or ran in. */
   cwd: string;
   activeAt: number;
   isLive: boolean;
-  /** It was opened and left without a word. */
+  /** True if the session was opened and closed with no prompt. */
   isEmpty: boolean;
   /** The folder in which its live run was started. With `--worktree` that is not `cwd`. */
   startedIn?: string;
@@ -31,16 +31,16 @@ export async function sessionsClosestTo(
 ): Promise<{ sessions: Candidate[]; areElsewhere: boolean }> {
   const all = await sessionsOfProject(cwd, saved);
   const worktree = worktreeOf(cwd);
-  const rings: ((session: Candidate) => boolean)[] = [
+  const closestFirst: ((session: Candidate) => boolean)[] = [
     // A transcript moves when its session enters a worktree.
     (session) =>
       session.cwd === cwd ||
       (projectDirFor(session.cwd) !== projectDirFor(cwd) && existsSync(transcriptPathFor(cwd, session.id))),
-    // Outside git the project has no worktrees, so this is all of it.
+    // Outside git there are no worktrees, so this matches the whole project.
     (session) => worktreeOf(session.cwd) === worktree,
     (session) => session.startedIn === cwd,
   ];
-  const close = rings.find((isInRing) => all.some(isInRing));
+  const close = closestFirst.find((isClose) => all.some(isClose));
   return { sessions: close ? all.filter(close) : all, areElsewhere: !close };
 }
 

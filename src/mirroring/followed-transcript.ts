@@ -17,7 +17,7 @@ import { OwnBranch } from './own-branch.ts';
 /** Polling, unlike file watches, works on every file system and across a deletion. */
 const POLL_MS = 300;
 const SAVE_DIGEST_MS = 5000;
-/** The cache is as large as the tree, and losing it costs only a second reading. */
+/** The reader's cache is large, and losing it only means reading the transcript again, so it is written seldom. */
 const SAVE_CACHE_MS = 60_000;
 /** Claude Code writes its queued rows every 100 ms, so a file that is still for longer is complete. */
 const QUIET_MS = 200;
@@ -35,7 +35,7 @@ export type FollowedOptions = {
   onAnchor(anchor: string | undefined): void;
 };
 
-/** A live session's transcript: mirrored, and read, as it grows. Neither waits for the other. */
+/** Copies a live session's transcript and parses its new lines as it grows. The two never wait for each other. */
 export class FollowedTranscript implements LiveTranscript {
   readonly branch: OwnBranch;
   private readonly source: { transcriptPath: string };
@@ -99,7 +99,7 @@ export class FollowedTranscript implements LiveTranscript {
 
   async copy({ everywhere = true } = {}): Promise<void> {
     const { messages } = this.options;
-    // After the session was left, only a subagent of it can still have written.
+    // After the run has left the session, only a subagent that outlived it can still write to its files.
     const copy = (): Promise<unknown> =>
       this.isClosed ? this.mirror.save().finally(() => this.mirror.close()) : this.mirror.poll({ everywhere });
     if (await messages.guard(TRANSCRIPT, copy)) messages.recovered(TRANSCRIPT);
@@ -129,7 +129,7 @@ export class FollowedTranscript implements LiveTranscript {
 
   async close(): Promise<void> {
     for (const stop of this.stops) stop();
-    // The last lines may name a plan.
+    // The last lines may name a plan file, which the final snapshot should include.
     await this.catchUp(POLL_MS);
     const { messages, folder } = this.options;
     if (await this.snapshot('session-end')) messages.recovered(TRANSCRIPT);
@@ -160,7 +160,7 @@ export class FollowedTranscript implements LiveTranscript {
     this.isDigestSaved = false;
     this.branch.noteStep(step);
     this.options.onStep(step);
-    // At once, so that `kill -9` does not leave the count behind.
+    // A compaction is counted at once, so that `kill -9` cannot leave the manifest's count too low.
     if (step.entries.some(({ kind }) => kind === 'boundary'))
       this.countCompaction ??= this.reading?.then(() => this.saveDigest());
   }

@@ -4,8 +4,9 @@ import type { Step } from '../claude/transcript/steps.ts';
 const RECORDING_MS = 3000;
 
 /**
- * Tells this run's records from those of another terminal on the same session: ours are what our hooks announced.
- * Whenever that is uncertain there is no anchor, and the newest record of the file counts.
+ * Two terminals on one session write two branches into one transcript. This tracks the anchor: the latest record that
+ * matches a prompt or a compaction which our own hooks announced. If that is uncertain there is no anchor, and the
+ * file's newest record counts.
  */
 export class OwnBranch {
   private known: string | undefined;
@@ -15,7 +16,7 @@ export class OwnBranch {
   constructor(private readonly onAnchor: (anchor: string | undefined) => void) {}
 
   get anchor(): string | undefined {
-    // A prompt that we failed to recognise may have followed a rewind past the anchor.
+    // If we did not find our last prompt in the transcript, the user may have rewound to before the anchor.
     return this.prompt && Date.now() - this.prompt.at > RECORDING_MS ? undefined : this.known;
   }
 

@@ -26,7 +26,7 @@ export async function cleanUpUnasked({ settings, log, messages }: Run): Promise<
     const old = settings.autoCleanup ? inactiveSince(sessions, cutoff) : [];
     const { removals } = await pruneSessions(old, { isDryRun: false, takesLastCopy: false });
     removals.push(...(await expire(sessions, cutoff, { isDryRun: false, takesUnreported: false })));
-    // A day later, it is certain that the deletion was not the start of one of the whole of ~/.claude.
+    // Waiting a day makes sure that the user deleted only the backup, and was not deleting all of ~/.claude.
     removals.push(...(await finishDeletions(settings.backupDir, Date.now() - DAY_MS, false)));
     // This covers the backups of earlier releases, and what a command or a killed run wrote last.
     for (const { folder, manifest } of sessions) if (manifest && !seemsLinked(folder)) await updateSecondHome(folder);

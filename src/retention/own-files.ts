@@ -25,7 +25,10 @@ const FIXED_NAMES = [
 const NAME_PATTERNS =
   /^(transcript\/(fragment-\d+-[0-9a-f]{8}\.txt|(images|pasted)\/[0-9a-f]{16}\.[a-z]+|replaced\/\d{13}-[^/]+)|\.locks\/\w+\/\d+\+[^/]+)$/;
 
-/** The files of a session's folder that we wrote. The two that list the others come last, for a removal cut short. */
+/**
+ * The files that we wrote in a session's folder. The index and the manifest come last, so that an interrupted removal
+ * can be repeated.
+ */
 export async function listOwnFiles(folder: SessionFolder, manifest: Manifest): Promise<SizedFile[]> {
   const copies = allGenerations(await readOrRebuildIndex(folder)).map(({ file }) => `transcript/${file}`);
   const lists = ['transcript/index.json', 'manifest.json'];

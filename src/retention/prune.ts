@@ -46,7 +46,7 @@ export async function expire(
   await expireIn(stateDir('logs'), 'log', (name) => /^\d{4}-\d\d-\d\d\.log$/.test(name));
   for (const task of listTasks()) {
     if (task.status === 'running' || live.has(task.sessionId ?? '')) continue;
-    // A lost task has no recorded end, so its last output stands in.
+    // A lost command has no recorded end, so the time of its last output is used.
     const files = await listFiles(taskLogDir(task.key));
     const endedAt = task.endedAt
       ? Date.parse(task.endedAt)

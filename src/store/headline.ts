@@ -1,4 +1,4 @@
-// What a list of sessions shows of each, kept in a small file so that no transcript has to be read for it.
+// The title and flags that a list of sessions shows, kept in a small file so that no transcript has to be read.
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import type { Digest } from '../claude/transcript/digest.ts';

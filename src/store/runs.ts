@@ -15,7 +15,7 @@ const runSchema = z.object({
   cwd: z.string(),
   startedAt: z.string(),
   sessionId: z.optional(z.string()),
-  /** It outlives its terminal, and another can join it. */
+  /** True if the run outlives its terminal, so that another terminal can join it. */
   isJoinable: z.optional(z.boolean()),
   isBackground: z.optional(z.boolean()),
   supervisor: processIdentitySchema,

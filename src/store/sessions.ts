@@ -21,7 +21,7 @@ export async function listSavedSessions(backupDir: string): Promise<SavedSession
   return describeFolders(await listSessionFolders(backupDir));
 }
 
-/** The same, unread, and with folders that may turn out to be no session's. */
+/** The same folders, without reading their manifests. Some may turn out not to be backups. */
 export async function listSessionFolders(backupDir: string): Promise<SessionFolder[]> {
   return (await Promise.all([...new Set(await searchedDirs(backupDir))].map(listFolders))).flat();
 }

@@ -35,7 +35,7 @@ const indexSchema = z.object({
   generations: z.array(generationSchema),
   snapshots: z.array(snapshotSchema),
   side: z.record(innerPath, z.array(generationSchema)),
-  /** Of the side files whose mode and time matter. */
+  /** The mode and time of the side files for which a rewind depends on them. */
   stats: z.optional(z.record(innerPath, z.object({ mode: z.int(), modifiedAt: z.number() }))),
   /** The side files that Claude Code deleted in normal use, and which are not restored. */
   removed: z.optional(z.array(innerPath)),
@@ -71,7 +71,7 @@ export function allGenerations(index: TranscriptIndex): Generation[] {
   return [...index.generations, ...Object.values(index.side).flat()];
 }
 
-/** What came before one of these is either in it already, or was taken out on purpose. */
+/** A generation with one of these causes contains all earlier history, or leaves some out on purpose. */
 const FRESH_STARTS: Generation['cause'][] = ['restored', 'rolled-back', 'withdrawn'];
 
 /** The generations that make up today's history. */

@@ -43,7 +43,7 @@ export class TranscriptReader {
     this.savedTail = tail;
   }
 
-  /** For a transcript that is the whole truth, whatever the backup holds. */
+  /** A reader that ignores the backup and the cache, for a transcript that was just restored or accepted. */
   static fresh(folder: SessionFolder): TranscriptReader {
     return new TranscriptReader(folder, new Conversation(), NOTHING_READ);
   }
@@ -112,7 +112,8 @@ export class TranscriptReader {
     for await (const { bytes, offset } of readLines(path, { start, end })) {
       const step = readStep(bytes);
       if (!step) continue;
-      // A file that began again after a loss goes on from what we know. Anywhere else, a root is a rewind to the start.
+      // A first record with no parent continues the conversation that the file lost. Any later one is a rewind to the
+      // start.
       const follows = step.follows ?? (isFirst ? [] : null);
       isFirst &&= !step.id;
       if (conversation.add({ ...step, follows }, bytes, offset)) listener?.(step);

@@ -16,11 +16,13 @@ const PROTECTS = "subagents' reports";
 /** The most subagents whose reports a resume waits for. */
 const FEW = 20;
 
-/** Saves subagents' reports. Hooks say when; the transcripts say what, and stand in for a hook that is missed. */
+/**
+ * Saves a subagent's report when a hook or the transcript shows that it has ended. The text comes from its transcript.
+ */
 export class SubagentReports {
   private readonly oneAtATime = pLimit(1);
   private agentList = new AgentList();
-  /** The subagents of which we have learnt something since they were last saved. */
+  /** The subagents with new facts since their reports were last saved. */
   private changed = new Set<string>();
   private running = new Set<string>();
   private isSaveQueued = false;

@@ -13,8 +13,8 @@ import { backUp } from './backup.ts';
 import { withLockIfClosed } from './restore.ts';
 
 /**
- * Takes the transcript as it stands for the truth, and drops every earlier copy with its snapshots. This is the one
- * way in which saved data shrinks. Resolves to the files that it removed.
+ * Accepts the user's edit of a transcript, and deletes every earlier copy with its snapshots. Resolves to the files
+ * that it removed.
  */
 export function acceptEdit(folder: SessionFolder, transcriptPath: string): Promise<string[]> {
   return withLockIfClosed(folder, async () => {
@@ -26,7 +26,7 @@ export function acceptEdit(folder: SessionFolder, transcriptPath: string): Promi
           hint: `To get it back: claude-safe restore ${folder.sessionId}. To be rid of it: claude-safe prune ${folder.sessionId}`,
         },
       );
-    // The present text is safe in a generation of its own before anything goes.
+    // The edited text is saved before any earlier copy is deleted.
     await backUp(folder, transcriptPath, { cause: 'restored' });
     return withLock(lockDir(folder, 'transcript'), async () => {
       const index = await readIndex(folder);
@@ -38,7 +38,7 @@ export function acceptEdit(folder: SessionFolder, transcriptPath: string): Promi
       const paths = [...pathsOf(folder.transcript, dropped), ...torn.map((name) => join(folder.transcript, name))];
       await removeSecondHome(folder);
       await writeIndex(folder, index);
-      // Both can quote what the user has just removed.
+      // These two files can quote the text that the user has just removed.
       for (const path of [standingPath(folder), join(folder.transcript, 'account.json')])
         await rm(path, { force: true });
       for (const path of paths) await rm(path, { force: true });

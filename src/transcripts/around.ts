@@ -35,7 +35,7 @@ async function aroundRecord(
   ref: string,
   skips: (passage: Passage) => boolean = () => false,
 ): Promise<Shown[] | undefined> {
-  // A hit is shown among the messages of its own branch.
+  // A hit is shown with the messages around it on its own branch.
   const before = { live: [] as Shown[], any: [] as Shown[] };
   let found: { shown: Shown[]; isLive: boolean; left: number } | undefined;
   for await (const { id, at = null, entries, isLive } of steps) {

@@ -10,7 +10,7 @@ import { type Damage, Mirror } from './mirror.ts';
 
 export type BackupResult = { snapshot: Snapshot | undefined; damage: Damage | undefined };
 
-/** Brings a session's backup up to date, once, from outside its run. A `cause` says that we replaced the original. */
+/** Updates a session's backup once, from outside its run. A `cause` says that we have just replaced the original. */
 export async function backUp(
   folder: SessionFolder,
   transcriptPath: string,
@@ -41,14 +41,14 @@ export async function backUp(
   }
 }
 
-/** Puts what lists of sessions show where they can read it cheaply. */
+/** Stores the title, times and counts that `sessions` shows, so that it need not read the transcript. */
 export async function saveDigest(folder: SessionFolder, digest: Digest): Promise<void> {
   await updateManifest(folder, (manifest) => noteDigest(manifest, digest));
   await writeHeadline(folder, digest);
 }
 
 function noteDigest(manifest: Manifest, digest: Digest): void {
-  // A folder made just now for an old session must not pass for the latest.
+  // The first backup of an old session takes the transcript's time, or it would be listed as the latest.
   const isNew = manifest.cwd === undefined && manifest.activeAt === manifest.createdAt;
   if (digest.activeAt && (isNew || digest.activeAt > manifest.activeAt)) manifest.activeAt = digest.activeAt;
   manifest.cwd ??= digest.cwd;

@@ -7,9 +7,9 @@ import { endOfWholeLines, haveSameRange, withFile } from '../system/fs/ranges.ts
 import { stampFrom } from '../system/fs/stamp.ts';
 import { hashPrefixes, type Marks, SavedFile } from './saved-file.ts';
 
-/** Compared at both ends of the saved bytes whenever the original changes. */
+/** Whenever the original changes, this many bytes at each end of the copy are compared with it. */
 const EDGE_BYTES = 16 * 1024;
-/** The rest is compared this much at a time, between changes. */
+/** The bytes in between are compared in the background, this many in each poll. That is the scrub. */
 const SCRUB_BYTES = 4 * 1024 * 1024;
 
 export type CopyOptions = { dir: string; fileName(generation: number): string; inWholeLines: boolean };
@@ -21,7 +21,7 @@ export class Copy {
   private saved: SavedFile | undefined;
   /** How many saved bytes are known to match the original. */
   private matched = 0;
-  /** The scrub goes round the file, and after each change has one whole round left to do. */
+  /** Where the scrub goes on, and how many bytes it has left. After each change it reads the whole file once more. */
   private scrubAt = 0;
   private scrubLeft = 0;
   private seen: Stats | undefined;
@@ -34,7 +34,7 @@ export class Copy {
     return stats?.ino === seen?.ino && stats?.size === seen?.size && stats?.ctimeMs === seen?.ctimeMs;
   }
 
-  /** Takes the original as it is now for one that matches the copy. */
+  /** Records that the original, in this state, matches the copy, without comparing the two. */
   assumeSeen(stats: Stats): void {
     this.seen = stats;
   }
@@ -57,7 +57,9 @@ export class Copy {
     const stats = await source.stat();
     const current = generations.at(-1);
     const fault = current ? await this.extend(current, source, stats, options) : 'first';
-    const outcome = fault ? await this.begin(source, stats, generations, { cause: fault, ...options }) : 'followed';
+    const outcome = fault
+      ? await this.startGeneration(source, stats, generations, { cause: fault, ...options })
+      : 'followed';
     if (outcome !== 'emptied') this.loss = undefined;
     this.seen = stats;
     return outcome;
@@ -80,48 +82,51 @@ export class Copy {
     stats: Stats,
     options: FollowOptions,
   ): Promise<Generation['cause'] | undefined> {
-    const saved = this.use(current.file);
-    return withFile(saved.open(), async (own) => {
-      if (!(await this.load(saved, own, current, source))) return 'rewritten';
+    const saved = this.savedFileFor(current.file);
+    return withFile(saved.open(), async (copy) => {
+      if (!(await this.load(saved, copy, current, source))) return 'rewritten';
       if (stats.size < saved.length)
-        return this.loss ?? ((await haveSameRange(source, own, 0, stats.size)) ? 'truncated' : 'rewritten');
-      if (!(await this.matches(source, own, stats, saved.length, options.scrub))) return this.loss ?? 'rewritten';
-      await saved.append(own, source, await saved.usableEnd(source, stats.size), options.marks);
+        return this.loss ?? ((await haveSameRange(source, copy, 0, stats.size)) ? 'truncated' : 'rewritten');
+      if (!(await this.matches(source, copy, stats, saved.length, options.scrub))) return this.loss ?? 'rewritten';
+      await saved.append(copy, source, await saved.usableEnd(source, stats.size), options.marks);
       this.matched = saved.length;
       return undefined;
     });
   }
 
-  /** Reads our own file. If it fails its hash and the original still has those very bytes, it is mended from there. */
+  /**
+   * Hashes our copy. A damaged one is rewritten from the original if that still has the saved bytes, else this is
+   * false.
+   */
   private async load(
     saved: SavedFile,
-    own: FileHandle,
+    copy: FileHandle,
     { bytes, sha256 }: Generation,
     source: FileHandle,
   ): Promise<boolean> {
-    if ((await own.stat()).size < saved.length) saved.reset();
+    if ((await copy.stat()).size < saved.length) saved.reset();
     if (saved.length < bytes) {
-      await saved.catchUp(own, bytes);
+      await saved.catchUp(copy, bytes);
       if (saved.sha256() !== sha256) {
         saved.reset();
         if ((await hashPrefixes(source, [bytes])).get(bytes) !== sha256) return false;
-        await saved.append(own, source, bytes);
-        await own.datasync();
+        await saved.append(copy, source, bytes);
+        await copy.datasync();
       }
     }
-    await saved.catchUp(own);
+    await saved.catchUp(copy);
     return true;
   }
 
   private async matches(
     source: FileHandle,
-    own: FileHandle,
+    copy: FileHandle,
     stats: Stats,
     length: number,
     scrub = false,
   ): Promise<boolean> {
     const same = (start: number, end: number): Promise<boolean> =>
-      haveSameRange(source, own, Math.max(0, start), Math.min(end, length));
+      haveSameRange(source, copy, Math.max(0, start), Math.min(end, length));
     if (!this.hasSeen(stats)) {
       const hasOnlyGrown = stats.ino === this.seen?.ino && stats.size > this.seen.size && !this.loss;
       if (!hasOnlyGrown) this.matched = 0;
@@ -136,7 +141,7 @@ export class Copy {
     return same(start, this.scrubAt);
   }
 
-  private async begin(
+  private async startGeneration(
     source: FileHandle,
     stats: Stats,
     generations: Generation[],
@@ -163,7 +168,7 @@ export class Copy {
     }
   }
 
-  private use(file: string): SavedFile {
+  private savedFileFor(file: string): SavedFile {
     if (!this.saved || relative(this.options.dir, this.saved.path) !== file) {
       this.saved = new SavedFile(join(this.options.dir, file), this.options.inWholeLines);
       this.matched = 0;

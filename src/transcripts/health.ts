@@ -8,7 +8,9 @@ import { ifExists } from '../system/errors.ts';
 import { CHUNK_BYTES, haveSameRange, readRange, withFile } from '../system/fs/ranges.ts';
 import { hashPrefixes } from './saved-file.ts';
 
-/** `empty`: there never was a conversation. `behind`: the original has bytes that the backup lacks. */
+/**
+ * `empty` means that there never was a conversation, and `behind` that the original has bytes that the backup lacks.
+ */
 export type Health = 'ok' | 'behind' | 'empty' | 'missing' | 'emptied' | 'damaged';
 
 /** How Claude Code's own file compares with the backup, from its size, its two ends and what the mirror has noticed. */
@@ -25,7 +27,7 @@ export async function healthOf(
   const { size, nulEnds } = found;
   if (size === 0 || nulEnds === 2) return 'emptied';
   if (latest.lostMessages || nulEnds > 0) return 'damaged';
-  // An editor that changes only the spacing makes it shorter too.
+  // A shorter file need not have lost messages, since an editor may have changed only its spacing.
   if (size < latest.bytes)
     return (await findLoss(pathsOf(folder.transcript, [latest]), [transcriptPath])).messages > 0 ? 'damaged' : 'behind';
   return size > latest.bytes ? 'behind' : 'ok';
@@ -52,7 +54,7 @@ export function needsRestore(health: string): boolean {
   return health === 'missing' || health === 'emptied' || health === 'damaged';
 }
 
-/** Whether the original still has all that these generations saved. Reads it to be sure. */
+/** Whether the original still contains everything that these generations saved, judged by its hash. */
 export async function isHeldBy(original: string | undefined, generations: Generation[]): Promise<boolean> {
   const latest = generations.at(-1);
   if (!latest) return true;
@@ -62,10 +64,10 @@ export async function isHeldBy(original: string | undefined, generations: Genera
   return hashes?.get(latest.bytes) === latest.sha256;
 }
 
-/** We cannot tell damage from an edit that the user meant. */
+/** The advice for a changed transcript names both commands, because we cannot tell damage from a deliberate edit. */
 export function restoreOrAccept(sessionId: string): string {
   return `claude-safe restore ${sessionId} (or, if you edited it on purpose: claude-safe backup ${sessionId} --accept)`;
 }
 
-/** Completes "Not protected: …". */
+/** The name under which faults are reported, as in "Not protected: the transcript". */
 export const TRANSCRIPT = 'the transcript';

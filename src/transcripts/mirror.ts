@@ -25,10 +25,10 @@ import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
 import { stampOf, statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
 import { readOrRebuildIndex } from './rebuild-index.ts';
-import { type Look, SideCopies } from './side-copies.ts';
+import { type Scan, SideCopies } from './side-copies.ts';
 import { addSnapshot, markMissedCompaction } from './snapshots.ts';
 
-/** New bytes are in the copy at once, which is enough for `kill -9`. This bounds what a power cut can take. */
+/** New bytes are written at once, so they survive `kill -9`. A power cut can lose those of this last interval. */
 const SYNC_EVERY_MS = 5000;
 
 export type Damage = { kind: Generation['cause']; lostMessages?: number };
@@ -38,7 +38,7 @@ export type MirrorOptions = {
   /** The mirror updates `transcriptPath` when the file moves. */
   source: { transcriptPath: string };
   extraSideFiles?: SideFile[];
-  /** The places in Claude Code's folder that the transcript has named so far. */
+  /** The session's other files in Claude Code's folder, such as plans, that the transcript has named so far. */
   owns?(): string[] | undefined;
   /** Skips the side files that have not been touched since an earlier run copied them. */
   trustsStamps?: boolean;
@@ -63,8 +63,8 @@ export class Mirror {
   }
 
   /**
-   * The cheap, frequent call: does nothing unless something changed. True if it synced new bytes to disk. Of many side
-   * files it looks at only some, unless `everywhere` is set.
+   * Copies what has changed, and resolves to true if it synced new bytes to disk. Unless `everywhere` is set, it checks
+   * only some of the older side files.
    */
   poll({ everywhere = false } = {}): Promise<boolean> {
     return this.oneAtATime(async () => {
@@ -79,12 +79,12 @@ export class Mirror {
     });
   }
 
-  /** Copies and syncs everything, with a last line that is still torn kept aside. */
+  /** Copies and syncs everything. A half-written last line is saved in a fragment file of its own. */
   save(options: { cause?: Generation['cause']; snapshot?: string } = {}): Promise<Snapshot | undefined> {
     // A resume should not wait for a look at thousands of side files, which the next polls get through in seconds.
-    const look = options.snapshot === 'pre-resume' ? { isBusy: true } : { everywhere: true };
+    const scan = options.snapshot === 'pre-resume' ? { isBusy: true } : { everywhere: true };
     return this.oneAtATime(() =>
-      this.update(options.cause ? { cause: options.cause } : {}, look, async () => {
+      this.update(options.cause ? { cause: options.cause } : {}, scan, async () => {
         await this.keepFragment();
         await this.main.sync(this.index.generations);
         const current = this.index.generations.at(-1);
@@ -95,18 +95,18 @@ export class Mirror {
   }
 
   close(): Promise<void> {
-    return this.oneAtATime(() => this.letGo());
+    return this.oneAtATime(() => this.closeOriginal());
   }
 
-  /** `look` says how to look for changed side files, unless that has just been done. */
-  private async update<T>(options: FollowOptions, look: Look | undefined, finish: () => Promise<T>): Promise<T> {
+  /** `scan` says how to search for changed side files. It is undefined if the caller has just searched. */
+  private async update<T>(options: FollowOptions, scan: Scan | undefined, finish: () => Promise<T>): Promise<T> {
     const { folder } = this.options;
     // This also refuses a folder of a newer format.
     if (this.indexStamp === undefined || !existsSync(folder.manifest)) await updateManifest(folder);
     return withLock(lockDir(folder, 'transcript'), async () => {
       await this.loadIndex();
       await this.followMain(options);
-      if (look) this.side.findChanges(look);
+      if (scan) this.side.findChanges(scan);
       const { hasCopied, mustCommit } = await this.side.follow();
       if (hasCopied) this.unsyncedSince ??= Date.now();
       this.mustCommit ||= mustCommit;
@@ -122,7 +122,7 @@ export class Mirror {
     this.index = await readOrRebuildIndex(this.options.folder);
     this.indexStamp = stamp;
     if (stamp !== undefined) return;
-    // There is no backup yet, or it has vanished, or only its index has.
+    // Without a stored index we know nothing about the copies, so every file is compared again.
     this.mustCommit = true;
     this.main = this.newMainCopy();
     this.side = new SideCopies(this.options, () => this.index);
@@ -135,7 +135,7 @@ export class Mirror {
     if (this.original && (await this.original.stat()).ino !== statIfExists(source.transcriptPath)?.ino) {
       await this.followOriginal(this.original, {});
       this.main.noteMissing();
-      await this.letGo();
+      await this.closeOriginal();
     }
     this.original ??= await ifExists(open(source.transcriptPath, 'r'));
     const moved = this.original ? undefined : await findTranscript(folder.sessionId);
@@ -163,7 +163,7 @@ export class Mirror {
     this.unsyncedSince ??= Date.now();
     if (outcome === 'emptied') onDamage?.({ kind: 'emptied' });
     const latest = index.generations.at(-1);
-    // What we put back may simply extend a truncated generation, which then lacks nothing.
+    // A restore may only append to a truncated generation. That generation then lacks no messages any more.
     if (options.cause && latest) latest.lostMessages = undefined;
     if (outcome !== 'began' || !latest) return;
     this.mustCommit = true;
@@ -173,7 +173,7 @@ export class Mirror {
   private async assessLoss(begun: Generation, isLive: boolean): Promise<void> {
     const { index } = this;
     const dir = this.options.folder.transcript;
-    // The original too, since the copy leaves out a last line that an editor has left without its newline.
+    // The original is searched too, because the copy omits a last line that an editor saved without its newline.
     const { messages, isOneOpenReply } = await findLoss(pathsOf(dir, currentLineage(index.generations.slice(0, -1))), [
       join(dir, begun.file),
       this.options.source.transcriptPath,
@@ -200,7 +200,7 @@ export class Mirror {
     await writeDurably(path, async (file) => void (await writeAll(file, readChunks(original, start, size))));
   }
 
-  /** Data first, so that the index never names bytes that a power cut could take. */
+  /** Syncs the data before the index, so that the index never names bytes that a power cut could lose. */
   private async commit(): Promise<void> {
     const { index } = this;
     await this.main.sync(index.generations);
@@ -214,7 +214,7 @@ export class Mirror {
     this.mustCommit = false;
   }
 
-  private async letGo(): Promise<void> {
+  private async closeOriginal(): Promise<void> {
     await this.original?.close();
     this.original = undefined;
   }

@@ -10,7 +10,7 @@ export type Passage = {
   text: string;
   /** How much a hit in it counts. */
   weight: number;
-  /** The model may never have been sent it, and must not be now: it could be a prompt that the user's hook refused. */
+  /** True for text that must not reach the model, such as a prompt that the user's hook refused. */
   isForUserOnly?: boolean;
 };
 

@@ -27,7 +27,7 @@ export async function recentSessions(backupDir: string, cwd: string): Promise<Re
     const present = sessions.get(sessionId);
     if (present) present.folder ??= folder;
     if (present || manifest?.cwd !== cwd || manifest.purgedAt || !existsSync(indexPath(folder))) continue;
-    // One that has moved into a worktree is not lost.
+    // A session that has entered a worktree has its transcript in another project dir, and is not lost.
     const moved = (await findTranscript(sessionId))?.path;
     if (!moved || !statIfExists(moved)?.size)
       sessions.set(sessionId, { sessionId, path: undefined, activeAt: Date.parse(manifest.activeAt), folder });
@@ -35,7 +35,7 @@ export async function recentSessions(backupDir: string, cwd: string): Promise<Re
   return [...sessions.values()].sort((a, b) => b.activeAt - a.activeAt);
 }
 
-/** The one that `--continue` opens. It passes over those with no message, and in a terminal those that -p made. */
+/** The session that `--continue` opens. It skips sessions with no message and, in a terminal, those that -p started. */
 export async function toContinue(
   sessions: RecentSession[],
   { print }: { print: boolean },
@@ -48,8 +48,8 @@ export async function toContinue(
 }
 
 /**
- * The time to give a restored transcript: as fresh as can be, since Claude Code sweeps old ones, but behind whichever
- * session `--continue` would have opened.
+ * The modification time for a restored transcript. It is recent, since Claude Code deletes old transcripts, but earlier
+ * than that of the session which `--continue` would have opened.
  */
 export async function timeForRestored(sessions: RecentSession[], sessionId: string): Promise<Date> {
   const place = sessions.findIndex((session) => session.sessionId === sessionId);

@@ -11,7 +11,7 @@ import { makePrivateDir } from '../system/fs/durable.ts';
 import { shellQuote } from '../system/text/plain.ts';
 import { backUp } from './backup.ts';
 
-/** Makes a session one of the folder `cwd`, taking along whatever Claude Code still has of it under the old name. */
+/** Moves a session to the working folder `cwd`, along with whatever files Claude Code still has of it. */
 export async function relocate(folder: SessionFolder, cwd: string): Promise<void> {
   const from = (await findTranscript(folder.sessionId))?.path;
   const to = transcriptPathFor(cwd, folder.sessionId);

@@ -14,7 +14,10 @@ export type RestoredOrNot = RestoreResult | { sessionId: string; error: string }
 
 const FOLDERS_SHOWN = 10;
 
-/** Restores every session of the project around `cwd` that Claude Code has lost, or with `from` brings that folder's here. */
+/**
+ * Restores each session of this project that Claude Code has lost. With `from`, it moves that folder's sessions to
+ * `cwd`.
+ */
 export async function restoreAll(backupDir: string, cwd: string, from?: string): Promise<RestoredOrNot[]> {
   const outcomes: RestoredOrNot[] = [];
   const done = new Set<string>();
@@ -35,7 +38,7 @@ export async function restoreAll(backupDir: string, cwd: string, from?: string):
   return outcomes;
 }
 
-/** The folders below `from` that have sessions which `restoreAll` does not take for part of what was moved to `cwd`. */
+/** The subfolders of `from` that have sessions which `restoreAll` leaves where they are. */
 export async function foldersLeftBelow(backupDir: string, from: string, cwd: string): Promise<string[]> {
   const left = (await placedSessions(backupDir)).filter(
     ({ ranIn }) => isWithin(ranIn, from) && !isWithin(ranIn, cwd) && !destinationOf(ranIn, from, cwd),
@@ -64,7 +67,10 @@ async function sessionsToMove(
   });
 }
 
-/** A subfolder's session comes along only if that subfolder has visibly moved too. Any other may be another project. */
+/**
+ * A subfolder's session moves only if that subfolder is gone from `from` and exists in `cwd`. Otherwise it may belong
+ * to another project.
+ */
 function destinationOf(ranIn: string, from: string, cwd: string): string | undefined {
   const place = join(cwd, relative(from, ranIn));
   return ranIn === from || (isWithin(ranIn, from) && !existsSync(ranIn) && existsSync(place)) ? place : undefined;

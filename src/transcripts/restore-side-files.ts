@@ -36,7 +36,10 @@ export async function restoreSideFiles(
   return restored;
 }
 
-/** Of a file that is rewritten in normal use, the latest valid version is the best. Any other is written only once. */
+/**
+ * For a file that Claude Code rewrites, this gives the latest valid version. Other files are written once, so it gives
+ * the first.
+ */
 async function* bestVersion(name: string, paths: string[]): AsyncGenerator<Buffer> {
   for (const path of isRewritten(name) ? paths.toReversed() : paths) {
     const bytes = await readFile(path);

@@ -35,7 +35,9 @@ export async function fullestHistory(
   });
 }
 
-/** A snapshot's very bytes. If the file had already lost its start by then, `joinsEarlier` puts that back in front. */
+/**
+ * The exact bytes of a snapshot. If the file had lost earlier messages by then, `joinsEarlier` puts them back in front.
+ */
 export async function historyAt(
   folder: SessionFolder,
   { generations }: TranscriptIndex,
@@ -45,19 +47,19 @@ export async function historyAt(
   const exactly: Source = () => snapshotLines(folder, snapshot);
   const lineage = currentLineage(generations.slice(0, generations.findIndex(({ file }) => file === snapshot.file) + 1));
   if (!joinsEarlier || snapshot.reason === 'pre-restore' || !lineage.at(-1)?.lostMessages) return exactly;
-  // Reading it through checks its hash.
+  // Reading the snapshot to its end checks its hash.
   for await (const _ of exactly());
   return () => joinFiles(pathsOf(folder.transcript, lineage), snapshot.bytes);
 }
 
-/** Going back to a snapshot is a choice that a later restore respects, but only once the session has gone on from there. */
+/** Leaves out the latest rollbacks to a snapshot if nothing was written after them, so that a restore can undo them. */
 export function withoutUnusedRollbacks({ generations, snapshots }: TranscriptIndex): Generation[] {
   const isUnused = ({ cause, file, sha256 }: Generation): boolean =>
     cause === 'rolled-back' && snapshots.some((snapshot) => snapshot.file !== file && snapshot.sha256 === sha256);
   return generations.slice(0, generations.findLastIndex((generation) => !isUnused(generation)) + 1);
 }
 
-/** The torn last lines that were kept aside at the very end of the latest generation. One may hold a whole record. */
+/** The fragment files that continue the latest generation and hold a whole record. */
 async function trailingFragments(dir: string, generations: Generation[]): Promise<string[]> {
   const [last] = pathsOf(dir, generations.slice(-1));
   if (!last || !existsSync(last)) return [];

@@ -37,9 +37,9 @@ export type RestoreOptions = {
   earlierFolders?: SessionFolder[];
   /** A copy of the session's folder that is not ours, such as one on a stick. It is only read. */
   from?: SessionFolder;
-  /** It is about to be resumed, so it may become the latest. */
+  /** True if the session is about to be resumed, so that it may become the one that `--continue` opens. */
   isOpening?: boolean;
-  /** The folder that it is to belong to from now on. Without it, see `impliedMove`. */
+  /** The working folder to move the session to. Without it, `impliedMove` decides. */
   movesTo?: string;
 };
 
@@ -52,11 +52,11 @@ export type RestoreResult = {
   /** The snapshot, or with `to` the file, that holds what was replaced. */
   replaced: { snapshot: string } | { file: string } | null;
   repairs: Fault[];
-  /** False if the transcript already was what it would have been made. */
+  /** False if the transcript already had exactly the restored content. */
   changed: boolean;
-  /** The folder that it belonged to, if it now belongs to another. */
+  /** The session's former working folder, if the restore has moved it. */
   movedFrom: string | null;
-  /** The folder that it still belongs to, if that is missing. */
+  /** The session's working folder, if that does not exist and the session was not moved. */
   missingFolder: string | null;
 };
 
@@ -66,11 +66,11 @@ export async function restoreSession(folder: SessionFolder, options: RestoreOpti
   const ranIn = (await readManifest(folder))?.cwd;
   const movesTo = options.movesTo ?? impliedMove(ranIn, options);
   if (movesTo) await withLockIfClosed(folder, () => relocate(folder, movesTo));
-  const home = await transcriptHome(movesTo ? folder : from, cwd, options.from !== undefined && !movesTo);
+  const place = await transcriptPlace(movesTo ? folder : from, cwd, options.from !== undefined && !movesTo);
   const outcome =
-    options.to && !(await isSameFile(options.to, home))
-      ? await writeCopy(folder, home, options.to, options)
-      : await withLockIfClosed(folder, () => restoreInPlace(folder, home, options));
+    options.to && !(await isSameFile(options.to, place))
+      ? await writeCopy(folder, place, options.to, options)
+      : await withLockIfClosed(folder, () => restoreInPlace(folder, place, options));
   return {
     sessionId: folder.sessionId,
     bytes: (await stat(outcome.path)).size,
@@ -84,17 +84,22 @@ export async function restoreSession(folder: SessionFolder, options: RestoreOpti
 type Outcome = Omit<RestoreResult, 'sessionId' | 'bytes' | 'snapshot' | 'movedFrom' | 'missingFolder'>;
 
 /**
- * A plain restore of a session whose folder was renamed or deleted brings it to `cwd`, where it can be resumed. A repair,
- * a rollback or a copy asks for something else, and a folder on a disk that is not mounted will be back.
+ * A plain restore moves a session to `cwd` if its folder was renamed or deleted, so that it can be resumed. A repair, a
+ * rollback or a copy never moves it, and neither does a restore while its disk may only be unmounted.
  */
 function impliedMove(ranIn: string | undefined, options: RestoreOptions): string | undefined {
   const isPlain = !options.to && !options.repair && options.snapshotId === undefined && options.summary === undefined;
   return isPlain && ranIn && !existsSync(ranIn) && !mayBeUnmounted(ranIn) ? options.cwd : undefined;
 }
 
-async function writeCopy(folder: SessionFolder, home: string, path: string, options: RestoreOptions): Promise<Outcome> {
-  if (!options.from) await backUp(folder, home);
-  const source = await sourceOf(options.from ?? folder, home, { ...options, from: undefined }, false);
+async function writeCopy(
+  folder: SessionFolder,
+  place: string,
+  path: string,
+  options: RestoreOptions,
+): Promise<Outcome> {
+  if (!options.from) await backUp(folder, place);
+  const source = await sourceOf(options.from ?? folder, place, { ...options, from: undefined }, false);
   const replaced = (await keepReplaced(folder, path)) ?? null;
   const repairs: Fault[] = [];
   await writeLines(path, options.repair ? repaired(folder, source, repairs) : source());
@@ -140,18 +145,18 @@ async function restoreInPlace(folder: SessionFolder, path: string, options: Rest
 
 async function sourceOf(
   folder: SessionFolder,
-  home: string,
+  place: string,
   options: RestoreOptions,
   isInPlace: boolean,
 ): Promise<Source> {
   const { summary } = options;
-  const history = await historyOf(folder, home, options, isInPlace);
+  const history = await historyOf(folder, place, options, isInPlace);
   return summary === undefined ? history : () => withCompaction(history(), summary);
 }
 
 async function historyOf(
   folder: SessionFolder,
-  home: string,
+  place: string,
   options: RestoreOptions,
   isInPlace: boolean,
 ): Promise<Source> {
@@ -161,21 +166,21 @@ async function historyOf(
     return historyAt(from ?? folder, index, findSnapshot(index, snapshotId), isInPlace);
   }
   const index = await readIndex(folder);
-  // Asked to restore a file that lacks nothing, the user can only mean to undo a rollback.
-  const undoesRollback = !repair && options.summary === undefined && (await healthOf(folder, index, home)) === 'ok';
+  // If the transcript lacks nothing, the only thing left for a restore to do is to undo a rollback.
+  const undoesRollback = !repair && options.summary === undefined && (await healthOf(folder, index, place)) === 'ok';
   return fullestHistory(folder, undoesRollback ? withoutUnusedRollbacks(index) : index.generations, [
     ...(from ? [from] : []),
     ...earlierFolders,
   ]);
 }
 
-/** For whatever replaces a transcript or drops its copies. */
+/** Runs `work` under the session's restore lock. Throws `LIVE_SESSION` if any Claude Code has the session open. */
 export async function withLockIfClosed<T>(folder: SessionFolder, work: () => Promise<T>): Promise<T> {
   await refuseIfLive(folder.sessionId);
   return withLock(lockDir(folder, 'restore'), work);
 }
 
-/** The manifest goes last, since it is what makes the folder a backup. */
+/** The manifest is copied last, because a folder counts as a backup only once it has one. */
 async function copyFolder(from: SessionFolder, to: SessionFolder): Promise<void> {
   const files = (await listFiles(from.path)).filter(({ path }) => !relative(from.path, path).startsWith('.locks/'));
   for (const { path, bytes } of files.sort(
@@ -186,8 +191,11 @@ async function copyFolder(from: SessionFolder, to: SessionFolder): Promise<void>
     );
 }
 
-/** Where `--resume` will look. A copy from another machine whose folder does not exist here goes to `cwd`. */
-async function transcriptHome(folder: SessionFolder, cwd: string, isCopy: boolean): Promise<string> {
+/**
+ * The path at which `--resume` will look. A session from another machine goes to `cwd` if its folder does not exist
+ * here.
+ */
+async function transcriptPlace(folder: SessionFolder, cwd: string, isCopy: boolean): Promise<string> {
   const existing = await findTranscript(folder.sessionId);
   if (existing) return existing.path;
   const { project } = await readIndex(folder);

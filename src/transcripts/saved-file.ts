@@ -32,12 +32,14 @@ export class SavedFile {
     }
   }
 
-  /** Takes in what an earlier run or another process wrote, up to `limit`. Starts over if the file has shrunk. */
-  async catchUp(own: FileHandle, limit: number = Number.POSITIVE_INFINITY): Promise<void> {
-    const { size } = await own.stat();
+  /**
+   * Hashes the bytes that an earlier run or another process wrote, up to `limit`. Starts over if the file has shrunk.
+   */
+  async catchUp(copy: FileHandle, limit: number = Number.POSITIVE_INFINITY): Promise<void> {
+    const { size } = await copy.stat();
     if (size < this.length) this.reset();
-    const end = await this.usableEnd(own, Math.min(size, limit));
-    for await (const chunk of readChunks(own, this.length, end)) this.advance(chunk);
+    const end = await this.usableEnd(copy, Math.min(size, limit));
+    for await (const chunk of readChunks(copy, this.length, end)) this.advance(chunk);
   }
 
   reset(): void {
@@ -45,20 +47,20 @@ export class SavedFile {
     this.hash = createHash('sha256');
   }
 
-  /** Where the part of `file` that may be copied ends. */
+  /** The offset up to which `file` may be copied. For a transcript, that is the end of its last whole line. */
   usableEnd(file: FileHandle, size: number): Promise<number> | number {
     return this.inWholeLines ? endOfWholeLines(file, this.length, size) : size;
   }
 
   /** Copies `source` up to `end`. `marks.find` names offsets in a chunk at which `marks.reach` is to be called. */
-  async append(own: FileHandle, source: FileHandle, end: number, marks?: Marks): Promise<void> {
+  async append(copy: FileHandle, source: FileHandle, end: number, marks?: Marks): Promise<void> {
     const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(CHUNK_BYTES, end - this.length)));
     while (this.length < end) {
       const { bytesRead } = await source.read(buffer, 0, Math.min(buffer.length, end - this.length), this.length);
       if (bytesRead === 0) return;
       // Ending a chunk at a newline keeps every short line within one chunk.
       const chunk = buffer.subarray(0, buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1 || bytesRead);
-      await writeAt(own, chunk, this.length);
+      await writeAt(copy, chunk, this.length);
       let done = 0;
       for (const { offset, at } of marks?.find(chunk) ?? []) {
         this.advance(chunk.subarray(done, offset));

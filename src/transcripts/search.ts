@@ -11,7 +11,7 @@ export type Hit = {
   source: string;
   at: string | null;
   excerpt: string;
-  /** What `around` takes to open it. */
+  /** The reference with which `around` shows the hit in its context. */
   ref: string;
   score: number;
 };
@@ -22,7 +22,7 @@ export type SearchOptions = {
   onlyTranscripts?: boolean;
   /** A record on the branch that counts as live. */
   anchor?: string;
-  /** What has been found in other sessions. A fork or a move copies records, which are reported once. */
+  /** The hits in sessions searched before. A fork or a move copies records, and each is to be reported once. */
   found?: Set<string>;
 };
 

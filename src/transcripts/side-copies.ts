@@ -20,10 +20,10 @@ import { SideWatch } from './side-watch.ts';
 /** As many as Node has threads for files. Syncs that wait together share one commit of the file system's journal. */
 const AT_ONCE = 4;
 
-/** `everywhere` looks at every file and not only some. `isBusy` says that the main transcript has just changed. */
-export type Look = { everywhere?: boolean; isBusy?: boolean };
+/** `everywhere` checks every side file. `isBusy` says that the main transcript has just changed. */
+export type Scan = { everywhere?: boolean; isBusy?: boolean };
 
-/** The part of a mirror that copies all of a session but its main transcript. */
+/** The part of a mirror that copies the side files: subagents' transcripts, large tool results, plans and so on. */
 export class SideCopies {
   private readonly copies = new Map<string, Copy>();
   private readonly unsynced = new Set<string>();
@@ -40,10 +40,10 @@ export class SideCopies {
   ) {}
 
   /** True if there is something to copy. */
-  findChanges({ everywhere, isBusy }: Look): boolean {
-    if (isBusy) this.watch.hurry();
+  findChanges({ everywhere, isBusy }: Scan): boolean {
+    if (isBusy) this.watch.speedUp();
     const found = everywhere ? this.watch.allChanges() : this.watch.someChanges();
-    if (found.length > 0) this.watch.hurry();
+    if (found.length > 0) this.watch.speedUp();
     for (const file of found) this.due.set(file.name, file);
     return this.due.size > 0;
   }
@@ -113,7 +113,10 @@ export class SideCopies {
     return copy;
   }
 
-  /** A file that we saw go while its folder and the transcript stayed was not lost. True if that list has changed. */
+  /**
+   * Lists the files that Claude Code deleted on purpose: we saw them disappear while their folder and the transcript
+   * stayed. Returns true if that list has changed.
+   */
   private noteRemovals(index: TranscriptIndex): boolean {
     const { transcriptPath } = this.options.source;
     const before = index.removed ?? [];

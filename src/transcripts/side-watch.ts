@@ -23,7 +23,7 @@ export class SideWatch {
   ) {}
 
   /** New files show only in the listing that starts a round, so this round and the next go quickly. */
-  hurry(): void {
+  speedUp(): void {
     this.busyRounds = this.restOfRound.length > 0 ? 2 : 1;
   }
 

@@ -25,11 +25,11 @@ export function addSnapshot(
   return snapshot;
 }
 
-/** Called when the copy reaches a compaction's boundary. Adds the snapshot that a hook should have asked for. */
+/** Called when the copy reaches a compaction's boundary. Adds a `pre-compact` snapshot if no hook has asked for one. */
 export async function markMissedCompaction(index: TranscriptIndex, saved: SavedFile, at: string): Promise<boolean> {
   const here = { file: basename(saved.path), bytes: saved.length, sha256: saved.sha256() };
   const current = index.generations.at(-1);
-  // A new generation passes again the compactions that the one before it has marked.
+  // A new generation is copied from the start, so it meets compactions that already have their snapshots.
   if (current && current.file !== here.file && at < (index.savedAt ?? '')) return false;
   const earlier = index.snapshots.filter(({ reason }) => reason === 'pre-compact');
   if (here.bytes === 0 || earlier.some(({ sha256 }) => sha256 === here.sha256)) return false;

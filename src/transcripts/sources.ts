@@ -20,7 +20,7 @@ export type TextSource = {
   conversation?: Conversation;
 };
 
-/** All that holds text of a session, the main transcript first. */
+/** Every file that holds text of a session, with the main transcript first. */
 export async function sourcesOf(
   folder: SessionFolder,
   { onlyTranscripts = false }: { onlyTranscripts?: boolean } = {},

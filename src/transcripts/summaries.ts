@@ -59,7 +59,7 @@ export async function summariseAll<Row extends SessionSummary>(
   const rows: Row[] = [];
   for (const folder of new Map(folders.map((each) => [each.path, each])).values()) {
     const last = now[folder.path]?.summary;
-    // A part that the user has resumed is a piece of work again.
+    // A session that another continues gets no row of its own, unless the user has resumed it.
     if (!last || (continued.has(last.sessionId) && !last.live)) continue;
     const earlier = last.parts.length > 1 ? (await workUpTo(folder)).parts.slice(0, -1) : [];
     const [first, ...others] = earlier.flatMap(({ sessionId }) => summaries.get(sessionId) ?? []);

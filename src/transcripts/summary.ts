@@ -24,18 +24,18 @@ export type SessionSummary = {
   activeAt: string | null;
   savedAt: string | null;
   live: boolean;
-  /** It goes on with no terminal attached. */
+  /** True if the session is running with no terminal attached. */
   unseen: boolean;
-  /** It runs in Claude Code's background, or in a pane that the launcher did not start. */
+  /** True if it runs in Claude Code's background, or in a pane that the launcher did not start. */
   background: boolean;
   state: SessionState;
   /** The sessions of this piece of work, oldest first: a move or the agent's own clear starts a new one. */
   parts: string[];
-  /** `unprotected`: it goes on, and nothing is saving it. `purged`: the user deleted it. */
+  /** `unprotected` means that the session is running and nothing saves it, and `purged` that the user deleted it. */
   health: Health | 'unreadable' | 'unprotected' | 'purged';
   /** Why the backup is unreadable. */
   problem: string | null;
-  /** Of the whole folder. */
+  /** The size of the whole backup folder. */
   bytes: number;
   snapshots: number;
   reports: number;
@@ -52,7 +52,7 @@ export async function summarise(
   const { sessionId } = folder;
   const status = run && (await statusOf(run));
   const previous = previousPartOf(manifest);
-  // The process that a session has left stays as its viewer.
+  // After a move to the background the old process stays as a viewer, and its note still names this session.
   const isOpen = run !== undefined || (open !== undefined && !manifest?.movedTo);
   const summary: SessionSummary = {
     sessionId,
@@ -84,9 +84,9 @@ export async function summarise(
       title,
       savedAt: index.savedAt ?? null,
       health:
-        ((isOpen && !status) || (await isUnfollowed(folder, manifest))) && !needsRestore(health)
+        ((isOpen && !status) || (await isMovedWithoutBackup(folder, manifest))) && !needsRestore(health)
           ? 'unprotected'
-          : refine(health, status, manifest),
+          : healthInContext(health, status, manifest),
       snapshots: index.snapshots.length,
       failedCompaction: failedSummary ?? null,
     };
@@ -96,18 +96,18 @@ export async function summarise(
   }
 }
 
-export function stateOf(status: LiveStatus | undefined, open: OpenSession | undefined): ActivityState {
-  // Claude Code's own note is the only word on some dialogs, and on one that a hook has answered.
+function stateOf(status: LiveStatus | undefined, open: OpenSession | undefined): ActivityState {
+  // Only Claude Code's own note knows of some dialogs, and of a dialog that a hook has answered.
   if (open?.state === 'needs-you') return open.state;
   return status?.activity ?? open?.state ?? 'idle';
 }
 
-/** It was moved to the background, and no supervisor took it up there. */
-async function isUnfollowed({ backupDir }: SessionFolder, manifest: Manifest | undefined): Promise<boolean> {
+/** True if the session was moved to the background, and no supervisor has started a backup of it there. */
+async function isMovedWithoutBackup({ backupDir }: SessionFolder, manifest: Manifest | undefined): Promise<boolean> {
   return manifest?.movedTo !== undefined && (await findSavedSession(backupDir, manifest.movedTo)).length === 0;
 }
 
-function refine(
+function healthInContext(
   health: Health,
   status: LiveStatus | undefined,
   manifest: Manifest | undefined,
@@ -125,13 +125,13 @@ export function joinParts(parts: [SessionSummary, ...SessionSummary[]]): Session
   const last = parts.at(-1) ?? parts[0];
   const sum = (field: 'bytes' | 'snapshots' | 'reports' | 'compactionCount'): number =>
     parts.reduce((total, part) => total + part[field], 0);
-  const told = parts.findLast(({ health }) => health !== 'empty') ?? last;
+  const lastWritten = parts.findLast(({ health }) => health !== 'empty') ?? last;
   const lost = parts.findLast(({ health }) => needsRestore(health));
   return {
     ...last,
     title: parts.find(({ title }) => title)?.title ?? '',
     parts: parts.map(({ sessionId }) => sessionId),
-    health: told.health === 'unprotected' ? told.health : (lost ?? told).health,
+    health: lastWritten.health === 'unprotected' ? lastWritten.health : (lost ?? lastWritten).health,
     bytes: sum('bytes'),
     snapshots: sum('snapshots'),
     reports: sum('reports'),
