@@ -55,7 +55,7 @@ export async function observe({ folder, cwd, digest, markers: globs, isConfined 
       attempt('Background commands', async () =>
         isConfined ? tasksOfWork(folder, cwd) : noteworthyTasks(cwd, folder.sessionId),
       ),
-      attempt('Reports', () => listSavedReports(folder)),
+      attempt('Reports', () => listSavedReports(folder, { isConfined })),
       attempt('Marker files', () => findMarkers(globs, worktree && worktree !== repositoryRoot(cwd) ? worktree : cwd)),
       attempt('git', () => readGitState(workDir)),
       attempt('The commits', () => commitsMadeSince(workDir, whole.startedAt ?? '')),

@@ -57,7 +57,7 @@ export const taskTools: Tool[] = [
 
 async function list({ offset = 0 }: { offset?: number }, context: ToolContext): Promise<string> {
   const tasks = await tasksInReach(context);
-  const reports = await listSavedReports(context.folder);
+  const reports = await listSavedReports(context.folder, context);
   const rows = [
     ...tasks.filter(({ status }) => status === 'running').map(describeTask),
     ...reports.toReversed().map(describeReport),
@@ -101,7 +101,7 @@ async function stop({ id: wanted }: { id: string }, context: ToolContext): Promi
 }
 
 async function find(wanted: string, context: ToolContext): Promise<Task | SavedReport> {
-  const reports = await listSavedReports(context.folder);
+  const reports = await listSavedReports(context.folder, context);
   const found = reports.find(({ taskId }) => taskId === wanted) ?? (await findTaskInReach(wanted, context));
   if (found) return found;
   if (context.isConfined)

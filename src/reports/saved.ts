@@ -72,10 +72,13 @@ function isPoorer(report: Report, saved: ManifestTask): boolean {
   return report.reports.length < saved.reportCount;
 }
 
-/** The reports of a session and of those that clears turned into it, oldest first. */
-export async function listSavedReports(folder: SessionFolder): Promise<SavedReport[]> {
+/** The reports of a session and of those that led to it, oldest first. A confined agent gets only its own work's. */
+export async function listSavedReports(
+  folder: SessionFolder,
+  { isConfined = false }: { isConfined?: boolean } = {},
+): Promise<SavedReport[]> {
   const byId = new Map<string, SavedReport>();
-  for (const each of (await workUpTo(folder, 'all')).parts) {
+  for (const each of (await workUpTo(folder, isConfined ? 'work' : 'all')).parts) {
     for (const task of (await readManifest(each))?.tasks ?? []) {
       if (task.reportCount >= (byId.get(task.taskId)?.reportCount ?? 0))
         byId.set(task.taskId, { ...task, path: join(each.path, task.backupFile) });
