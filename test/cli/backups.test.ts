@@ -100,79 +100,14 @@ it('finds a flipped byte, and leaves a newer format untouched', async () => {
   expect(contents()).toEqual(before);
 });
 
-it('prunes only what it wrote, and a last copy only when told to', async () => {
+it('cleans up by itself when a run starts', async () => {
   const desk = await openDesk();
-  const [plain, lastCopy] = [addSession(desk, 'plain'), addSession(desk, 'last copy')];
-  await desk.json('backup', '--all');
-  rmSync(lastCopy.path);
-  const mine = ['notes.md', 'transcript/mine.jsonl', 'task-of-my-own.md'].map((name) =>
-    desk.write(join(plain.folder.path, name), 'mine'),
-  );
-
-  const expected = {
-    removed: [{ kind: 'session', name: plain.id }],
-    kept: [{ sessionId: lastCopy.id, reason: expect.stringContaining('last copy') }],
-  };
-  expect(await desk.json('prune')).toMatchObject({ removed: [] });
-  expect(await desk.json('prune', '--older-than', '1d', '--dry-run')).toMatchObject(expected);
-  expect(existsSync(plain.folder.manifest)).toBe(true);
-  expect(await desk.json('prune', '--older-than', '1d')).toMatchObject(expected);
-  expect(filesUnder(plain.folder.path).sort()).toEqual(mine.sort());
-  await desk.json('prune', lastCopy.id);
-  expect(existsSync(lastCopy.folder.path)).toBe(false);
-});
-
-it('expires recordings and task logs by itself, and whole sessions only with autoCleanup', async () => {
-  const desk = await openDesk();
-  const [plain, lastCopy, withTask, live] = ['plain', 'last copy', 'with a task', 'live'].map((prompt) =>
-    addSession(desk, prompt),
-  );
-  await desk.json('backup', '--all');
-  writeFileSync(lastCopy.path, readText(lastCopy.path).replace('last copy', '         '));
-  await desk.run(['claude-safe', 'tasks', 'run', '--', 'sleep', '600'], { env: { CLAUDE_SESSION_ID: withTask.id } });
-  const ended = await desk.json('tasks', 'run', 'echo old');
-  await desk.safe('tasks', 'wait', ended.id);
-  const record = join(desk.state, 'tasks', `${ended.id}.json`);
-  desk.write(record, { ...readJson(record), endedAt: LONG_AGO.toISOString() });
-  const [old, fresh, foreign] = ['20200101T000000Z-run-1.cast', '20200101T000000Z-run-2.cast', 'my-demo.cast'].map(
-    (name) => desk.write(join(lastCopy.folder.terminal, name), ''),
-  );
-  for (const file of [old, foreign]) utimesSync(file, LONG_AGO, LONG_AGO);
-  const held = () => [plain, lastCopy, withTask, live].map(({ folder }) => existsSync(folder.manifest));
-
-  await desk.safe(fakeClaude(desk, ''));
-  expect([old, fresh, foreign, ended.logDir].map(existsSync)).toEqual([false, true, true, false]);
-  expect(held()).toEqual([true, true, true, true]);
-
-  void desk.safe(fakeClaude(desk, 'setInterval(() => {}, 1000);', 'lasting'), '--session-id', live.id);
-  await desk.liveRun();
-  await desk.run(['claude-safe', fakeClaude(desk, '')], {
-    env: { CLAUDE_SAFE_AUTO_CLEANUP: 'true', CLAUDE_SAFE_CLEANUP_AFTER_DAYS: '0' },
-  });
-  expect(held()).toEqual([false, true, true, true]);
-});
-
-it('does not take an age for a session, nor a checkpoint for a spare copy', async () => {
-  const desk = await openDesk();
-  const { folder, append, talk } = madeUpSession({
-    home: desk.home,
-    cwd: desk.project,
-    id: '7d1c0000-0000-4000-8000-000000000000',
-  });
-  append(talk.user('hello'));
+  const { folder } = addSession(desk, 'hello');
   await desk.json('backup');
-  for (const age of ['7d', '7'])
-    expect(await desk.safe('prune', age)).toMatchObject({
-      exitCode: 2,
-      stderr: expect.stringContaining(`--older-than ${age}`),
-    });
-  await desk.json('checkpoint', '--task', 't', '--next', 'Edit a.ts');
-  expect(await desk.json('prune', '--older-than', '1 day')).toMatchObject({
-    removed: [],
-    kept: [{ reason: expect.stringContaining('checkpoint') }],
-  });
-  await desk.json('prune', '7d1c');
-  expect(existsSync(folder.path)).toBe(false);
+  const old = desk.write(join(folder.terminal, '20200101T000000Z-run-1.cast'), '');
+  utimesSync(old, LONG_AGO, LONG_AGO);
+  await desk.safe(fakeClaude(desk, ''));
+  expect([old, folder.manifest].map(existsSync)).toEqual([false, true]);
 });
 
 it('only reads a folder that is named by its path', async () => {

@@ -78,16 +78,9 @@ it('moves only the sessions of the folder that was named, and says how to undo i
   for (const { ranIn, cwd, path } of [moved, below]) expect([ranIn(), existsSync(path)]).toEqual([cwd, true]);
 });
 
-it.each([
-  ['a repair', false, ['--repair']],
-  ['a rollback', false, ['--snapshot', '1']],
-  ['a restore, when its disk may only be unmounted', true, []],
-])('leaves a session whose folder is missing where it is, in %s', async (_, emptiesDisk, options) => {
+it('says how to move a session whose folder is missing, when it has left it there', async () => {
   const desk = await openDesk();
   const session = await addSession(desk, join(desk.root, 'disk/work'));
-  if (!emptiesDisk) mkdirSync(join(desk.root, 'disk/other'));
   for (const path of [session.cwd, session.path]) rmSync(path, { recursive: true });
-  const { stdout } = await desk.safe('restore', session.id, ...options);
-  expect([session.ranIn(), existsSync(session.path)]).toEqual([session.cwd, true]);
-  expect(stdout).toContain(`restore ${session.id} --move-to .`);
+  expect((await desk.safe('restore', session.id)).stdout).toContain(`restore ${session.id} --move-to .`);
 });

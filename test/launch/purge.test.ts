@@ -35,8 +35,10 @@ it('marks what was deleted and what was swept below it, and nothing that is stil
     await sweptSession({ cwd: join(cwd, 'swept') }),
     await savedSession({ cwd: join(cwd, 'spared') }),
     await sweptSession({ cwd: `${cwd}-2` }),
+    await savedSession({ cwd: join(cwd, 'swept-and-spared') }),
   ];
-  expect(await marksAfter([cwd], [dirname(sessions[0].path)], sessions)).toEqual([true, true, false, false]);
+  rmSync(sessions[4].path);
+  expect(await marksAfter([cwd], [dirname(sessions[0].path)], sessions)).toEqual([true, true, false, false, false]);
 });
 
 it('marks a project of which Claude Code has nothing left only when the user has said yes', async () => {

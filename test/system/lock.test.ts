@@ -1,9 +1,9 @@
-import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { withLock } from '../../src/system/fs/lock.ts';
-import { scratchDir } from '../rig/index.ts';
+import { scratchDir, until } from '../rig/index.ts';
 
 it('lets one holder in at a time', async () => {
   const dir = join(scratchDir(), 'lock');
@@ -37,6 +37,18 @@ it('waits for a holder in another container for as long as it touches its ticket
   await expect(withLock(dir, async () => {}, 0)).rejects.toThrow('Process 7 holds');
   utimesSync(ticket, 0, 0);
   expect(await withLock(dir, async () => 'held', 0)).toBe('held');
+});
+
+it('touches its own ticket while it holds the lock', async () => {
+  const dir = join(scratchDir(), 'lock');
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => vi.useRealTimers());
+  await withLock(dir, async () => {
+    const ticket = join(dir, readdirSync(dir)[0]);
+    utimesSync(ticket, 0, 0);
+    vi.advanceTimersByTime(10_000);
+    await until('the ticket to be touched', () => statSync(ticket).mtimeMs > 0);
+  });
 });
 
 it('is free again once a ticket that could not be removed can be', async () => {

@@ -223,6 +223,36 @@ it.each([
   expect(mirror.damage).toEqual([{ kind: 'rewritten', lostMessages: 1 }]);
 });
 
+it('notices at once an edit in the middle of a large file that has kept its size', async () => {
+  const session = madeUpSession();
+  const mirror = mirrorOf(session);
+  session.append(...Array.from({ length: 10 }, (_, n) => session.talk.user(`row ${n} ${'x'.repeat(10_000)}`)));
+  await mirror.save();
+  writeFileSync(session.path, readText(session.path).replace('row 5', '     '));
+  await mirror.save();
+  expect(mirror.damage).toEqual([{ kind: 'rewritten', lostMessages: 1 }]);
+});
+
+it.each([
+  ['while the run watched', [], false],
+  ['with its folder', ['folder'], true],
+  ['with the transcript', ['transcript'], true],
+  ['between two runs', ['run'], true],
+])('decides whether to restore a to-do that was deleted %s', async (_, alsoGone, isRestored) => {
+  const session = madeUpSession();
+  const todo = join(session.cwd, '.claude/tasks', session.id, '1.json');
+  mkdirSync(dirname(todo), { recursive: true });
+  writeFileSync(todo, '{}');
+  session.append(session.talk.user('one'));
+  const mirror = mirrorOf(session);
+  await mirror.save();
+  rmSync(alsoGone.includes('folder') ? dirname(todo) : todo, { recursive: true });
+  if (alsoGone.includes('transcript')) rmSync(session.path);
+  await (alsoGone.includes('run') ? mirrorOf(session) : mirror).save();
+  await restoreSession(session.folder, { cwd: session.cwd });
+  expect(existsSync(todo)).toBe(isRestored);
+});
+
 it('does not mend a damaged copy from an original that has changed too', async () => {
   const session = madeUpSession();
   session.append(session.talk.user('one'), session.talk.reply('precious'));

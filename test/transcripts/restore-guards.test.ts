@@ -73,6 +73,16 @@ describe('a restore', () => {
     expect(readText(path)).toBe(text + unsaved);
   });
 
+  it('refuses a damaged snapshot that it would have joined to earlier copies', async () => {
+    const { path, talk, folder, save, restore } = await savedSession();
+    writeFileSync(path, talk.user('after a deletion'));
+    const { snapshot } = await save();
+    const copy = join(folder.transcript, snapshot.file);
+    writeFileSync(copy, readText(copy).replace('deletion', 'DELETION'));
+    rmSync(path);
+    await expect(restore({ snapshotId: snapshot.id })).rejects.toMatchObject({ code: 'DAMAGED_SNAPSHOT' });
+  });
+
   it('moves nothing when the snapshot is unknown', async () => {
     const { path, restore } = await savedSession();
     await expect(restore({ snapshotId: '9', movesTo: scratchDir() })).rejects.toThrow('no snapshot "9"');
@@ -189,6 +199,15 @@ describe('accepting an edit', () => {
     rmSync(path);
     await restore();
     expect(readText(path)).toBe(edited);
+  });
+
+  it('gives the next generation a file of its own', async () => {
+    const { path, text, folder, save } = await savedSession();
+    writeFileSync(path, text.replace('one', '***'));
+    await acceptEdit(folder, path);
+    writeFileSync(path, text.replace('two', '***'));
+    await save();
+    expect(readJson(indexPath(folder)).generations.map(({ file }) => file)).toEqual(['main-2.jsonl', 'main-3.jsonl']);
   });
 
   it('is refused for a transcript with no message', async () => {
