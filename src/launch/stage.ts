@@ -1,4 +1,3 @@
-import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
 import type { Invocation } from '../claude/cli/arguments.ts';
 import type { EarlierUse } from '../claude/cli/print-result.ts';
@@ -74,27 +73,20 @@ export function directStage(facts: RunFacts, runDir: string): Stage {
   const recording = isatty(1) && !invocation.print ? undefined : record('log', facts, runDir);
   const mayEndEarly = isOneAnswer && settings.keepTasks && !settings.waitForTasks;
   const output = isOneAnswer && settings.keepGoing ? new PrintOutput(invocation.outputFormat) : undefined;
-  const hasHost = invocation.streamsInput && settings.keepTasks;
-  let hostStream: typeof import('./host-stream.ts') | undefined;
-  // Loaded once Claude Code has been spawned. Its output waits in the pipe until then.
-  async function* tellTheTruth(output: Readable, wasSignalled: () => boolean): AsyncGenerator<Buffer> {
-    hostStream ??= await import('./host-stream.ts');
-    yield* hostStream.truthfulLines(output, wasSignalled);
-  }
+  const hasHost = invocation.outputFormat === 'stream-json' && settings.keepTasks;
   return {
     recording,
-    start: (program) =>
+    start: async (program) =>
       startDirectly(program, {
         tap: recording,
         mayEndEarly,
         keepIn: output?.begin(),
-        rewrite: hasHost ? tellTheTruth : undefined,
+        filter: hasHost ? new (await import('./host-stream.ts')).HostStream() : undefined,
       }),
     addToResult: output && ((use) => output.noteEarlierUse(use)),
     async close() {
       output?.finish();
       await flushStdout();
-      await hostStream?.stopsFinished();
     },
   };
 }

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { Readable } from 'node:stream';
+import { pipeline, type Readable, type Transform } from 'node:stream';
 import { isatty } from 'node:tty';
 import type { EarlyEnd } from '../system/process/exit.ts';
 import { type Exit, toExit } from '../system/process/exit.ts';
@@ -20,8 +20,8 @@ export type DirectOptions = {
   mayEndEarly?: boolean;
   /** Takes the output in place of our stdout. */
   keepIn?: Pick<Buffer[], 'push'>;
-  /** Changes the output on its way. `wasSignalled` says whether we have passed the program a signal. */
-  rewrite?(output: Readable, wasSignalled: () => boolean): AsyncIterable<Buffer>;
+  /** Changes the output on its way. */
+  filter?: Transform;
 };
 
 /**
@@ -30,18 +30,17 @@ export type DirectOptions = {
  */
 export async function startDirectly(
   { file, args, env, cwd }: Program,
-  { tap, mayEndEarly, keepIn, rewrite }: DirectOptions = {},
+  { tap, mayEndEarly, keepIn, filter }: DirectOptions = {},
 ): Promise<Child> {
   const named = namedDescriptors({ args, env });
   const further = Array.from({ length: Math.max(2, ...named) - 2 }, (_, index) =>
     named.includes(index + 3) ? index + 3 : 'ignore',
   );
-  const stdout = tap || mayEndEarly || keepIn || rewrite ? 'pipe' : 'inherit';
+  const stdout = tap || mayEndEarly || keepIn || filter ? 'pipe' : 'inherit';
   const child = spawn(file, args, { env, cwd, stdio: ['inherit', stdout, 'inherit', ...further] });
   const hasTerminal = [0, 1, 2].some((descriptor) => isatty(descriptor));
-  let wasSignalled = false;
-  const rewritten = child.stdout && rewrite?.(child.stdout, () => wasSignalled);
-  const source = rewritten ? Readable.from(rewritten).on('close', () => child.stdout?.destroy()) : child.stdout;
+  // If our reader goes away, the pipeline closes the child's stdout too, and there is nothing more to handle.
+  const source = child.stdout && filter ? pipeline(child.stdout, filter, () => {}) : child.stdout;
   const output = source && relay(source, { tap, keepIn });
   const ended = new Promise<Exit>((resolve) => child.once('exit', (code, signal) => resolve(toExit(code, signal))));
   await once(child, 'spawn');
@@ -61,7 +60,6 @@ export async function startDirectly(
     }),
     endEarly: mayEndEarly ? endEarly : undefined,
     signal(signal) {
-      wasSignalled = true;
       if (hasTerminal && (signal === 'SIGINT' || signal === 'SIGQUIT'))
         setTimeout(() => child.kill(signal), KEY_SIGNAL_MS);
       else child.kill(signal);

@@ -3,8 +3,7 @@ import { isObject, parseJson } from '../../system/fs/json-file.ts';
 /** A line of `--output-format stream-json` that tells the host that a task was stopped. */
 export type StopMessage = {
   taskId: string;
-  /** A resumed Claude Code says so of every task whose end is not in the transcript, whatever became of it. */
-  isAssumed: boolean;
+  /** The same message as a line, for a task that was not stopped but ran to its end. */
   withOutcome(status: 'completed' | 'failed', summary: string): string;
 };
 
@@ -21,7 +20,9 @@ export function readStopMessage(line: Buffer): StopMessage | undefined {
   if (!isStop) return undefined;
   return {
     taskId: message.task_id,
-    isAssumed: message.reason === 'unfinished_at_resume',
-    withOutcome: (status, summary) => `${JSON.stringify({ ...message, status, summary })}\n`,
+    withOutcome(status, summary) {
+      const changes = isObject(message.patch) ? { patch: { ...message.patch, status } } : { status, summary };
+      return `${JSON.stringify({ ...message, ...changes, reason: undefined })}\n`;
+    },
   };
 }
