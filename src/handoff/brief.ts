@@ -19,6 +19,8 @@ export const BRIEF_MARK = 'claude-safe brief';
 /** Newer versions of Claude Code append their own text directly to a hook's, so the brief marks its end. */
 const END = `\n\n(End of the ${BRIEF_MARK}.)`;
 
+const RECALL_HINT = '\nThe recall tool searches the whole history, including what compaction dropped.';
+
 const FILES_OF_A_COMMIT = 6;
 const NOTES_SHARE = 1500;
 const REPLY_SHARE = 500;
@@ -40,15 +42,17 @@ export type BriefOptions = {
   hookText?: string;
   /** What the agent asked to keep through this reset. */
   preserve?: string;
+  /** False for an agent that was started with none of our tools. */
+  hasTools?: boolean;
 };
 
 /** States facts and gives no orders: Claude Code may distrust injected text that commands. */
 export function renderBrief(
   seen: Observations,
-  { occasion, limit, notes = [], hookText, preserve }: BriefOptions,
+  { occasion, limit, notes = [], hookText, preserve, hasTools = true }: BriefOptions,
 ): string {
   const { folder, checkpoint, digest, git, cwd } = seen;
-  const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}\nThe recall tool searches the whole history, including what compaction dropped.`;
+  const header = `# ${BRIEF_MARK}, written ${occasion}\nBackup folder: ${folder.path}${hasTools ? RECALL_HINT : ''}`;
   const sections = [
     ...checkpointSections(seen),
     listSection(

@@ -44,7 +44,8 @@ export async function offerBrief(run: Run, session: Session, offer: Offer): Prom
     await offer.ready?.();
     const seen = unused.pop() ?? (await look());
     const notes = [...(offer.notes ?? []), ...(seen.isWhole ? [] : [STILL_READING])];
-    return noteGiven(run, session, renderBrief(seen, { ...offer, notes, limit: BRIEF_LIMIT }), seen.tasks);
+    const hasTools = run.invocation.reach !== 'nothing';
+    return noteGiven(run, session, renderBrief(seen, { ...offer, notes, hasTools, limit: BRIEF_LIMIT }), seen.tasks);
   };
   const { waitsForPrompt, mayReachSubagent } = offer;
   run.live.outbox.setBrief(() => run.messages.guard(THE_BRIEF, write), { waitsForPrompt, mayReachSubagent });

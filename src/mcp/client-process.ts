@@ -2,12 +2,11 @@
 
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeInvocation } from '../claude/cli/arguments.ts';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
+import { readRunningInvocation } from '../claude/cli/running-invocation.ts';
 import { narrowest, type Reach } from '../claude/cli/tool-limits.ts';
 import { RUN_DIR_VARIABLE, runDirOf } from '../store/run-dir.ts';
 import { ifExistsSync } from '../system/errors.ts';
-import { argumentsOf } from '../system/process/arguments.ts';
 import { identify } from '../system/process/identity.ts';
 import { ancestorsOf, nativeSource } from '../system/process/table.ts';
 
@@ -17,13 +16,12 @@ export async function findClientProcess(): Promise<ClientProcess> {
   const pid = await findPid();
   const identity = identify(pid);
   const ownDir = identity ? runDirOf(identity) : '';
-  const args = await argumentsOf(pid);
-  const invocation = args && describeInvocation(args);
   // Old releases overwrite their command line, so the launcher passes on what it has read there.
   const { CLAUDE_SAFE_RUN_REACH, CLAUDE_SAFE_RUN_HEADLESS } = process.env;
+  const { invocation } = await readRunningInvocation(pid, narrowest(CLAUDE_SAFE_RUN_REACH || 'session'));
   return {
-    reach: narrowest(invocation?.reach ?? (CLAUDE_SAFE_RUN_REACH || 'session'), CLAUDE_SAFE_RUN_REACH),
-    isHeadless: invocation?.print === true || CLAUDE_SAFE_RUN_HEADLESS === '1',
+    reach: narrowest(invocation.reach, CLAUDE_SAFE_RUN_REACH),
+    isHeadless: invocation.print || CLAUDE_SAFE_RUN_HEADLESS === '1',
     runDir: () => (existsSync(ownDir) ? ownDir : (launchersDir(pid) ?? ownDir)),
   };
 }

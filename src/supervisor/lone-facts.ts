@@ -2,11 +2,11 @@
 
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { describeInvocation, type Invocation } from '../claude/cli/arguments.ts';
-import { flagsOfOwnJob } from '../claude/cli/background-jobs.ts';
+import type { Invocation } from '../claude/cli/arguments.ts';
 import { OUR_PREFIXES } from '../claude/cli/environment.ts';
 import { asksForNoHistory } from '../claude/cli/history.ts';
 import { readNote } from '../claude/cli/open-sessions.ts';
+import { readRunningInvocation } from '../claude/cli/running-invocation.ts';
 import { ownSettingsFiles, readSettings } from '../claude/cli/settings-files.ts';
 import { type InstalledPlugin, LAUNCH_FILE, rememberPlugin } from '../claude/hooks/plugin.ts';
 import { SINCE } from '../claude/versions.ts';
@@ -17,7 +17,6 @@ import type { Settings } from '../settings/schema.ts';
 import { readStored } from '../store/format.ts';
 import { explain, SafeError } from '../system/errors.ts';
 import { isObject } from '../system/fs/json-file.ts';
-import { argumentsOf } from '../system/process/arguments.ts';
 import { setUpPlugin } from './set-up-plugin.ts';
 
 const launchSchema = z.object({
@@ -35,11 +34,10 @@ export async function loneFacts(
   pluginDir: string,
   fallbackDir: string,
 ): Promise<{ facts: RunFacts; plugin: InstalledPlugin; notices: string[] }> {
-  const isBackground = Boolean(process.env.CLAUDE_JOB_DIR);
-  // The command line of a daemon's worker is the daemon's own business, and says nothing of the session.
-  const invocation = describeInvocation(isBackground ? [] : ((await argumentsOf(pid)) ?? []));
+  const { invocation, isBackground } = await readRunningInvocation(pid);
   const shared = readSharedFacts(pluginDir);
-  const launch = await readLaunch(shared ? await dirsOfLaunch(invocation) : [pluginDir]);
+  const launchDir = shared ? findLaunchDir(invocation) : pluginDir;
+  const launch = launchDir ? await readStored(join(launchDir, LAUNCH_FILE), launchSchema) : undefined;
   const version = readNote(pid)?.version ?? launch?.version ?? SINCE.enable;
   const notices: string[] = [];
   const facts = {
@@ -68,8 +66,8 @@ export async function loneFacts(
       notices,
     };
   }
-  // Claude Code tells a host that its commands have stopped, and only the launcher can keep that message from it.
-  if (invocation.streamsInput) facts.settings.keepTasks = false;
+  // Claude Code would tell the host that a kept command has stopped, and only the launcher can hold that message back.
+  if (invocation.outputFormat === 'stream-json') facts.settings.keepTasks = false;
   const { plugin, retryWaitMs } = await setUpPlugin(facts, fallbackDir);
   const { moduleReportsTools } = shared;
   return {
@@ -79,14 +77,9 @@ export async function loneFacts(
   };
 }
 
-/** A launcher that had flags of its own passes them on as a plugin folder, which follows a session to the background. */
-async function dirsOfLaunch({ pluginDirs }: Invocation): Promise<string[]> {
-  const ofJob = describeInvocation((await flagsOfOwnJob()) ?? []).pluginDirs;
-  return [...pluginDirs, ...ofJob].filter((dir) => OUR_PREFIXES.test(`${dir}/prefix`));
-}
-
-async function readLaunch([dir]: string[]): Promise<z.infer<typeof launchSchema> | undefined> {
-  return dir ? readStored(join(dir, LAUNCH_FILE), launchSchema) : undefined;
+/** A launcher that was given flags of its own stores them in a plugin folder, which follows a session to the background. */
+function findLaunchDir({ pluginDirs }: Invocation): string | undefined {
+  return pluginDirs.find((dir) => OUR_PREFIXES.test(`${dir}/prefix`));
 }
 
 /** The launcher refuses to start on a mistake in the settings. Here Claude Code is already running. */

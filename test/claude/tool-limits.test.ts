@@ -35,6 +35,7 @@ it.each([
   for (const args of [
     ['--tools', '', '--verbose'],
     ['--verbose', '--tools', ''],
+    ['-p', 'be quick -- and careful', '--tools', ''],
   ]) {
     const child = spawn('/bin/sh', ['-c', 'read line', ...args]);
     onTestFinished(() => child.kill());

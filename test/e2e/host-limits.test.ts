@@ -1,6 +1,6 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   briefIn,
@@ -10,16 +10,21 @@ import {
   OLDEST,
   openDesk,
   pinnedClaude,
+  readText,
   safeTool,
   say,
   textsUnder,
   together,
+  WIDE,
 } from '../rig/index.ts';
 
 const ourTools = (names) =>
   names.filter((name) => name.startsWith('mcp__plugin_safe_')).map((name) => name.split('__')[2]);
 
-it.each(['claude-safe', 'claude'])('keeps a limited agent of %s to its own session', async (program) => {
+it('keeps a limited agent to its own session', () => playLimitedAgent('claude-safe'));
+it('keeps a limited agent to its own session after enable', WIDE, () => playLimitedAgent('claude'));
+
+async function playLimitedAgent(program) {
   const desk = await openDesk();
   if (program === 'claude') await desk.json('enable');
   const { id } = await desk.json('tasks', 'run', 'sleep 601');
@@ -30,12 +35,15 @@ it.each(['claude-safe', 'claude'])('keeps a limited agent of %s to its own sessi
   );
   const [{ sessionId: other }] = await desk.json('sessions');
 
-  const none = await desk.run([program, '-p', 'go', '--output-format=stream-json', '--verbose', '--tools', '']);
+  const stream = ['--output-format=stream-json', '--verbose'];
+  const none = await desk.run([program, '-p', 'go', '--resume', other, ...stream, '--tools', '']);
   expect(JSON.parse(none.stdout.split('\n')[0]).tools).toEqual([]);
+  expect(readText(desk.transcripts()[0])).toContain('claude-safe brief, written');
+  expect(readText(desk.transcripts()[0])).not.toContain('The recall tool');
 
   const before = desk.model.turns.length;
   desk.model.script = inOrder(
-    background('sleep 2'),
+    background('echo my-own'),
     together(
       safeTool('recall', { query: 'secret' }),
       safeTool('recall', { at: `${other}/` }),
@@ -57,27 +65,49 @@ it.each(['claude-safe', 'claude'])('keeps a limited agent of %s to its own sessi
     'task_stop',
     'task_wait',
   ]);
-  expect(turns[2].last).toMatch(/sleep 2.*This session has no task/s);
-  expect(briefIn(await desk.model.afterCompaction())).toContain('my marimba');
+  expect(turns[2].last).toMatch(/my-own.*This session has no task/s);
+  expect(briefIn(turns.at(-1))).toContain('my marimba');
   expect(turns.map(({ all }) => all).join()).not.toMatch(/xylophone|sleep 601/);
   expect((await desk.json('tasks')).find((task) => task.id === id).status).toBe('running');
+}
+
+it('holds a background session to its list of tools', WIDE, async () => {
+  const desk = await openDesk();
+  const { id } = await desk.json('tasks', 'run', 'sleep 601');
+  desk.model.script = inOrder(safeTool('task_stop', { id }), say('done'));
+  await desk.safe('--bg', 'go', '--tools', 'Read');
+  await desk.recorded('"done"');
+  expect(desk.model.turns.at(-1).all).toContain('This session has no task');
+  expect(desk.model.turns.at(-1).all).not.toContain('sleep 601');
 });
 
-describe.each([
-  ['claude-safe', CURRENT],
-  ['claude-safe', OLDEST],
-  ['claude', CURRENT],
-])('%s on %s', (program, version) => {
-  it('has working tools when MCP servers get only a few variables', async () => {
-    const desk = await openDesk({ version, env: { CLAUDE_CODE_MCP_ALLOWLIST_ENV: '1' } });
-    desk.env.XDG_STATE_HOME = join(desk.root, 'state');
-    if (program === 'claude') await desk.json('enable');
-    await desk.json('tasks', 'run', 'echo from-the-registry');
-    desk.model.script = inOrder(safeTool('task_list'), say('done'));
-    await desk.run([program, '-p', 'go']);
-    expect(desk.model.turns.at(-1).last).toContain('from-the-registry');
-  });
-});
+for (const [program, version, options] of [
+  ['claude-safe', CURRENT, {}],
+  ['claude-safe', OLDEST, WIDE],
+  ['claude', CURRENT, WIDE],
+])
+  it(
+    `runs our tools, and the user's prefix, when ${program} on ${version} gives servers few variables`,
+    options,
+    async () => {
+      const desk = await openDesk({ version, env: { CLAUDE_CODE_MCP_ALLOWLIST_ENV: '1' } });
+      const prefix = desk.write(join(desk.root, 'theirs'), '#!/bin/sh\nTHEIRS=yes exec bash -c "$1"\n', 0o755);
+      const server = desk.write(join(desk.root, 'server'), '#!/bin/sh\necho "<$THEIRS>" >"$HOME/server.log"\n', 0o755);
+      Object.assign(desk.env, { XDG_STATE_HOME: join(desk.root, 'state'), CLAUDE_CODE_SHELL_PREFIX: prefix });
+      if (program === 'claude') await desk.json('enable');
+      await desk.json('tasks', 'run', 'echo from-the-registry');
+      desk.model.script = inOrder(safeTool('task_list'), say('done'));
+      await desk.run([
+        program,
+        '-p',
+        'go',
+        '--mcp-config',
+        JSON.stringify({ mcpServers: { mine: { command: server } } }),
+      ]);
+      expect(desk.model.turns.at(-1).last).toContain('from-the-registry');
+      expect(readText(join(desk.home, 'server.log'))).toBe('<yes>\n');
+    },
+  );
 
 it('runs the Claude Code that an editor names, through a wrapper that needs no Node on PATH', async () => {
   const desk = await openDesk({ version: OLDEST, script: inOrder(say('From the editor.')) });
