@@ -3,7 +3,7 @@
 import { basename, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { background, bash, inOrder, never, openDesk, readText, say, USER_HOOKS, until } from '../rig/index.ts';
+import { background, bash, inOrder, never, openDesk, readText, say, USER_HOOKS, until, WIDE } from '../rig/index.ts';
 import { expectStateAsNoted } from '../rig/noted-state.ts';
 
 /** `npm run test:differential` plays 200. */
@@ -117,8 +117,12 @@ const ACTIONS = {
   },
 };
 
-async function play(program, names) {
+/** `route` is `plain`, `launcher` or `enable`. */
+async function play(route, names) {
   const desk = await openDesk({ settings: { hooks: USER_HOOKS } });
+  const program = route === 'launcher' ? 'claude-safe' : 'claude';
+  const isPlain = route === 'plain';
+  if (route === 'enable') await desk.json('enable');
   const user = {
     desk,
     terminal: desk.terminal(),
@@ -127,9 +131,9 @@ async function play(program, names) {
     async launch(...args) {
       const before = desk.toolConnections();
       await user.terminal.launch([program, ...args]);
-      await until('our tools', () => program === 'claude' || desk.toolConnections() > before);
+      await until('our tools', () => isPlain || desk.toolConnections() > before);
     },
-    checkState: async () => program === 'claude' || expectStateAsNoted(desk),
+    checkState: async () => isPlain || expectStateAsNoted(desk),
     async ask(n, steps) {
       desk.model.script = inOrder(...steps, say(`Reply ${n}.`));
       await user.terminal.enter(`request ${n}`);
@@ -145,7 +149,7 @@ async function play(program, names) {
     await user.checkState();
   }
   user.exits.push(await user.terminal.quit());
-  return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk, program)) };
+  return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk, isPlain)) };
 }
 
 const OUR_ADDITIONS = [
@@ -157,19 +161,21 @@ const OUR_ADDITIONS = [
 
 /** The one difference that we mean: after a restart a command has stopped under plain Claude Code, and runs on under us. */
 const FATE_OF_A_COMMAND = {
-  claude: /<status>stopped<.*before the previous session ended/s,
-  'claude-safe': /<status>running<.*still running under claude-safe/s,
+  plain: /<status>stopped<.*before the previous session ended/s,
+  ours: /<status>running<.*still running under claude-safe/s,
 };
 
 /** Such a notice becomes one line for each command that it names. */
-function withFatesAlike(text, program) {
+function withFatesAlike(text, isPlain) {
   return text.replace(/<task-notification>.*?<\/task-notification>/gs, (notice) =>
-    FATE_OF_A_COMMAND[program].test(notice) ? notice.match(/<task-id>(?!__).*?<\/task-id>/g).join('\n') : notice,
+    FATE_OF_A_COMMAND[isPlain ? 'plain' : 'ours'].test(notice)
+      ? notice.match(/<task-id>(?!__).*?<\/task-id>/g).join('\n')
+      : notice,
   );
 }
 
 /** A request's tools and lines, without what we add and what differs between any two runs. */
-function comparable({ body, tools, system }, desk, program) {
+function comparable({ body, tools, system }, desk, isPlain) {
   const texts = (content) =>
     typeof content === 'string'
       ? [content]
@@ -178,7 +184,7 @@ function comparable({ body, tools, system }, desk, program) {
         );
   const lines = [system, ...body.messages.flatMap(({ content }) => texts(content))]
     .map((text) => OUR_ADDITIONS.reduce((rest, addition) => rest.replace(addition, ''), text))
-    .map((text) => withFatesAlike(text, program))
+    .map((text) => withFatesAlike(text, isPlain))
     .join('\n')
     .replaceAll(basename(desk.root), 'DESK')
     .replace(/[0-9a-f]{8}-[0-9a-f-]{27}|toolu_\w+|\bb[a-z0-9]{8}\b|cc[h_]\w*=\S+/g, 'ID')
@@ -195,11 +201,16 @@ const sequences = Array.from({ length: SEEDS }, (_, index) => {
 // Whatever the seeds give, each of these is played.
 sequences.push([0, 'panel typeAhead blocked stopHook']);
 
-it.each(sequences)('is plain Claude Code to the model, with seed %i: %s', async (_, names) => {
-  const [plain, ours] = await Promise.all(['claude', 'claude-safe'].map((program) => play(program, names.split(' '))));
+it.each(sequences)('is plain Claude Code to the model, with seed %i: %s', (_, names) => compare('launcher', names));
+it.each(sequences)('is plain Claude Code to the model after enable, with seed %i: %s', WIDE, (_, names) =>
+  compare('enable', names),
+);
+
+async function compare(route, names) {
+  const [plain, ours] = await Promise.all(['plain', route].map((each) => play(each, names.split(' '))));
   expect(ours.exits).toEqual(plain.exits);
   expect(plain.requests.length).toBeGreaterThan(3);
   for (const [index, request] of plain.requests.entries())
     expect(ours.requests[index], `request ${index}`).toEqual(request);
   expect(ours.requests).toHaveLength(plain.requests.length);
-});
+}
