@@ -5,6 +5,7 @@ import { givenConfigDir } from '../claude/paths.ts';
 import { SafeError } from '../system/errors.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { abbreviateHome, packageFile } from '../system/fs/paths.ts';
+import { nodeProgram } from '../system/process/node-program.ts';
 import { runProgram } from '../system/process/run-program.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 
@@ -29,7 +30,7 @@ export async function runUserHook(
 ): Promise<{ text?: string; printed: string }> {
   const { cwd, seconds } = options;
   const input = JSON.stringify({ path, payload, timeoutMs: seconds * 1000 });
-  const run = await runProgram(process.execPath, [packageFile('dist/user-hook.cjs')], {
+  const run = await runProgram(nodeProgram(), [packageFile('dist/user-hook.cjs')], {
     cwd,
     input,
     timeoutMs: seconds * 1000 + START_UP_MS,

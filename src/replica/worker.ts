@@ -3,6 +3,7 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import { SafeError } from '../system/errors.ts';
 import { packageFile } from '../system/fs/paths.ts';
 import { hiddenDescriptors } from '../system/process/descriptors.ts';
+import { nodeProgram } from '../system/process/node-program.ts';
 import type { ReplicaConfig } from './config.ts';
 import type { PullResult, PushResult } from './results.ts';
 
@@ -57,7 +58,7 @@ export class ReplicaWorker {
 
   private start(): ChildProcess {
     // In a session of its own, so that a hang-up or Ctrl-C does not end it before the last push.
-    const child = spawn(process.execPath, [packageFile('dist/replica.cjs')], {
+    const child = spawn(nodeProgram(), [packageFile('dist/replica.cjs')], {
       cwd: '/',
       detached: true,
       stdio: ['ignore', 'ignore', 'ignore', ...hiddenDescriptors(), 'ipc'],

@@ -9,8 +9,7 @@ import { refreshSharedPlugin } from '../enable/shared-plugin.ts';
 import type { Run } from '../feature/run.ts';
 import type { SocketListener } from '../protocol/socket-listener.ts';
 import { isRecorded } from '../store/runs.ts';
-import { SafeError } from '../system/errors.ts';
-import { abbreviateHome, packageFile, stateDir } from '../system/fs/paths.ts';
+import { abbreviateHome, stateDir } from '../system/fs/paths.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
 import { repeat } from '../system/time.ts';
 import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
@@ -19,8 +18,6 @@ import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
 const POLL_MS = 2000;
 /** Lets a removal finish: putting a file back under it would make it fail. */
 const SETTLE_MS = 25;
-/** A package manager removes the old version a moment before the new one is in its place. */
-const UPGRADE_MS = 5000;
 
 export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | undefined; sessions: Sessions };
 
@@ -31,10 +28,8 @@ export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | un
 export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () => Promise<void> {
   const { messages, files } = run;
   const oneAtATime = pLimit(1);
-  const programs = [process.execPath, packageFile('dist/task-proxy.cjs')];
   const watchers = new Map<string, { watcher: FSWatcher; inode: number }>();
   let settling: NodeJS.Timeout | undefined;
-  let goneSince: number | undefined;
   let wasRecorded = false;
   let isStopped = false;
 
@@ -47,21 +42,7 @@ export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () =>
       for (const listener of listeners) await listener.repair();
     });
     await messages.guard(LIVE_SESSIONS, repairState);
-    if (run.settings.keepTasks) await messages.guard('new background commands', checkPrograms);
     for (const dir of [files.dir, stateDir('runs'), ...(plugin ? [plugin.dir] : [])]) watchDir(dir);
-  }
-
-  function checkPrograms(): void {
-    const gone = programs.find((path) => !existsSync(path));
-    goneSince = gone ? (goneSince ?? Date.now()) : undefined;
-    if (goneSince && Date.now() - goneSince >= UPGRADE_MS)
-      throw new SafeError(
-        'PROGRAM_GONE',
-        `${gone} is gone, so new background commands run as usual but end with Claude Code.`,
-        {
-          hint: 'Install it again, or exit and resume.',
-        },
-      );
   }
 
   async function repairState(): Promise<void> {

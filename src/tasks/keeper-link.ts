@@ -7,6 +7,7 @@ import { packageFile } from '../system/fs/paths.ts';
 import { hiddenDescriptors } from '../system/process/descriptors.ts';
 import type { Exit } from '../system/process/exit.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
+import { nodeProgram } from '../system/process/node-program.ts';
 
 /** This variable holds the task's key, so that we know the command's descendants even after they leave its tree. */
 export const TASK_MARKER = 'CLAUDE_SAFE_RUN_TASK';
@@ -37,7 +38,7 @@ export function startKeeper(order: KeeperOrder): Keeper {
   // The shell exits at once, which takes the keeper out of the tree that Claude Code kills. The order goes over the
   // socket and not in arguments, so that `pkill -f` aimed at the command misses its keeper.
   // No V8 flag is given: each Node refuses some that the one before took.
-  const starter = spawn('/bin/sh', ['-c', '"$@" &', 'sh', process.execPath, packageFile('dist/keeper.cjs')], {
+  const starter = spawn('/bin/sh', ['-c', '"$@" &', 'sh', nodeProgram(), packageFile('dist/keeper.cjs')], {
     detached: true,
     // NixOS has none of its programs in the usual folders.
     env: { PATH: `/usr/bin:/bin:${PATH}`, HOME, XDG_STATE_HOME },

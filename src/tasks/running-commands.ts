@@ -1,10 +1,11 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { findTaskOutput, taskIdOfOutput } from '../claude/cli/task-output.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { findTask } from '../registry/lookup.ts';
 import { createTask, ending, keyStartOf, readRecord, type Task, updateTask } from '../registry/registry.ts';
 import { ifExistsSync, SafeError } from '../system/errors.ts';
+import { packageFile } from '../system/fs/paths.ts';
 import { isAlive, sendSignal } from '../system/process/identity.ts';
 import { nativeSource } from '../system/process/table.ts';
 import { waitUntil, withTimeout } from '../system/time.ts';
@@ -141,7 +142,9 @@ export class RunningCommands {
       this.run.messages.recovered(PROTECTS);
       return true;
     }
-    const hint = '"claude-safe check" shows why.';
+    const hint = existsSync(packageFile('dist'))
+      ? '"claude-safe check" shows why.'
+      : `${packageFile('dist')} is gone. Install claude-safe again.`;
     const fault = new SafeError('NO_KEEPER', 'A keeper did not start, so they end with Claude Code.', { hint });
     this.run.messages.fault(PROTECTS, fault);
     return false;

@@ -19,6 +19,7 @@ import {
   say,
   textsUnder,
   until,
+  WIDE,
 } from '../rig/index.ts';
 
 const STREAM = ['--output-format=stream-json', '--verbose'];
@@ -27,6 +28,23 @@ const hasLink = (desk) => lstatSync(linkOf(desk), { throwIfNoEntry: false }) !==
 const saved = (dir) => textsUnder(dir, /main-\d+\.jsonl$/).join();
 const messagesOf = ({ stdout }) => stdout.split('\n').map((line) => JSON.parse(line));
 const ourPlugins = ({ plugins }) => plugins.filter(({ name }) => name.startsWith('safe'));
+
+/** Enables a copy of the package and of Node. Resolves to a function that moves both, and returns their new folder. */
+async function enableFromCopy(desk) {
+  const [before, after] = ['v1', 'v2'].map((name) => join(desk.root, name));
+  for (const name of ['bin', 'config', 'dist', 'package.json'])
+    cpSync(join(PROJECT_ROOT, name), join(before, name), { recursive: true });
+  // Node names itself by its real path, which a hard link has of its own.
+  if (spawnSync('ln', [process.execPath, join(before, 'node')]).status !== 0)
+    cpSync(process.execPath, join(before, 'node'));
+  expect((await desk.run([join(before, 'node'), join(before, 'bin/claude-safe.js'), 'enable'])).exitCode).toBe(0);
+  return () => {
+    renameSync(before, after);
+    rmSync(join(desk.bin, 'claude-safe'));
+    symlinkSync(join(after, 'bin/claude-safe.js'), join(desk.bin, 'claude-safe'));
+    return after;
+  };
+}
 
 function plainPrint(desk, args, ...steps) {
   desk.model.script = inOrder(...steps);
@@ -97,6 +115,7 @@ it('has saved the last reply when claude -p exits, reads the settings anew, and 
   const result = await running;
   kill(supervisor.pid);
   expect(saved(elsewhere)).toContain('The last reply.');
+  expect(await desk.json('snapshots')).toMatchObject([{ reason: 'session-end' }]);
   expect(result.stderr).toBe('');
   expect(messagesOf(result).map(({ subtype, type }) => subtype ?? type)).toEqual(['init', 'assistant', 'success']);
 
@@ -126,18 +145,8 @@ it('has saved the last reply when claude -p exits, reads the settings anew, and 
 
 it('follows an upgrade that moves Node and the package, and says once in each session that they are gone', async () => {
   const desk = await openDesk();
-  const [before, after] = ['v1', 'v2'].map((name) => join(desk.root, name));
-  for (const name of ['bin', 'config', 'dist', 'package.json'])
-    cpSync(join(PROJECT_ROOT, name), join(before, name), { recursive: true });
-  // Node names itself by its real path, which a hard link has of its own.
-  if (spawnSync('ln', [process.execPath, join(before, 'node')]).status !== 0)
-    cpSync(process.execPath, join(before, 'node'));
-  const fromCopy = (dir, ...args) => desk.run([join(dir, 'node'), join(dir, 'bin/claude-safe.js'), ...args]);
-  expect((await fromCopy(before, 'enable')).exitCode).toBe(0);
-
-  renameSync(before, after);
-  rmSync(join(desk.bin, 'claude-safe'));
-  symlinkSync(join(after, 'bin/claude-safe.js'), join(desk.bin, 'claude-safe'));
+  const upgrade = await enableFromCopy(desk);
+  const after = upgrade();
   const upgraded = await plainPrint(desk, 'go', safeTool('task_list'), say('After the upgrade.'));
   expect(upgraded.stderr).toBe('');
   expect(desk.model.turns.at(-1).last).toContain('There are no background commands');
@@ -159,7 +168,26 @@ it('follows an upgrade that moves Node and the package, and says once in each se
   expect(terminal.text().split('nothing of this session')).toHaveLength(2);
 });
 
-it('says in check whether it is on and works', async () => {
+it('goes on keeping the commands of an open session, without a warning, after such an upgrade', WIDE, async () => {
+  const desk = await openDesk({ script: inOrder(say('Before.')) });
+  const upgrade = await enableFromCopy(desk);
+  const terminal = desk.terminal();
+  await terminal.launch(['claude']);
+  await terminal.enter('go');
+  await terminal.see('Before.');
+  const { sessionId } = await desk.liveRun();
+  upgrade();
+  // Another session replaces the plugin that the open one has loaded.
+  await plainPrint(desk, 'go', say('Elsewhere.'));
+  desk.model.script = inOrder(background('sleep 601'), safeTool('task_list', {}, FULL_CONTEXT), say('After.'));
+  await terminal.enter('go on');
+  await terminal.see('After.');
+  expect(briefIn(await desk.model.afterCompaction())).toContain('sleep 601');
+  expect(await desk.json('tasks')).toMatchObject([{ sessionId, kept: true }]);
+  expect(textsUnder(join(desk.state, 'logs')).join()).not.toMatch(/is gone|Not protected/);
+});
+
+it('says in check whether it is on and works', WIDE, async () => {
   const desk = await openDesk();
   const finding = async () =>
     JSON.parse((await desk.safe('check', '--json')).stdout).find(({ name }) => name === 'enable');

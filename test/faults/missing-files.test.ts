@@ -93,9 +93,8 @@ it.each([
   [
     'the package is removed',
     (dir) => rmSync(join(dir, 'dist'), { recursive: true }),
-    'is gone, so new background commands',
+    'is gone. Install claude-safe again',
   ],
-  ['its Node is removed', (dir) => rmSync(join(dir, 'node')), 'is gone, so new background commands'],
   [
     'a keeper cannot start',
     (dir) => writeFileSync(join(dir, 'dist/keeper.cjs'), 'process.exit(9)'),
@@ -118,6 +117,28 @@ it.each([
   expect(desk.model.turns.at(-1).all).toMatch(/exit code 3.*exit code 4/s);
   expect(stderr.split(notice), stderr).toHaveLength(2);
   expect(stderr).not.toMatch(/\n\s+at /);
+});
+
+it('keeps commands, and warns of nothing, after an upgrade has removed its Node and replaced the package', async () => {
+  const desk = await openDesk();
+  const dir = installCopy(desk);
+  const node = join(dir, 'node');
+  copyFileSync(process.execPath, node, constants.COPYFILE_FICLONE);
+  const upgradeThenRun = async () => {
+    rmSync(dir, { recursive: true });
+    // The supervisor has looked at its files by the time that it has put this one back.
+    const owner = join((await desk.liveRun()).dir, 'owner');
+    rmSync(owner);
+    await isThere(owner);
+    installCopy(desk);
+    return background('exit 3');
+  };
+  desk.model.script = inOrder(bash('true'), upgradeThenRun, say('done'));
+  expect(await desk.run([node, join(dir, 'bin/claude-safe.js'), '-p', 'go'])).toMatchObject({
+    exitCode: 0,
+    stderr: '',
+  });
+  expect(await desk.json('tasks')).toMatchObject([{ kept: true, exitCode: 3 }]);
 });
 
 it('says in check that a keeper does not start, and that node-pty does not load', async () => {

@@ -5,7 +5,7 @@ import { packageFile } from '../../system/fs/paths.ts';
 import { findPrograms } from '../../system/process/find-program.ts';
 import { shortHash } from '../../system/text/hash.ts';
 import { shellQuote } from '../../system/text/plain.ts';
-import { OUR_PREFIXES } from '../cli/environment.ts';
+import { OUR_PREFIXES, withoutOurPrefix } from '../cli/environment.ts';
 import type { PluginOptions } from './config.ts';
 import { hookConfig } from './config.ts';
 import { fill, findInstallFunction, readTemplate } from './templates.ts';
@@ -80,9 +80,9 @@ function renderFiles(options: PluginOptions): Map<string, string> {
   // dash would drop exported functions and oddly named variables on their way to the command; bash rewrites SHELLOPTS.
   const hasBash = existsSync('/bin/bash') && process.env.SHELLOPTS === undefined;
   const values = {
-    NODE: shellQuote(node),
     FIND_INSTALL: findInstallFunction(node),
-    DIST: shellQuote(packageFile('dist')),
+    // The shared copy's prefix is never run, and that copy must be the same from whichever shell it is written.
+    USER_PREFIX: shellQuote((!options.isShared && withoutOurPrefix(process.env).CLAUDE_CODE_SHELL_PREFIX) || ''),
     CURL: shellQuote(curl),
     SHELL: hasBash ? '/bin/bash -p' : '/bin/sh',
     IS_FOREIGN: readTemplate('is-foreign.sh').trim(),
