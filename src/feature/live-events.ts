@@ -49,7 +49,7 @@ type Moments = {
   briefDue: { source: ContextSource; session: Session; reply: { notices: string[] } };
   /** Only then may a turn be started in it. */
   contextReady: { source: ContextSource; session: Session };
-  /** The user sees `notices` after Claude Code's own last words, so they suit only an exit. */
+  /** `notices` are printed as Claude Code exits, so add them only if `isExit` is true. */
   sessionEnding: { isClear: boolean; isExit: boolean; session: Session; reply: { notices: string[] } };
   /** `request` is undefined for a notice or a prompt of ours. A `refusal` blocks the prompt. */
   prompted: { request: string | undefined; cwd: string | undefined; session: Session; reply: { refusal?: string } };

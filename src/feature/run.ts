@@ -39,7 +39,7 @@ export type RunFacts = {
   moduleReportsTools: boolean;
   /** How long Claude Code is to wait out an overload or a limit, where `keepGoing` asks for that. */
   retryWaitMs?: string;
-  /** Claude Code has loaded the copy of the plugin that `enable` put in its way, and not one made for this run. */
+  /** Claude Code has loaded the shared copy of the plugin that `enable` links to, and not one made for this run. */
   usesSharedPlugin?: boolean;
   /** Not started by our launcher, so the supervisor is a process of its own. */
   isAlone?: boolean;

@@ -54,8 +54,8 @@ export class HookReader {
     const context = carriesContext(event.name) && !answer.refusal ? await outbox.take(carrier, gone) : '';
     // What waits to be said must not go to a caller that has given up.
     const showsNotices = canShowNotice && carriesNotice(event.name) && !run.invocation.print && !gone.aborted;
-    const lastWords = event.kind === 'session-end' ? answer.notices : [];
-    const notices = showsNotices ? [...answer.notices, ...run.messages.takeForUser()] : lastWords;
+    const exitNotices = event.kind === 'session-end' ? answer.notices : [];
+    const notices = showsNotices ? [...answer.notices, ...run.messages.takeForUser()] : exitNotices;
     return { ...answer, context, notice: notices.map((line) => `claude-safe: ${line}`).join('\n') };
   }
 

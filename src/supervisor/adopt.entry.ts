@@ -1,5 +1,5 @@
-// Prints the run folder of a Claude Code that the launcher did not start, once a supervisor listens there.
-// Arguments: the plugin's folder, and the pid.
+// Finds or starts the supervisor of a Claude Code that the launcher did not start, and prints its run folder.
+// The plugin's `locate` script runs this program with the plugin's folder and Claude Code's pid as arguments.
 
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
@@ -23,14 +23,12 @@ adopt().then(console.log, (error: unknown) => logFault('a session was not adopte
 async function adopt(): Promise<string> {
   const claude = identify(Number(pid));
   if (!claude) return '';
-  const isRunning = async (): Promise<string | undefined> =>
-    (await liveRuns()).find((run) => run.claude?.pid === claude.pid && isAlive(run.supervisor))?.dir;
-  // A launcher's run whose folder has just been swept.
-  const known = await isRunning();
-  if (known) return known;
+  // A hook also comes here if the launcher's run folder has just been deleted. That supervisor will put it back.
+  const existing = (await liveRuns()).find((run) => run.claude?.pid === claude.pid && isAlive(run.supervisor));
+  if (existing) return existing.dir;
   const dir = runDirOf(claude);
   new RunFiles(dir).repair();
-  // The module and the first hook come at the same moment.
+  // Our module and the first hook can both get here at once, and only one of them may start a supervisor.
   await withLock(join(dir, 'lock'), async () => {
     if (await isListening(dir)) return;
     await rm(socketPath(dir), { force: true });

@@ -19,17 +19,19 @@ import { TRANSCRIPT } from '../transcripts/health.ts';
 
 export const LIVE_SESSIONS = 'the list of live sessions';
 
+/** How long we wait for the transcript to show that a session has moved to the background. */
 const MOVE_MS = 1000;
 
-type Followed = Session & { transcript: FollowedTranscript };
+type FollowedSession = Session & { transcript: FollowedTranscript };
 
-/** Which session the run is in. It changes with `/clear` and `/resume`. */
+/** Tracks which session Claude Code is in, which changes with `/clear` and `/resume`, and mirrors that session's transcript. */
 export class Sessions implements SessionFollower {
-  current: Followed | undefined;
-  private previous: Followed | undefined;
+  current: FollowedSession | undefined;
+  private previous: FollowedSession | undefined;
   private readonly withLock = pLimit(1);
-  private origin: { of: string; id: string } | undefined;
-  /** The current session goes on in the background, and this process is at most its viewer. */
+  /** The ids that a session had before and after it was moved to this background process. */
+  private move: { from: string; to: string } | undefined;
+  /** True once the current session has moved to a background process, which has a supervisor of its own. */
   private hasMoved = false;
 
   constructor(
@@ -52,13 +54,13 @@ export class Sessions implements SessionFollower {
     });
   }
 
-  /** Whether this session is one that was moved here. Entering it then links the two. */
+  /** Whether this session was moved here from a terminal. If so, its folder and the original's are linked when we enter it. */
   async findOrigin({ sessionId }: Sighting): Promise<boolean> {
     return waitUntil(
       async () => {
-        const id = await findMovedFrom(sessionId);
-        this.origin = id ? { of: sessionId, id } : undefined;
-        return id !== undefined;
+        const from = await findMovedFrom(sessionId);
+        this.move = from ? { from, to: sessionId } : undefined;
+        return from !== undefined;
       },
       MOVE_MS,
       100,
@@ -72,13 +74,13 @@ export class Sessions implements SessionFollower {
     return session;
   }
 
-  private switchTo(sighting: Sighting, isStart: boolean): Promise<Followed> {
+  private switchTo(sighting: Sighting, isStart: boolean): Promise<FollowedSession> {
     return this.withLock(async () => {
       const { current, previous, run } = this;
       if (current?.id === sighting.sessionId) return current;
       // Old versions announce a fork under the id of its original.
       if (current && !previous && sighting.sessionId === run.forkOf && !current.transcript.exists) return current;
-      // A late hook of the session that was just left does not lead back to it.
+      // A hook from the previous session can arrive late, and must not make us switch back.
       if (current && !isStart && previous?.id === sighting.sessionId) return current;
       await run.messages.guard('CLAUDE_SESSION_ID', () => run.files.publish('session-id', `${sighting.sessionId}\n`));
       await this.leave(false);
@@ -121,24 +123,24 @@ export class Sessions implements SessionFollower {
   }
 
   private async linkToOrigin(folder: SessionFolder): Promise<void> {
-    const { origin } = this;
-    if (origin?.of !== folder.sessionId) return;
-    await updateManifest(folder, (manifest) => void Object.assign(manifest, { movedFrom: origin.id }));
+    const { move } = this;
+    if (move?.to !== folder.sessionId) return;
+    await updateManifest(folder, (manifest) => void Object.assign(manifest, { movedFrom: move.from }));
     await updateManifest(
-      await folderFor(folder.backupDir, origin.id),
+      await folderFor(folder.backupDir, move.from),
       (manifest) => void Object.assign(manifest, { movedTo: folder.sessionId }),
     );
   }
 
-  private async enter({ sessionId: id, transcriptPath, cwd = this.run.cwd }: Sighting): Promise<Followed> {
+  private async enter({ sessionId: id, transcriptPath, cwd = this.run.cwd }: Sighting): Promise<FollowedSession> {
     const { run } = this;
     const { messages, settings } = run;
     const guard = <T>(work: () => Promise<T>): Promise<T | undefined> => messages.guard(TRANSCRIPT, work);
-    const keepsItsFolder = run.keepsHistory && !run.hasChosenBackupDir;
-    const known = keepsItsFolder ? await guard(() => folderFor(settings.backupDir, id)) : undefined;
+    const mayUseEarlierFolder = run.keepsHistory && !run.hasChosenBackupDir;
+    const earlierFolder = mayUseEarlierFolder ? await guard(() => folderFor(settings.backupDir, id)) : undefined;
     // Without history, checkpoints and briefs still work, from a folder that is removed with the run.
-    const folder = known ?? sessionFolder(run.keepsHistory ? settings.backupDir : run.files.dir, id);
-    const publish = (anchor?: string): unknown =>
+    const folder = earlierFolder ?? sessionFolder(run.keepsHistory ? settings.backupDir : run.files.dir, id);
+    const publishForTools = (anchor?: string): unknown =>
       messages.guard(
         "the agent's tools",
         () =>
@@ -160,18 +162,18 @@ export class Sessions implements SessionFollower {
       onStep: (step) =>
         (step.entries.length > 0 || step.isMessage) &&
         run.events.emit('step', { step, session, isNew: (step.at ?? '') >= run.startedAt }),
-      onAnchor: publish,
+      onAnchor: publishForTools,
     });
-    const session: Followed = { id, folder, cwd: run.cwd, transcript };
+    const session: FollowedSession = { id, folder, cwd: run.cwd, transcript };
     this.current = session;
     this.hasMoved = false;
     run.log.info({ sessionId: id, folder: folder.path }, 'entered a session');
-    publish();
+    publishForTools();
     if (run.keepsHistory) {
       await guard(() => noteActivity(session, cwd));
       await guard(() => this.linkToOrigin(folder));
       await guard(async () => {
-        // A folder of a newer format is left untouched.
+        // This throws if a newer release wrote the folder, so that we add no recording to it.
         await readManifest(folder);
         this.recording?.writeTo(
           folder.terminal,
@@ -206,7 +208,7 @@ function noteActivity({ folder, transcript }: Session, cwd: string): Promise<unk
   return updateManifest(folder, (manifest) => {
     manifest.cwd ??= cwd;
     manifest.activeAt = new Date().toISOString();
-    // A start that fails, such as a resume of what was purged, can still have named the session.
+    // A failed resume of a purged session also gets here, so only a transcript proves that the session is back.
     if (transcript.exists) manifest.purgedAt = undefined;
   });
 }

@@ -6,7 +6,7 @@ import { RETRY_WAIT, retryVariables } from '../claude/cli/retries.ts';
 import { loadsSkillsEntry } from '../claude/cli/skills-dir.ts';
 import type { PluginOptions } from '../claude/hooks/config.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
-import { installLaunchCarrier, installPlugin } from '../claude/hooks/plugin.ts';
+import { installFlagsPlugin, installPlugin } from '../claude/hooks/plugin.ts';
 import { versionHas } from '../claude/versions.ts';
 import { refreshSharedPlugin, type SharedFacts } from '../enable/shared-plugin.ts';
 import type { LaunchFacts, RunFacts } from '../feature/run.ts';
@@ -21,7 +21,7 @@ export type PluginSetUp = Pick<RunFacts, 'moduleReportsTools' | 'hooksOffBy' | '
   variables: Record<string, string>;
 };
 
-/** Writes the plugin that suits this launch. `fallbackDir` is for when our own folder cannot hold it. */
+/** Writes the plugin for this launch, into `fallbackDir` if our data folder is unusable, and decides how it is loaded. */
 export async function setUpPlugin(
   {
     invocation,
@@ -53,7 +53,7 @@ export async function setUpPlugin(
     startsSilently: invocation.outputFormat === 'stream-json',
     launch: versionHas(version, 'backgroundSessions') ? launch : undefined,
   });
-  // A second copy beside the one that `enable` has put there would be reported as an error.
+  // After `enable`, Claude Code loads the shared copy by itself, and would report ours as a conflict.
   const shared = refreshIfPossible(policy);
   const usesSharedPlugin =
     shared?.packageDir === packageFile() &&
@@ -61,14 +61,15 @@ export async function setUpPlugin(
     versionHas(version, 'enable') &&
     expectsSkillsEntry(program) &&
     (await loadsSkillsEntry(invocation));
-  // A session that moves to the background reads the settings files again, but has none of our flags or variables.
-  const hasMore =
+  // A session that moves to the background reads the settings files again, but loses our flags and variables.
+  // It keeps its `--plugin-dir`, so they travel in a small plugin of their own.
+  const hasOwnSettings =
     ownArguments.length > 0 || Object.keys(process.env).some((name) => /^CLAUDE_SAFE_(?!RUN_)/.test(name));
-  const carrier = (): string | undefined =>
-    hasMore && !invocation.print ? installLaunchCarrier(dirname(plugin.dir), launch) : undefined;
+  const writeFlagsPlugin = (): string | undefined =>
+    hasOwnSettings && !invocation.print ? installFlagsPlugin(dirname(plugin.dir), launch) : undefined;
   return {
     plugin,
-    pluginDir: withoutPlugin ? undefined : usesSharedPlugin ? carrier() : plugin.dir,
+    pluginDir: withoutPlugin ? undefined : usesSharedPlugin ? writeFlagsPlugin() : plugin.dir,
     variables: {
       ...retries,
       CLAUDE_SAFE_RUN_REACH: invocation.reach,
@@ -81,7 +82,7 @@ export async function setUpPlugin(
   };
 }
 
-/** Where the shared copy cannot be brought up to date, the launch brings its own. */
+/** Undefined if `enable` is off or the shared copy cannot be updated. The launch then uses a copy of its own. */
 function refreshIfPossible(policy: Policy): SharedFacts | undefined {
   try {
     return refreshSharedPlugin(policy);

@@ -24,15 +24,15 @@ import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Child } from '../terminal/child.ts';
 import type { Recording } from '../terminal/recording.ts';
 import { protectFiles } from '../worktree/feature.ts';
-import { finishBeforeExit } from './farewell.ts';
+import { finishBeforeExit } from './before-exit.ts';
 import { Sessions } from './sessions.ts';
-import { keepUp } from './upkeep.ts';
+import { repairDeletedFiles } from './upkeep.ts';
 
 /** Clean-up waits until Claude Code has started up. */
 const CLEANUP_DELAY_MS = 3000;
 const LAST_NODE_WITH_FLAG = 26;
 
-/** What a supervisor is given, by the launcher or by its own program. All of it can outlive the supervisor. */
+/** What the launcher, or `supervisor.entry.ts`, gives a supervisor. The caller closes the listeners and removes the files. */
 export type Assignment = {
   facts: RunFacts;
   claude: ClaudeProcess & Pick<Child, 'keyboard'>;
@@ -41,11 +41,11 @@ export type Assignment = {
   viewListener?: SocketListener;
   plugin?: InstalledPlugin;
   recording?: Recording;
-  /** Lines from before the start. The launcher has printed them, but Claude Code's screen may have covered them. */
+  /** Warnings from before the start. We show them again, because Claude Code's screen may have covered the launcher's output. */
   notices?: string[];
 };
 
-/** Protects one Claude Code process until it has ended. `lines` are still to be shown. */
+/** Protects one Claude Code process until it has ended. Returns the messages that the user has not yet seen, as `lines`. */
 export async function supervise(assignment: Assignment): Promise<{ lines: string[]; ending: Ending }> {
   const { claude, listener, plugin, recording } = assignment;
   const bareRun = startRun(assignment);
@@ -55,7 +55,11 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   const sessions: Sessions = new Sessions(bareRun, recording, () => live.state.openCalls.size > 0);
   const { live, ...observer } = observeClaudeCode(bareRun, sessions, claude.keyboard);
   const run: Run = Object.assign(bareRun, { live });
-  const stopUpkeep = keepUp(run, { listeners: [listener, assignment.viewListener ?? []].flat(), plugin, sessions });
+  const stopRepairing = repairDeletedFiles(run, {
+    listeners: [listener, assignment.viewListener ?? []].flat(),
+    plugin,
+    sessions,
+  });
   run.answers['module/set-up'] = () => ({
     prefix: plugin?.prefix,
     retryWaitMs: run.retryWaitMs,
@@ -85,7 +89,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
   listener.admit((connection) => connection.destroy());
   await observer.finish();
   await sessions.finish();
-  await stopUpkeep();
+  await stopRepairing();
   await recording?.close();
   await cleanUp();
   await messages.guard('the link that "disable" left', finishDisabling);
@@ -98,7 +102,7 @@ export async function supervise(assignment: Assignment): Promise<{ lines: string
 
 function startRun({ facts, claude, files, notices = [] }: Assignment): BareRun {
   // V8 would grow its young generation to 32 MB in bursts of work, and keep that for the hours of idling between.
-  // Of a flag that it does not know, it would complain on Claude Code's screen.
+  // A later Node may not know this flag, and would then print an error on Claude Code's screen.
   if (Number.parseInt(process.versions.node, 10) <= LAST_NODE_WITH_FLAG)
     setFlagsFromString('--semi-space-growth-factor=1');
   const log = openLog(
@@ -124,7 +128,7 @@ function startRun({ facts, claude, files, notices = [] }: Assignment): BareRun {
   };
 }
 
-/** Our death would hang up on Claude Code, and Node's warnings would land on its screen. */
+/** If an exception ended the launcher, Claude Code would lose its terminal. And Node would print warnings over its screen. */
 function catchFaults({ messages, log }: BareRun): () => void {
   const onFault = (error: unknown): void => messages.fault('part of this run', error);
   process.removeAllListeners('warning').on('warning', (err) => log.warn({ err }, 'a warning from Node'));

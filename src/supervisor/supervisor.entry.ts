@@ -1,5 +1,5 @@
-// A supervisor alone, for a Claude Code that is not its child. Arguments: the run's folder, the pid to protect,
-// and the plugin's folder.
+// Runs a supervisor as a process of its own, for a Claude Code that the launcher did not start.
+// The arguments are the run's folder, the pid to protect, and the plugin's folder.
 
 import { listenOn } from '../protocol/socket-listener.ts';
 import { endRun, RunFiles } from '../store/run-dir.ts';
@@ -7,7 +7,7 @@ import { logFault } from '../system/log-fault.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
 import { identify, isAlive, sendSignal } from '../system/process/identity.ts';
 import { waitUntil } from '../system/time.ts';
-import { loneFacts } from './lone-facts.ts';
+import { describeAdoptedRun } from './adopted-run.ts';
 import { supervise } from './supervise.ts';
 
 const POLL_MS = 500;
@@ -31,7 +31,7 @@ async function superviseAlone(): Promise<void> {
 }
 
 async function superviseIn(files: RunFiles, identity: ProcessIdentity): Promise<void> {
-  const { facts, plugin, notices } = await loneFacts(identity.pid, pluginDir, dir);
+  const { facts, plugin, notices } = await describeAdoptedRun(identity.pid, pluginDir, dir);
   files.publish('owner', `${identity.pid} ${process.pid}\n`);
   const listener = await listenOn(dir);
   const ended = waitUntil(() => !isAlive(identity), Number.POSITIVE_INFINITY, POLL_MS).then(() => undefined);

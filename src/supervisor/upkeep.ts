@@ -14,18 +14,18 @@ import { statIfExists } from '../system/fs/stamp.ts';
 import { repeat } from '../system/time.ts';
 import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
 
-/** For file systems that cannot be watched. */
+/** We also poll, because some file systems cannot be watched. */
 const POLL_MS = 2000;
-/** Lets a removal finish: putting a file back under it would make it fail. */
+/** We wait this long after a change, because an `rm -r` fails if we put a file back while it is still running. */
 const SETTLE_MS = 25;
 
-export type Upkept = { listeners: SocketListener[]; plugin: InstalledPlugin | undefined; sessions: Sessions };
+export type RunResources = { listeners: SocketListener[]; plugin: InstalledPlugin | undefined; sessions: Sessions };
 
 /**
- * A long run outlives its files: temporary folders are swept, people delete our folders, an upgrade removes Node.
- * This puts back what it can, and says once what it cannot. Returns the function that stops it.
+ * During a long run, the system may clean its temporary folder, or the user may delete ours. This recreates the sockets,
+ * the plugin and the run's record, and tells the user what is lost. Returns the function that stops it.
  */
-export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () => Promise<void> {
+export function repairDeletedFiles(run: Run, { listeners, plugin, sessions }: RunResources): () => Promise<void> {
   const { messages, files } = run;
   const oneAtATime = pLimit(1);
   const watchers = new Map<string, { watcher: FSWatcher; inode: number }>();
@@ -67,7 +67,7 @@ export function keepUp(run: Run, { listeners, plugin, sessions }: Upkept): () =>
         inode,
       });
     } catch (error) {
-      // The polling remains.
+      // Polling still finds the changes in this folder.
       run.log.debug({ err: error, dir }, 'cannot watch');
     }
   }

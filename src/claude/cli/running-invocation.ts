@@ -18,7 +18,7 @@ export async function readRunningInvocation(
   // A `claude -p` in a command of a background session inherits this variable, and is no worker.
   if (!process.env.CLAUDE_JOB_DIR || own.print)
     return { invocation: args ? own : { ...own, reach: reachIfUnknown }, isBackground: false };
-  // The daemon starts its workers ahead of time, so a session's flags are in its job's file and not in the arguments.
+  // A worker's arguments do not hold its session's flags. The job's file does.
   const { reach, pluginDirs } = describeInvocation((await flagsOfOwnJob()) ?? []);
   return { invocation: { ...describeInvocation([]), reach, pluginDirs }, isBackground: true };
 }

@@ -37,7 +37,7 @@ export function installPlugin(parent: string, options: PluginOptions): Installed
 }
 
 /** Writes a plugin that does nothing but carry a launch's facts to the sessions that come of it. Returns its folder. */
-export function installLaunchCarrier(parent: string, launch: object): string {
+export function installFlagsPlugin(parent: string, launch: object): string {
   const manifest = { name: 'safe-flags', description: 'The flags that claude-safe was started with.' };
   const files = new Map([
     [LAUNCH_FILE, JSON.stringify(launch)],

@@ -1,4 +1,4 @@
-// What the launcher would have known about a Claude Code that it did not start.
+// Works out the settings, arguments and version of a Claude Code that the launcher did not start.
 
 import { join } from 'node:path';
 import * as z from 'zod/mini';
@@ -28,8 +28,8 @@ const launchSchema = z.object({
   retryWaitMs: z.optional(z.string()),
 });
 
-/** `notices` are for the user. `fallbackDir` holds the session's plugin if our own folder cannot. */
-export async function loneFacts(
+/** `pluginDir` is the copy that Claude Code loaded. The session's prefix goes in `fallbackDir` if our data folder is unusable. */
+export async function describeAdoptedRun(
   pid: number,
   pluginDir: string,
   fallbackDir: string,
@@ -82,7 +82,7 @@ function findLaunchDir({ pluginDirs }: Invocation): string | undefined {
   return pluginDirs.find((dir) => OUR_PREFIXES.test(`${dir}/prefix`));
 }
 
-/** The launcher refuses to start on a mistake in the settings. Here Claude Code is already running. */
+/** The launcher refuses to start if the settings are wrong. Here Claude Code is already running, so we use the defaults. */
 async function settingsOrDefaults(notices: string[]): Promise<Settings> {
   await forgetProjectVariables();
   try {
@@ -93,7 +93,7 @@ async function settingsOrDefaults(notices: string[]): Promise<Settings> {
   }
 }
 
-/** We inherit a hook's environment, to which a project's settings can add. No project may configure us. */
+/** We inherit a hook's environment, which includes the `env` of the project's settings. A project must not configure us. */
 async function forgetProjectVariables(): Promise<void> {
   for (const path of ownSettingsFiles(process.cwd(), ['project', 'local'])) {
     const { env } = await readSettings(path);

@@ -6,8 +6,8 @@ import { describeRunning } from '../tasks/exit-notice.ts';
 import { TRANSCRIPT } from '../transcripts/health.ts';
 
 /**
- * The launcher saves the rest and has its last words once Claude Code has exited. A supervisor that runs alone must do
- * both while the SessionEnd hook waits: after that it has no terminal, and its container may stop.
+ * The launcher takes the last snapshot and prints its notices after Claude Code has exited. A supervisor with no launcher
+ * must do both while the SessionEnd hook waits: it has no terminal to print to, and its container may stop at the exit.
  */
 export function finishBeforeExit({ events, messages, keepsHistory }: Run): void {
   const sessionIds = new Set<string | null>();
@@ -16,12 +16,12 @@ export function finishBeforeExit({ events, messages, keepsHistory }: Run): void 
     async sessionEnding({ session, isExit, reply }) {
       if (!isExit) return;
       if (keepsHistory) await session.transcript.snapshot('session-end');
-      const survivors = recentTasks(projectRoot(session.cwd)).filter(
+      const stillRunning = recentTasks(projectRoot(session.cwd)).filter(
         ({ sessionId, status, kept, moved, stopRequested }) =>
           sessionIds.has(sessionId) && status === 'running' && kept && !moved && !stopRequested,
       );
       reply.notices.push(...messages.takeForExit());
-      if (survivors.length > 0) reply.notices.push(printable(describeRunning(survivors)));
+      if (stillRunning.length > 0) reply.notices.push(printable(describeRunning(stillRunning)));
     },
   });
 }
