@@ -187,6 +187,24 @@ it('goes on keeping the commands of an open session, without a warning, after su
   expect(textsUnder(join(desk.state, 'logs')).join()).not.toMatch(/is gone|Not protected/);
 });
 
+it("protects background sessions, with the launcher's flags where it started them", WIDE, async () => {
+  const desk = await openDesk();
+  await desk.json('enable');
+  const chosen = join(desk.root, 'chosen');
+  for (const [dir, ...command] of [
+    [desk.backups, 'claude'],
+    [chosen, 'claude-safe', '--backup-dir', chosen],
+  ]) {
+    const reply = `Started by ${command[0]}.`;
+    desk.model.script = inOrder(safeTool('task_list'), say(reply));
+    await desk.run([...command, '--bg', 'go']);
+    await until('the backup', () => saved(dir).includes(reply));
+    expect(desk.model.turns.at(-1).last).toContain('There are no background commands');
+  }
+  expect(await desk.json('sessions')).toMatchObject(Array(2).fill({ background: true }));
+  expect(saved(desk.backups)).not.toContain('by claude-safe');
+});
+
 it('says in check whether it is on and works', WIDE, async () => {
   const desk = await openDesk();
   const finding = async () =>
