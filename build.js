@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { listBundled } from './scripts/list-bundled.js';
+import { lazyBuiltins, mainChunk, writeBytecode } from './scripts/quick-start.js';
 
 const root = import.meta.dirname;
 
@@ -41,15 +42,19 @@ const { output: outputs } = await build({
   // yargs lays out its help with cliui, whose ES module cuts lines in the middle of a word.
   resolve: { mainFields: ['module', 'main'], alias: { cliui: createRequire(import.meta.url).resolve('cliui') } },
   transform: { target: 'node20.19' },
+  plugins: [lazyBuiltins],
+  preserveEntrySignatures: 'allow-extension',
   output: {
     dir: `${root}/dist`,
     cleanDir: true,
     format: 'cjs',
     entryFileNames: '[name].cjs',
     chunkFileNames,
+    codeSplitting: { groups: [mainChunk] },
     comments: false,
   },
 });
+writeBytecode();
 
 // The module that runs inside Claude Code, with and without the events that only newer releases know.
 for (const [name, hasNewerEvents] of Object.entries({ module: true, 'module-basic': false })) {

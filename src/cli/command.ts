@@ -1,7 +1,8 @@
 import type { ArgumentsCamelCase, Argv, CommandModule } from 'yargs';
 import { loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
-import { colours, type Style, writeOut } from './output.ts';
+import { colours } from './colours.ts';
+import { type Style, writeOut } from './output.ts';
 
 export type CommandContext = {
   /** Loaded on first use, so that a broken settings file stops only the commands that need it. */

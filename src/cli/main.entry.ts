@@ -1,6 +1,8 @@
 import { resolve } from 'node:path';
 import { describeInvocation, resumeTarget } from '../claude/cli/arguments.ts';
 import { isClaudeProgram } from '../claude/cli/program.ts';
+import { launch } from '../launch/launch.ts';
+import { passThrough } from '../launch/pass-through.ts';
 import { splitArguments } from '../settings/flags.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
@@ -9,12 +11,17 @@ import { warn } from '../system/text/stdio.ts';
 import { COMMANDS } from './commands/index.ts';
 import { reportFailure } from './output.ts';
 
-main(process.argv.slice(2)).catch(async (error: unknown) => {
-  process.exitCode = reportFailure(error);
-  if (!hasCode(error, 'USAGE')) await logFault('a command failed', error);
-});
+/** bin/claude-safe.js calls this. It does not run by itself, since the other programs take shared code from its file. */
+export async function main(args: string[]): Promise<void> {
+  try {
+    await dispatch(args);
+  } catch (error) {
+    process.exitCode = reportFailure(error);
+    if (!hasCode(error, 'USAGE')) await logFault('a command failed', error);
+  }
+}
 
-async function main(args: string[]): Promise<void> {
+async function dispatch(args: string[]): Promise<void> {
   if (process.platform === 'win32') {
     throw new SafeError('UNSUPPORTED', 'claude-safe does not run natively on Windows.', {
       hint: 'Install it, and Claude Code, inside WSL.',
@@ -32,8 +39,7 @@ async function main(args: string[]): Promise<void> {
     ? await (await import('../launch/resume-target.ts')).withWholeId(given, flags)
     : given;
   const invocation = describeInvocation(rest);
-  if (invocation.mode === 'session')
-    exitLike(await (await import('../launch/launch.ts')).launch(rest, flags, invocation));
+  if (invocation.mode === 'session') exitLike(await launch(rest, flags, invocation));
   if (invocation.mode === 'background')
     exitLike(await (await import('../launch/hand-over.ts')).handOver(rest, flags, invocation));
   if (invocation.mode === 'purge') exitLike(await (await import('../launch/purge.ts')).purge(rest, flags));
@@ -41,6 +47,6 @@ async function main(args: string[]): Promise<void> {
     warn('This session runs where claude-safe cannot follow, so nothing of it is protected.');
   // An editor reads the version and the help, so ours would be in its way.
   if (invocation.mode === 'subcommand' || invocation.mode === 'remote' || isWrapper)
-    exitLike(await (await import('../launch/pass-through.ts')).passThrough(rest, flags));
+    exitLike(await passThrough(rest, flags));
   exitLike(await (await import('./help.ts')).describeBoth(invocation.mode, rest, flags));
 }

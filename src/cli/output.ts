@@ -1,13 +1,8 @@
-import picocolors from 'picocolors';
+import type picocolors from 'picocolors';
 import { explain, hasCode } from '../system/errors.ts';
 import { warn } from '../system/text/stdio.ts';
 
 export type Style = ReturnType<typeof picocolors.createColors>;
-
-export function colours(): Style {
-  const { NO_COLOR, TERM } = process.env;
-  return picocolors.createColors(process.stdout.isTTY === true && !NO_COLOR && TERM !== 'dumb');
-}
 
 export function helpWidth(): number {
   return Math.min(process.stdout.columns || 100, 120);

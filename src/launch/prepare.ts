@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { addOwnArguments, resumeTarget } from '../claude/cli/arguments.ts';
 import { environmentFor } from '../claude/cli/environment.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
+import { randomSessionId } from '../claude/session-id.ts';
 import type { RunFacts } from '../feature/run.ts';
 import { RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
 import { setUpPlugin } from '../supervisor/set-up-plugin.ts';
@@ -39,7 +39,7 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
       : (resumed?.notices ?? []);
   // Naming a new session lets us know it even where no hook runs. Claude Code refuses a name for any other.
   const isNew = opens.kind === 'new' || (forks && opens.kind !== 'chosen');
-  const newSessionId = isNew && !chosenId && !invocation.hasUnknownFlag ? randomUUID() : undefined;
+  const newSessionId = isNew && !chosenId && !invocation.hasUnknownFlag ? randomSessionId() : undefined;
   const sessionId = isNew ? (chosenId ?? newSessionId) : opens.kind === 'resume' ? resumed?.sessionId : undefined;
   if (sessionId) files.publish('session-id', `${sessionId}\n`);
 

@@ -8,6 +8,7 @@ import { configFile, expandHome } from '../system/fs/paths.ts';
 import { warn } from '../system/text/stdio.ts';
 import { isMisspelling } from './misspelling.ts';
 import type { Settings } from './schema.ts';
+import { isWellFormed } from './well-formed.ts';
 
 const BLOCK = 'taskOutputPersistence';
 
@@ -54,17 +55,20 @@ async function readClaudeBlock(path: string, warn: (line: string) => void): Prom
       hint: `Did you mean "${BLOCK}"?`,
     });
   }
-  return file[BLOCK] === undefined ? {} : (await validator()).validateSettings(file[BLOCK], `${path} (${BLOCK})`);
+  return file[BLOCK] === undefined ? {} : validated(file[BLOCK], `${path} (${BLOCK})`);
 }
 
 async function readConfigFile(path: string): Promise<Partial<Settings>> {
   const file = await readJsonFile(path);
   if (file === undefined) return {};
-  const { validateSettings } = await validator();
-  if (!isObject(file)) return validateSettings(file, path);
+  if (!isObject(file)) return validated(file, path);
   // People paste the block from Claude Code's settings as it is.
   const { $schema: _, [BLOCK]: block = {}, ...own } = file;
-  return { ...validateSettings(block, `${path} (${BLOCK})`), ...validateSettings(own, path) };
+  return { ...(await validated(block, `${path} (${BLOCK})`)), ...(await validated(own, path)) };
+}
+
+async function validated(values: unknown, origin: string): Promise<Partial<Settings>> {
+  return isWellFormed(values) ? values : (await validator()).validateSettings(values, origin);
 }
 
 async function readVariables(): Promise<Partial<Settings>> {

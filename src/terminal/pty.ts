@@ -1,19 +1,20 @@
 import { readSync, realpathSync, writeSync } from 'node:fs';
-import type { ReadStream } from 'node:tty';
-import type { IPty } from 'node-pty';
+import { ReadStream } from 'node:tty';
 import { hasCode, ifExistsSync } from '../system/errors.ts';
 import { hideFromChildren } from '../system/process/descriptors.ts';
 import { type Exit, signalNamed } from '../system/process/exit.ts';
-import { loadNodePty } from './addon.ts';
+import { withTimeout } from '../system/time.ts';
+import { loadAddon } from './addon.ts';
 import type { Program, Size } from './child.ts';
 
-/** node-pty retries a full buffer at once, which costs half a core during a large paste. */
+/** Retrying a full buffer at once would cost half a core during a large paste. */
 const WRITE_RETRY_MS = 4;
 /** More than a pty can buffer, so the final drain ends even if something left behind keeps writing. */
 const DRAIN_LIMIT_BYTES = 1 << 20;
-
-/** The private parts that we use. node-pty is pinned, and test/terminal guards this. */
-type UnixPty = IPty & { fd: number; _socket: ReadStream };
+/** How long the pty may stay open after the program's end: something that it started may still hold it. */
+const LINGER_MS = 200;
+/** For the user and the group that the program runs as. */
+const SAME_ID = -1;
 
 export type Pty = {
   pid: number;
@@ -27,43 +28,68 @@ export type Pty = {
 
 /** `onOutput` gets one character for each byte. */
 export function openPty({ file, args, env, cwd }: Program, size: Size, onOutput: (latin1: string) => void): Pty {
-  const nodePty = loadNodePty();
+  const { addon, spawnHelper } = loadAddon();
+  const dir = cwd ?? logicalCwd(env);
+  const variables = Object.entries({ ...env, PWD: dir, TERM: env.TERM || 'xterm' }).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${value}`,
+  );
+  let onExit: (code: number, signal: number) => void = () => {};
+  const ended = new Promise<Exit>((resolve) => {
+    onExit = (code, number) => {
+      const signal = number ? signalNamed(number) : undefined;
+      resolve(signal ? { signal } : { code });
+    };
+  });
   // Spawning as UTF-8 sets IUTF8; reading as Latin-1 then keeps every byte.
-  const pty = nodePty.spawn(file, args, {
-    env: { ...env },
-    cwd: cwd ?? logicalCwd(env),
-    cols: size.columns,
-    rows: size.rows,
-  }) as UnixPty;
-  const socket = pty._socket.setEncoding('latin1');
-  hideFromChildren(pty.fd);
-  pty.onData(onOutput);
+  const { pid, fd } = addon.fork(
+    file,
+    args,
+    variables,
+    dir,
+    size.columns,
+    size.rows,
+    SAME_ID,
+    SAME_ID,
+    true,
+    spawnHelper,
+    onExit,
+  );
+  hideFromChildren(fd);
+  const socket = readMaster(fd, onOutput);
+  const closed = new Promise((resolve) => socket.once('close', resolve));
 
-  // node-pty destroys the socket soon after the child ends, with whatever is still unread.
+  return {
+    pid,
+    exited: ended.then(async (exit) => {
+      await withTimeout(LINGER_MS, closed);
+      socket.destroy();
+      return exit;
+    }),
+    write: createWriter(fd, () => socket.destroyed),
+    resize({ columns, rows }) {
+      if (!socket.destroyed) addon.resize(fd, columns, rows, 0, 0);
+    },
+    pause: () => socket.pause(),
+    resume: () => socket.resume(),
+  };
+}
+
+function readMaster(master: number, onOutput: (latin1: string) => void): ReadStream {
+  const socket = new ReadStream(master).setEncoding('latin1').on('data', onOutput);
+  socket.on('error', (error) => {
+    // On Linux, EIO says that the last process has closed its side.
+    if (!hasCode(error, 'EIO', 'EAGAIN')) throw error;
+  });
+  // Destroying the socket would drop whatever is still unread.
   const destroy = socket.destroy.bind(socket);
   socket.destroy = (error) => {
     if (!socket.destroyed) {
       while (socket.readableLength > 0) socket.read();
-      drainMaster(pty.fd, onOutput);
+      drainMaster(master, onOutput);
     }
     return destroy(error);
   };
-
-  return {
-    pid: pty.pid,
-    exited: new Promise((resolve) => {
-      pty.onExit(({ exitCode, signal: number }) => {
-        const signal = number ? signalNamed(number) : undefined;
-        resolve(signal ? { signal } : { code: exitCode });
-      });
-    }),
-    write: createWriter(pty.fd, () => socket.destroyed),
-    resize({ columns, rows }) {
-      if (!socket.destroyed) pty.resize(columns, rows);
-    },
-    pause: () => pty.pause(),
-    resume: () => pty.resume(),
-  };
+  return socket;
 }
 
 function drainMaster(master: number, onOutput: (latin1: string) => void): void {
@@ -104,7 +130,7 @@ function writeSome(master: number, bytes: Buffer): number {
   }
 }
 
-/** node-pty overwrites PWD with `cwd`, so the shell's own name for the folder, links and all, is given where it is true. */
+/** The shell's own name for the folder, links and all, where that is still true. */
 function logicalCwd({ PWD }: NodeJS.ProcessEnv): string {
   return PWD && ifExistsSync(() => realpathSync.native(PWD)) === process.cwd() ? PWD : process.cwd();
 }

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { colours } from '../../src/cli/output.ts';
+import { colours } from '../../src/cli/colours.ts';
 import { table } from '../../src/cli/table.ts';
 
 it('lines up columns by their width on screen, and keeps a cell to one printable line', () => {

@@ -30,7 +30,7 @@ function installWithPaths(desk, replacements) {
   for (const name of ['bin', 'config', 'dist', 'package.json'])
     cpSync(join(PROJECT_ROOT, name), join(dir, name), { recursive: true });
   symlinkSync(join(PROJECT_ROOT, 'node_modules'), join(dir, 'node_modules'));
-  const files = filesUnder(join(dir, 'dist'));
+  const files = filesUnder(join(dir, 'dist')).filter((file) => /\.c?js$/.test(file));
   for (const [path, other] of Object.entries(replacements)) {
     const naming = files.filter((file) => readText(file).includes(path));
     expect(naming, path).not.toEqual([]);

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { renderCheckpoint } from '../../src/handoff/checkpoint-text.ts';
 import { renderReport } from '../../src/reports/report.ts';
+import { quickHash } from '../../src/system/text/hash.ts';
 import { head, printable, shellQuote } from '../../src/system/text/plain.ts';
 
 it('keeps as much as fits, and never half a character', () => {
@@ -48,4 +49,14 @@ it('quotes any words so that sh gives them back', () => {
   expect(execFileSync('sh', ['-c', `printf '%s\\0' ${words.map(shellQuote).join(' ')}`], { encoding: 'utf8' })).toBe(
     `${words.join('\0')}\0`,
   );
+});
+
+it('gives a different quick hash for each change of one character, and for each length', () => {
+  const text = 'é-0123456789'.repeat(200);
+  const changed = [...text].flatMap((_, at) =>
+    ['x', '\x80'].map((char) => text.slice(0, at) + char + text.slice(at + 1)),
+  );
+  const hashes = [text, ...changed, '', '\0', '\0\0', '\0\0\0\0'].map(quickHash);
+  expect(new Set(hashes).size).toBe(hashes.length);
+  expect(hashes.filter((hash) => !/^[0-9a-f]{12}$/.test(hash))).toEqual([]);
 });

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { ifExistsSync } from '../../system/errors.ts';
 import { type Cache, cacheFile } from '../../system/fs/cache.ts';
 import { statIfExists } from '../../system/fs/stamp.ts';
-import { shortHash } from '../../system/text/hash.ts';
+import { quickHash } from '../../system/text/hash.ts';
 import { versionHas } from '../versions.ts';
 
 /** The oldest version takes a second to answer anything, and a loaded machine several. */
@@ -70,7 +70,7 @@ function knownVersion(program: string): Cache<string> {
 /** One answer that we have learnt about an installed `claude`. It is forgotten when the program changes. */
 function knownAbout<T>(program: string, question: string): Cache<T> {
   const identity = [ifExistsSync(() => realpathSync(program)), statIfExists(program)?.mtimeMs];
-  return cacheFile(`program-${shortHash([...identity, question].join('\n'), 20)}`, 1);
+  return cacheFile(`program-${quickHash([...identity, question].join('\n'))}`, 1);
 }
 
 /** Reads the version from where the installers put it. Running `claude --version` would cost up to a second. */

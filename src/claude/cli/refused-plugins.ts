@@ -2,7 +2,7 @@
 // profile. Claude Code then exits at once. So we ask it whether that is the case, and remember the answer.
 import { type Cache, cacheFile } from '../../system/fs/cache.ts';
 import { stateDir } from '../../system/fs/paths.ts';
-import { shortHash } from '../../system/text/hash.ts';
+import { quickHash } from '../../system/text/hash.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { claudeConfigDir } from '../paths.ts';
 
@@ -33,5 +33,5 @@ export async function askIfPluginsAreRefused(
 }
 
 function answerFor(managedSettings: string[]): Cache<Answer> {
-  return cacheFile(`policy-${shortHash([claudeConfigDir(), ...managedSettings].join('\n'))}`, 1);
+  return cacheFile(`policy-${quickHash([claudeConfigDir(), ...managedSettings].join('\n'))}`, 1);
 }

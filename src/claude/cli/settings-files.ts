@@ -40,6 +40,7 @@ export function ownSettingsFiles(cwd: string, sources = ['user', 'project', 'loc
 export function managedSettingsFiles(): string[] {
   const dropIns = join(MANAGED_DIR, 'managed-settings.d');
   const files = [join(MANAGED_DIR, 'managed-settings.json'), join(claudeConfigDir(), 'remote-settings.json')];
+  if (!existsSync(dropIns)) return files;
   try {
     return [
       ...files,

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../../system/fs/durable.ts';
 import { packageFile } from '../../system/fs/paths.ts';
 import { findPrograms } from '../../system/process/find-program.ts';
-import { shortHash } from '../../system/text/hash.ts';
+import { quickHash } from '../../system/text/hash.ts';
 import { shellQuote } from '../../system/text/plain.ts';
 import { OUR_PREFIXES, withoutOurPrefix } from '../cli/environment.ts';
 import type { PluginOptions } from './config.ts';
@@ -33,7 +33,7 @@ export type InstalledPlugin = {
  */
 export function installPlugin(parent: string, options: PluginOptions): InstalledPlugin {
   const files = renderFiles(options);
-  return keepInPlace(join(parent, shortHash([...files].join())), files);
+  return keepInPlace(join(parent, quickHash([...files].join())), files);
 }
 
 /** Writes a plugin that does nothing but carry a launch's facts to the sessions that come of it. Returns its folder. */
@@ -43,7 +43,7 @@ export function installFlagsPlugin(parent: string, launch: object): string {
     [LAUNCH_FILE, JSON.stringify(launch)],
     [MANIFEST, JSON.stringify(manifest)],
   ]);
-  return keepInPlace(join(parent, shortHash([...files].join())), files).dir;
+  return keepInPlace(join(parent, quickHash([...files].join())), files).dir;
 }
 
 /** An installed plugin, which can then be put back as it is now. */

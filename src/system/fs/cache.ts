@@ -1,9 +1,9 @@
 // Every file that only saves work goes through here. One that cannot be read counts as empty, and one that cannot be
 // written is done without. The content is checked by one hash, which is far quicker than checking it field by field.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode, isUnusableFolder } from '../errors.ts';
-import { shortHash } from '../text/hash.ts';
+import { quickHash } from '../text/hash.ts';
 import { PRIVATE_DIR, PRIVATE_FILE, temporaryBeside } from './durable.ts';
 import { isObject, parseJson } from './json-file.ts';
 import { stateDir } from './paths.ts';
@@ -15,10 +15,10 @@ export type Cache<T> = { read(): T | undefined; write(content: T): void };
 /** Raise `shape` whenever the content changes its type or meaning. A `dir` of the caller's own is never created. */
 export function cacheFile<T>(name: string, shape: number, dir?: string): Cache<T> {
   const path = (): string => join(dir ?? stateDir('cache'), `${name}.json`);
-  const checksumOf = (content: string): string => `${shape}-${shortHash(content)}`;
+  const checksumOf = (content: string): string => `${shape}-${quickHash(content)}`;
   return {
     read() {
-      const stored = parseJson(ifUsable(() => readFileSync(path(), 'utf8')) ?? '');
+      const stored = existsSync(path()) && parseJson(ifUsable(() => readFileSync(path(), 'utf8')) ?? '');
       if (!isObject(stored) || stored.formatVersion !== FORMAT_VERSION) return undefined;
       const { content, checksum } = stored;
       return typeof content === 'string' && checksum === checksumOf(content) ? JSON.parse(content) : undefined;

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { explain, ifExistsSync, SafeError } from '../errors.ts';
 import { DEEPEST_NESTING, isNestedTooDeeply } from '../nesting.ts';
 import { decodeText } from '../text/decode.ts';
+import { statIfExists } from './stamp.ts';
 
 /** Reads JSON as people save it: with a BOM, as UTF-16, with comments or trailing commas. Undefined if absent or blank. */
 export async function readJsonFile(path: string): Promise<unknown> {
@@ -16,7 +17,8 @@ export async function readJsonFile(path: string): Promise<unknown> {
 
 function readText(path: string): string {
   try {
-    return decodeText(ifExistsSync(() => readFileSync(path)) ?? Buffer.alloc(0));
+    // Most of the files that a launch looks for are missing, and an exception for each would delay Claude Code.
+    return statIfExists(path) ? decodeText(ifExistsSync(() => readFileSync(path)) ?? Buffer.alloc(0)) : '';
   } catch (cause) {
     throw new SafeError('BAD_JSON', `Cannot read ${path}. ${explain(cause)}`, { cause });
   }
