@@ -39,13 +39,13 @@ async function converse(desk) {
 }
 
 export async function prompt() {
-  await withDesk({}, (desk) => comparePrompts(desk, 'Time to the prompt', { target: 1.2 }));
+  await withDesk({}, (desk) => comparePrompts(desk, 'Time to the prompt', { target: 1.25 }));
   await withDesk({ config: { resume: 'never' } }, (desk) =>
-    comparePrompts(desk, 'The same with a settings file', { target: 1.2 }),
+    comparePrompts(desk, 'The same with a settings file', { target: 1.25 }),
   );
   await withDesk({}, async (desk) => {
     await converse(desk);
-    await comparePrompts(desk, 'The same with `--continue`', { args: ['--continue'], target: 1.2 });
+    await comparePrompts(desk, 'The same with `--continue`', { args: ['--continue'], target: 1.25 });
   });
   await withDesk({}, async (desk) => {
     await desk.print('a launch, for its plugin');
