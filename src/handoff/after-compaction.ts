@@ -103,7 +103,7 @@ function describeSaved(snapshot: Snapshot | undefined, { reports, tasks, folder,
     snapshot
       ? `Saved snapshot ${snapshot.id} (${formatBytes(snapshot.bytes)})${reports.length > 0 ? '' : ` in ${where}`}.`
       : 'No snapshot was saved.',
-    ...(reports.length > 0 ? [`Backed up ${count(reports.length, 'task output')} to ${where}.`] : []),
+    ...(reports.length > 0 ? [`Backed up ${count(reports.length, 'subagent report')} to ${where}.`] : []),
     ...(running > 0 ? [`${count(running, 'background command')} running.`] : []),
   ].join(' ');
 }

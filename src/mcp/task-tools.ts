@@ -96,7 +96,8 @@ async function stop({ id: wanted }: { id: string }, context: ToolContext): Promi
     });
   const result = await stopTask(found.key, { reported: true });
   if (!result) throw unknownTask(wanted, context.cwd);
-  const survivors = result.survivors.length > 0 ? `\nThese processes survive: ${result.survivors.join(', ')}.` : '';
+  const survivors =
+    result.survivors.length > 0 ? `\nThese processes are still running: ${result.survivors.join(', ')}.` : '';
   return `${result.wasRunning ? '' : 'It had already ended. '}${describeTask(result.task)}${survivors}`;
 }
 
@@ -105,7 +106,7 @@ async function find(wanted: string, context: ToolContext): Promise<Task | SavedR
   const found = reports.find(({ taskId }) => taskId === wanted) ?? (await findTaskInReach(wanted, context));
   if (found) return found;
   if (context.isConfined)
-    throw new SafeError('UNKNOWN_TASK', `This session has no task "${wanted}".`, {
+    throw new SafeError('UNKNOWN_TASK', `This session has no background command or report "${wanted}".`, {
       hint: 'task_list shows those that it has.',
     });
   throw unknownTask(

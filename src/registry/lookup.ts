@@ -28,8 +28,8 @@ export function unknownTask(id: string, dir: string, otherIds: string[] = []): S
     ...(here.length > 0 ? here : all).map((task) => task.id).slice(-IDS_SHOWN),
     ...otherIds.slice(-IDS_SHOWN),
   ];
-  return new SafeError('UNKNOWN_TASK', `There is no task "${id}".`, {
-    hint: known.length > 0 ? `Known tasks: ${known.join(', ')}.` : 'No task has been recorded.',
+  return new SafeError('UNKNOWN_TASK', `There is no background command "${id}".`, {
+    hint: known.length > 0 ? `The known ids are: ${known.join(', ')}.` : 'None has been recorded.',
   });
 }
 
@@ -48,7 +48,7 @@ export async function waitForTask(
   const deadline = Date.now() + ms;
   for (;;) {
     const current = readTask(task.key);
-    if (!current) throw new SafeError('UNKNOWN_TASK', `Task ${task.id} has been removed.`);
+    if (!current) throw new SafeError('UNKNOWN_TASK', `Command ${task.id} has been removed.`);
     if (current.status !== 'running' || Date.now() >= deadline || signal?.aborted) return current;
     await sleep(WAIT_POLL_MS);
   }

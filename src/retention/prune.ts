@@ -131,8 +131,8 @@ async function reasonToKeep(
 }
 
 async function reasonInUse({ sessionId }: SessionFolder, withTasks: Set<string | null>): Promise<string | undefined> {
-  if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is live';
-  return withTasks.has(sessionId) ? 'it has a running task' : undefined;
+  if ((await liveRuns(sessionId)).length > 0 || (await processWithSession(sessionId))) return 'it is running';
+  return withTasks.has(sessionId) ? 'it has a running background command' : undefined;
 }
 
 async function reasonOfLastCopy(folder: SessionFolder): Promise<string | undefined> {

@@ -22,14 +22,14 @@ export const settingsSchema = z.strictObject({
   backupOnComplete: about(flag(), 'Save a report when its subagent finishes.'),
   backupOnCompact: about(flag(), 'Save all reports before a compaction.'),
   autoCleanup: about(flag(), 'Remove whole session folders once they are older than cleanupAfterDays.'),
-  cleanupAfterDays: about(number(0, 36_500), "Days to keep recordings and finished tasks' logs."),
+  cleanupAfterDays: about(number(0, 36_500), 'Days to keep recordings, and the output of ended commands.'),
   keepTasks: about(flag(), 'Keep background commands running after Claude Code ends.'),
   keepTimedOut: about(
     flag(),
     'Also keep commands that a timeout or Ctrl-B sends to the background. Slows every Bash call.',
   ),
   waitForTasks: about(flag(), 'Under -p, wait for background commands as plain claude does.'),
-  taskLogMaxMegabytes: about(number(0.01, 100_000), "The cap on one task's log."),
+  taskLogMaxMegabytes: about(number(0.01, 100_000), "The cap on one background command's saved output."),
   tee: about(flag(), "Record the terminal's output."),
   teeMaxMegabytes: about(number(0.01, 100_000), "The cap on one run's recording."),
   saveFiles: about(

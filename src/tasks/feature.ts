@@ -135,7 +135,9 @@ export class BackgroundCommands {
   private async stop(taskId: string): Promise<void> {
     const survivors = (await stopTask(this.commands.keyOf(taskId), { reported: true }))?.survivors ?? [];
     if (survivors.length > 0)
-      this.run.messages.tell(`Task ${taskId} was stopped, but these processes survive: ${survivors.join(', ')}.`);
+      this.run.messages.tell(
+        `Command ${taskId} was stopped, but these processes are still running: ${survivors.join(', ')}.`,
+      );
   }
 
   private later(work: () => Promise<void>): void {

@@ -57,7 +57,7 @@ export function startKeeper(order: KeeperOrder): Keeper {
       else resolve('failed' in message ? message.failed : undefined);
     });
     for (const emitter of [starter, link]) emitter.on('error', () => link.destroy());
-    void closed.then(() => resolve('Its keeper did not start.'));
+    void closed.then(() => resolve('The process that should keep it running did not start.'));
   });
   send(order);
   return { failure, closed, reportEnd: send, disconnect: () => link.destroy() };

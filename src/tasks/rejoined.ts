@@ -144,8 +144,10 @@ export class RejoinedCommands {
     const result = task?.kept && (await stopTask(task.key, { reported: true }));
     if (!result) return undefined;
     if (result.survivors.length > 0)
-      return `Task ${id} was told to stop, but these processes survive: ${result.survivors.join(', ')}.`;
-    return result.wasRunning ? `Stopped task ${id}.` : `Task ${id} had already ended: ${describeStatus(result.task)}.`;
+      return `Command ${id} was told to stop, but these processes are still running: ${result.survivors.join(', ')}.`;
+    return result.wasRunning
+      ? `Stopped command ${id}.`
+      : `Command ${id} had already ended: ${describeStatus(result.task)}.`;
   }
 
   /** Without the module, a TaskStop or a TaskOutput that fails shows only here. The agent is pointed to our own tool. */
@@ -159,7 +161,7 @@ export class RejoinedCommands {
       const task = entry.isError ? findTask(call.taskId, cwd) : undefined;
       if (task?.kept)
         live.outbox.tell(
-          `Claude Code does not know task ${task.id} (${describeStatus(task)}), but the task_${call.action} tool does.`,
+          `Claude Code does not know command ${task.id} (${describeStatus(task)}), but the task_${call.action} tool does.`,
         );
     }
   }

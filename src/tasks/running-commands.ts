@@ -145,7 +145,11 @@ export class RunningCommands {
     const hint = existsSync(packageFile('dist'))
       ? '"claude-safe check" shows why.'
       : `${packageFile('dist')} is gone. Install claude-safe again.`;
-    const fault = new SafeError('NO_KEEPER', 'A keeper did not start, so they end with Claude Code.', { hint });
+    const fault = new SafeError(
+      'NO_KEEPER',
+      'The process that keeps them running did not start, so they end with Claude Code.',
+      { hint },
+    );
     this.run.messages.fault(PROTECTS, fault);
     return false;
   }

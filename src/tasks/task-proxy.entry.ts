@@ -32,12 +32,15 @@ async function runKept(): Promise<Exit> {
   const failure = await keeper.failure;
   if (failure) return runDirectly(failure);
   const exit = await keeper.closed;
-  if (!exit) process.stderr.write("[claude-safe: this command's keeper was killed, so its exit code is unknown.]\n");
+  if (!exit)
+    process.stderr.write(
+      '[claude-safe: the process that watched this command was killed, so its exit code is unknown.]\n',
+    );
   return exit ?? { code: 1 };
 }
 
 function runDirectly(reason: string): Exit {
-  process.stderr.write(`[claude-safe: this command cannot be kept. ${reason}]\n`);
+  process.stderr.write(`[claude-safe: this command will end with Claude Code. ${reason}]\n`);
   const [file = '', ...args] = argv;
   const { status, signal } = spawnSync(file, args, { stdio: 'inherit' });
   return toExit(status, signal);

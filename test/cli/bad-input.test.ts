@@ -22,7 +22,7 @@ it('names the cause and the cure in one line, before anything starts', async () 
     2,
     /Unknown argument: frobnicate\. See: claude-safe snapshots --help/,
   );
-  expectOneLine(await desk.safe('tasks', 'stop'), 2, /Name some tasks/);
+  expectOneLine(await desk.safe('tasks', 'stop'), 2, /Give either the ids of some commands/);
   expectOneLine(await desk.safe('prune', '--older-than', 'soon'), 2, /not an age/);
   expectOneLine(await desk.safe('status'), 1, /No session has run in/);
   const config = desk.write(join(desk.home, '.config/claude-safe/config.json'), '{\n"tee": tru }');

@@ -65,7 +65,7 @@ async function playLimitedAgent(program) {
     'task_stop',
     'task_wait',
   ]);
-  expect(turns[2].last).toMatch(/my-own.*This session has no task/s);
+  expect(turns[2].last).toMatch(/my-own.*This session has no background command or report/s);
   expect(briefIn(turns.at(-1))).toContain('my marimba');
   expect(turns.map(({ all }) => all).join()).not.toMatch(/xylophone|sleep 601/);
   expect((await desk.json('tasks')).find((task) => task.id === id).status).toBe('running');
@@ -77,7 +77,7 @@ it('holds a background session to its list of tools', WIDE, async () => {
   desk.model.script = inOrder(safeTool('task_stop', { id }), say('done'));
   await desk.safe('--bg', 'go', '--tools', 'Read');
   await desk.recorded('"done"');
-  expect(desk.model.turns.at(-1).all).toContain('This session has no task');
+  expect(desk.model.turns.at(-1).all).toContain('This session has no background command or report');
   expect(desk.model.turns.at(-1).all).not.toContain('sleep 601');
 });
 

@@ -83,7 +83,9 @@ describe.each(['enable', 'wrapper'])('by %s', { tags: ['wide'] }, (route) => {
     const agent = await openAgent(desk, denied);
     await agent.ask('go', 'Done.');
     await agent.end();
-    expect(desk.model.turns.at(-1).all).toMatch(/Nothing in the saved history.*This session has no task/s);
+    expect(desk.model.turns.at(-1).all).toMatch(
+      /Nothing in the saved history.*This session has no background command or report/s,
+    );
     expect(isRunning(desk, 'sleep 601')).toBe(true);
   });
 

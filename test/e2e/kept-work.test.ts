@@ -92,14 +92,14 @@ it('keeps a command after Ctrl-B, lets TaskStop reach it after a restart, and st
   await terminal.enter('stop the server');
   await terminal.see('Stopped.');
   expect(desk.model.turns.at(-2).last).toMatch(new RegExp(`${build.id}.*exit code 3`, 's'));
-  expect(desk.model.turns.at(-1).last).toContain(`Stopped task ${server.id}`);
+  expect(desk.model.turns.at(-1).last).toContain(`Stopped command ${server.id}`);
   expect(isRunning(desk, 'tail -f /dev/null')).toBe(false);
 });
 
 it('names our tool, with a later hook, after TaskOutput fails on an id that only we know', WIDE, async () => {
   const desk = await openDesk({ version: OLDEST });
   const { id } = JSON.parse((await desk.safe('tasks', 'run', '--json', '--', 'echo', 'built')).stdout);
-  const pointer = new RegExp(`does not know task ${id} .*but the task_output tool does`);
+  const pointer = new RegExp(`does not know command ${id} .*but the task_output tool does`);
   const workOn = Array(20).fill(({ all }) =>
     pointer.test(all) ? say('Found.') : desk.recorded('No task found').then(() => bash('true')),
   );

@@ -49,7 +49,7 @@ onEachRelease('subagents on %s', (version) => {
     desk.model.script = (turn) => (jobOf(turn) && !turn.isCompaction ? say(reportOf(jobOf(turn))) : main(turn));
     const terminal = await desk.launch();
     await terminal.enter('investigate');
-    await terminal.see('Backed up 7 task outputs to');
+    await terminal.see('Backed up 7 subagent reports to');
     const brief = briefIn(await desk.model.afterCompaction());
     await desk.recorded('Compacted and done.');
     await desk.killBoth();

@@ -98,7 +98,7 @@ it.each([
   [
     'a keeper cannot start',
     (dir) => writeFileSync(join(dir, 'dist/keeper.cjs'), 'process.exit(9)'),
-    'A keeper did not start',
+    'The process that keeps them running did not start',
   ],
 ])('runs background commands, and says so once, after %s', async (_, spoil, notice) => {
   const desk = await openDesk();

@@ -62,7 +62,7 @@ it("stops only this project's tasks with --all, and says that others run", async
   await desk.run(['claude-safe', 'tasks', 'run', 'sleep 707'], { cwd: desk.tmp });
   const { stdout, stderr } = await desk.safe('tasks', 'stop', '--all', '--json');
   expect(JSON.parse(stdout)).toMatchObject([{ id: here.id, status: 'stopped' }]);
-  expect(stderr).toContain('1 task is still running in other projects. --all-projects');
+  expect(stderr).toContain('1 command is still running in other projects. --all-projects');
   expect(await desk.json('tasks', 'stop', '--all-projects')).toMatchObject([
     { command: 'sleep 707', wasRunning: true },
   ]);
@@ -130,7 +130,7 @@ it('keeps escape codes off the terminal, and a damaged record from hiding others
   expect(listed.stderr).toMatch(/broken.json is damaged.*future.json has format 99/s);
   expect(await desk.safe('tasks', 'output', 'nope')).toMatchObject({
     exitCode: 1,
-    stderr: expect.stringContaining(`Known tasks: ${id}`),
+    stderr: expect.stringContaining(`The known ids are: ${id}`),
   });
 
   const terminal = desk.terminal();

@@ -21,24 +21,24 @@ import { parseAge } from '../parse-age.ts';
 export const command = defineCommand({
   usage: 'prune [session]',
   examples: [
-    ['$0 prune', "Remove expired recordings and finished tasks' logs"],
-    ['$0 prune --older-than 30d --dry-run', 'Show the sessions that would go too'],
+    ['$0 prune', 'Remove old recordings, and the old output of ended commands'],
+    ['$0 prune --older-than 30d --dry-run', 'Show which old sessions would be removed too'],
     ['$0 prune 3f2a', "Remove one session's folder"],
   ],
   options: (parser) =>
     parser
-      .positional('session', { type: 'string', describe: 'Remove this session, even if ours is its last copy' })
+      .positional('session', { type: 'string', describe: 'Remove this session, even if its backup is the last copy' })
       .option('older-than', {
         type: 'string',
         requiresArg: true,
         describe: 'Also remove sessions idle this long: 12h, 30d, 8w',
       })
-      .option('purged', { type: 'boolean', describe: 'Remove the sessions that you deleted with purge' })
-      .option('force', { type: 'boolean', describe: 'With --older-than, also where ours is the last copy' })
-      .option('dry-run', { type: 'boolean', describe: 'Only show what would go' }),
+      .option('purged', { type: 'boolean', describe: 'Remove the sessions that you deleted with "claude purge"' })
+      .option('force', { type: 'boolean', describe: 'With --older-than, also backups that are the last copy' })
+      .option('dry-run', { type: 'boolean', describe: 'Only show what would be removed' }),
   async run({ session, olderThan, purged, force = false, dryRun: isDryRun = false }, context) {
     if ([session, olderThan, purged].filter(Boolean).length > 1)
-      throw usageError('A session, --older-than and --purged exclude each other.', 'Give one of them.');
+      throw usageError('A session, --older-than and --purged cannot be used together.', 'Give one of them.');
     // We print eight characters of an id, and no age is that long.
     if (session && session.length < 8 && /^\d+(\.\d+)?\s*([g-z][a-z]*|d|days?)?$/i.test(session))
       throw usageError(

@@ -12,12 +12,12 @@ import { type CommandContext, defineCommand } from '../command.ts';
 
 const AROUND = 70;
 const TASK_OUTPUT = 'output of task ';
-const HOW_TO = `Type "claude-safe search WORDS" to find them, in any order, in every saved conversation, report, checkpoint and task log. '"Two words"' is a phrase, and --session limits it to one session.`;
+const HOW_TO = `Type "claude-safe search WORDS" to find them, in any order, in every saved conversation, report, checkpoint and background command's output. '"Two words"' is a phrase, and --session limits it to one session.`;
 
 export const command = defineCommand({
   usage: 'search [text..]',
   examples: [
-    ['$0 search rate limit', 'In transcripts, reports, checkpoints and task logs'],
+    ['$0 search rate limit', 'Find both words, in any order'],
     [`$0 search '"rate limit"'`, 'Only as a phrase'],
   ],
   options: (parser) =>

@@ -11,7 +11,7 @@ export function correctAfterwards({ run: { events }, outbox }: Sources): void {
         const reply: LiveEvents['commandNotice']['reply'] = {};
         await events.emit('commandNotice', { notice, isQueued: false, reply });
         if (reply.correction)
-          outbox.tell(`Claude Code's notice about task ${notice.taskId} was wrong. ${reply.correction.summary}`);
+          outbox.tell(`Claude Code's notice about command ${notice.taskId} was wrong. ${reply.correction.summary}`);
       }
     },
   });

@@ -10,13 +10,13 @@ import { type TaskView, viewOf } from './list.ts';
 /** As timeout(1) exits. */
 const TIMED_OUT = 124;
 
-const ids = { type: 'string', array: true, describe: 'Task ids' } as const;
+const ids = { type: 'string', array: true, describe: 'Ids, as "tasks list" shows them' } as const;
 const describe = (task: TaskView): string => `${task.id}: ${describeStatus(task)}`;
 
 export const wait = defineCommand({
   usage: 'wait <id>',
-  summary: 'Wait for a task to end, and exit with its code',
-  examples: [['$0 tasks wait b1zlcp11f && npm run deploy', '']],
+  summary: 'Wait for a background command to end, and exit with its code',
+  examples: [['$0 tasks wait b1zlcp11f && npm run deploy', 'Deploy once it has succeeded']],
   options: (parser) =>
     parser.positional('id', { type: 'string', demandOption: true }).option('timeout', {
       type: 'number',
@@ -33,25 +33,25 @@ export const wait = defineCommand({
 
 export const stop = defineCommand({
   usage: 'stop [ids..]',
-  summary: 'Stop tasks, and all that they started',
-  examples: [['$0 tasks stop --all', 'Every running task of this project']],
+  summary: 'Stop background commands, and all that they started',
+  examples: [['$0 tasks stop --all', 'Stop all that run in this project']],
   options: (parser) =>
     parser
       .positional('ids', ids)
-      .option('all', { type: 'boolean', describe: "This project's running tasks" })
-      .option('all-projects', { type: 'boolean', describe: 'The running tasks of every project' }),
+      .option('all', { type: 'boolean', describe: 'All that run in this project' })
+      .option('all-projects', { type: 'boolean', describe: 'All that run in any project' }),
   async run(args, { cwd }) {
     const { stopTask } = await import('../../../tasks/stop.ts');
     const isRunning = ({ status }: Task): boolean => status === 'running';
     if (args.allProjects && args.ids?.length)
-      throw usageError('Ids and --all-projects exclude each other.', 'Give one of them.');
+      throw usageError('--all-projects cannot be used with ids.', 'Give one or the other.');
     const tasks = args.allProjects ? listTasks(warn).filter(isRunning) : choose(args, cwd, isRunning);
     const results = await Promise.all(tasks.map(({ key }) => stopTask(key)));
     const isHere = inProject(cwd);
     const elsewhere = args.all ? listTasks().filter((task) => isRunning(task) && !isHere(task)).length : 0;
     if (elsewhere > 0)
       warn(
-        `${count(elsewhere, 'task is', 'tasks are')} still running in other projects. --all-projects stops those too.`,
+        `${count(elsewhere, 'command is', 'commands are')} still running in other projects. --all-projects stops those too.`,
       );
     return results.flatMap((result) =>
       result ? { ...viewOf(result.task), wasRunning: result.wasRunning, survivors: result.survivors } : [],
@@ -60,18 +60,18 @@ export const stop = defineCommand({
   show(results, style) {
     const lines = results.map((result) => {
       if (result.survivors.length > 0)
-        return style.red(`${result.id}: these processes survive: ${result.survivors.join(', ')}`);
+        return style.red(`${result.id}: these processes could not be stopped: ${result.survivors.join(', ')}`);
       return `${describe(result)}${result.wasRunning ? '' : ' (it had already ended)'}`;
     });
-    return lines.join('\n') || 'No task is running here.';
+    return lines.join('\n') || 'No background command is running in this project.';
   },
   exitCode: (results) => (results.some(({ survivors }) => survivors.length > 0) ? 1 : 0),
 });
 
 export const run = defineCommand({
   usage: 'run',
-  summary: 'Run a command under a keeper, and print its id',
-  examples: [['$0 tasks run -- npm run dev', 'It goes on after this terminal closes']],
+  summary: 'Start a background command that outlives this terminal, and print its id',
+  examples: [['$0 tasks run -- npm run dev', 'Start a development server']],
   options: (parser) =>
     parser
       .option('description', { type: 'string', requiresArg: true, default: '', describe: 'What it is for' })
@@ -90,21 +90,21 @@ export const run = defineCommand({
 
 export const rm = defineCommand({
   usage: 'rm [ids..]',
-  summary: 'Remove ended tasks and their logs',
-  examples: [['$0 tasks rm --all', 'Every ended task of this project']],
+  summary: 'Remove ended commands from the list, with their output',
+  examples: [['$0 tasks rm --all', 'Remove all that have ended in this project']],
   options: (parser) =>
-    parser.positional('ids', ids).option('all', { type: 'boolean', describe: "This project's ended tasks" }),
+    parser.positional('ids', ids).option('all', { type: 'boolean', describe: 'All that have ended in this project' }),
   async run(args, { cwd }) {
     const tasks = choose(args, cwd, ({ status }) => status !== 'running');
     const running = tasks.find(({ status }) => status === 'running');
     if (running)
-      throw new SafeError('TASK_RUNNING', `Task ${running.id} is still running.`, {
+      throw new SafeError('TASK_RUNNING', `Command ${running.id} is still running.`, {
         hint: `Stop it first: claude-safe tasks stop ${running.id}`,
       });
     for (const task of tasks) await removeTask(task);
     return tasks.map(viewOf);
   },
-  show: (tasks) => tasks.map(({ id }) => `${id}: removed`).join('\n') || 'No task has ended here.',
+  show: (tasks) => tasks.map(({ id }) => `${id}: removed`).join('\n') || 'This project has no ended command to remove.',
 });
 
 function choose(
@@ -113,6 +113,6 @@ function choose(
   isAmongAll: (task: Task) => boolean,
 ): Task[] {
   if (all === named.length > 0)
-    throw usageError('Name some tasks, or give --all.', '"claude-safe tasks list" shows the ids.');
+    throw usageError('Give either the ids of some commands, or --all.', '"claude-safe tasks list" shows the ids.');
   return all ? listTasks(warn).filter(inProject(cwd)).filter(isAmongAll) : named.map((id) => requireTask(id, cwd));
 }

@@ -9,6 +9,6 @@ export const command: Command = (flags) => ({
     parser
       .command([list, output, wait, stop, run, rm].map((subcommand) => subcommand(flags)))
       .example('$0 tasks', "List this project's background commands")
-      .example('$0 tasks output b1zlcp11f --follow', "Watch one's output"),
+      .example('$0 tasks output b1zlcp11f --follow', 'Watch the output of one'),
   handler() {},
 });

@@ -35,15 +35,15 @@ export function viewOf(task: Task): TaskView {
 
 export const list = defineCommand({
   usage: ['list', '$0'],
-  summary: "List this project's tasks",
-  examples: [['$0 tasks list --all', 'Of every project']],
+  summary: "List this project's background commands",
+  examples: [['$0 tasks list --all', 'List those of every project']],
   options: (parser) => parser.option('all', { type: 'boolean', describe: 'Of every project' }),
   run: async ({ all }, { cwd }) =>
     listTasks(warn)
       .filter(all ? Boolean : inProject(cwd))
       .map(viewOf),
   show(tasks, style) {
-    if (tasks.length === 0) return 'There are no tasks here. --all lists every project.';
+    if (tasks.length === 0) return 'No background commands were found.';
     const paints = {
       running: style.green,
       completed: String,

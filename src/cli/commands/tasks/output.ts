@@ -14,12 +14,12 @@ const FOLLOW_POLL_MS = 100;
 
 export const output = defineCommand({
   usage: 'output <id>',
-  summary: "Print a task's output",
+  summary: "Print a background command's output",
   examples: [['$0 tasks output b1zlcp11f --tail 20 --follow', 'The last lines, then the rest as it comes']],
   options: (parser) =>
     parser
       .positional('id', { type: 'string', demandOption: true })
-      .option('follow', { type: 'boolean', alias: 'f', describe: 'Go on until the task ends' })
+      .option('follow', { type: 'boolean', alias: 'f', describe: 'Keep printing until the command ends' })
       .option('tail', { type: 'number', requiresArg: true, describe: 'Only the last N lines' }),
   async run({ id, follow = false, tail }, { cwd, json }) {
     if (tail !== undefined && !(Number.isInteger(tail) && tail >= 0))
