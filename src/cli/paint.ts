@@ -24,5 +24,5 @@ export function describeState({
   background,
   unseen,
 }: Pick<SessionSummary, 'state' | 'background' | 'unseen'>): string {
-  return `${state}${background ? ', background' : ''}${unseen ? ', unseen' : ''}`;
+  return `${state}${background ? ', background' : ''}${unseen ? ', no terminal' : ''}`;
 }

@@ -14,7 +14,7 @@ const CONFIRMATION_MS = 30_000;
 const PROMPTS = {
   reset: 'Carry on with the task, from the brief.',
   'failed-reset': 'The compaction failed. Carry on with the task without it.',
-  error: 'The last request failed with a passing error. Carry on with the task.',
+  error: 'The last request failed with a temporary error. Carry on with the task.',
   'output-limit': 'Your last reply was cut off at the output limit. Carry on with the task, in smaller pieces.',
   'empty-reply': 'Your last reply was empty. Carry on with the task, or say that it is done.',
   'wake-up': 'The wake-up that you scheduled is due.',

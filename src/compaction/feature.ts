@@ -72,7 +72,7 @@ export class CompactionOnRequest {
     const [obstacle] = [
       invocation.print && 'under -p',
       hooksOffBy && `with hooks off (${hooksOffBy})`,
-      !live.driver && 'in this run, which has neither our module nor a pty to type into',
+      !live.driver && 'in this run, where claude-safe has no way to enter /compact',
     ].filter(Boolean);
     const hint = 'Checkpoints and automatic compaction still work.';
     if (obstacle) throw new SafeError('UNAVAILABLE', `Compaction on request is unavailable ${obstacle}.`, { hint });

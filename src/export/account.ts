@@ -179,6 +179,5 @@ async function nextSteps(
     ...(canReopen ? [`claude-safe reopen ${id}`] : []),
     ...(background ? [`claude-safe attach ${id}`] : state === 'ended' || unseen ? [resume] : []),
     ...(trouble?.id ? [`claude-safe tasks output ${shellQuote(trouble.id)}`] : []),
-    `claude-safe export ${id} --format html`,
   ];
 }

@@ -65,7 +65,7 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
       account.state === 'ended' ? 'No result' : 'Doing',
       account.doing.filter((call) => !cutOff.includes(call) && !neverRan.includes(call)),
     ),
-    row('Last words', [account.lastReply]),
+    row('Last reply', [account.lastReply]),
     row('Next action', [account.nextActionStale ? `(stale) ${account.nextAction}` : account.nextAction]),
     row('Folder', [
       cwd &&
@@ -133,5 +133,5 @@ function describeState(
     stalled: ': its last turn failed',
     ended: '',
   }[state];
-  return `${state}${meaning}${background ? ', in the background' : ''}${unseen ? ', unseen' : ''}${lastActiveAt ? `; last active ${when(lastActiveAt)}` : ''}`;
+  return `${state}${meaning}${background ? ', in the background' : ''}${unseen ? ', with no terminal' : ''}${lastActiveAt ? `; last active ${when(lastActiveAt)}` : ''}`;
 }

@@ -46,5 +46,5 @@ async function aboutWaitingRuns({ id, cwd, settings }: Run): Promise<string | un
   const [first, ...others] = waiting;
   if (!first) return undefined;
   const more = others.length > 0 ? `, and so ${others.length > 1 ? 'do' : 'does'} ${others.length} more` : '';
-  return `An unseen run here needs you${more} (${shorten(oneLine(first.reason), 80)}). To join it: claude-safe --resume ${first.sessionId.slice(0, 8)}`;
+  return `A run in this project has no terminal and needs you${more} (${shorten(oneLine(first.reason), 80)}). To join it: claude-safe --resume ${first.sessionId.slice(0, 8)}`;
 }

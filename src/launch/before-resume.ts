@@ -56,7 +56,7 @@ async function restoreOrWarn(folder: SessionFolder, cwd: string): Promise<string
   let index = await readIndex(folder);
   let health = await healthOf(folder, index, path);
   if (health === 'missing' && (await readManifest(folder))?.purgedAt)
-    return `Session ${sessionId} was purged. To bring it back from our backup: claude-safe restore ${sessionId}`;
+    return `Session ${sessionId} was deleted with "claude purge". To bring it back from our backup: claude-safe restore ${sessionId}`;
   if (health === 'missing' || health === 'emptied') {
     const { restoreSession } = await import('../transcripts/restore.ts');
     const { commandToMove } = await import('../transcripts/relocate.ts');

@@ -56,7 +56,9 @@ export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
   if (backupDir && findings.at(-1)?.state !== 'problem') await check('backups', () => checkBackups(backupDir));
   await check('state folder', () => checkFolder(stateDir()));
   await check('socket', checkSocket);
-  await check('keeper', () => tryKeeper().then(() => ok('runs a command, and records its output and its exit code')));
+  await check('keeper', () =>
+    tryKeeper().then(() => ok('can keep a background command running, and save its output and exit code')),
+  );
   let trial: PluginTrial | undefined;
   await check('hooks', async () => {
     const reason =
@@ -64,17 +66,17 @@ export async function diagnose(flags: Partial<Settings>): Promise<Finding[]> {
       policy.hooksOffBy ??
       (settings.plugin === false ? 'our "plugin" setting' : undefined);
     if (reason)
-      return warning(`off by ${reason}. ${WITHOUT_HOOKS}`, 'Change that setting, or ask your administrator to.');
+      return warning(`turned off by ${reason}. ${WITHOUT_HOOKS}`, 'Change that setting, or ask your administrator to.');
     if (!claude) return warning('not tried', 'They need Claude Code.');
     trial = await tryPlugin(claude, policy);
-    if (trial.hasHooks) return ok('Claude Code loads our plugin, and they fire');
-    throw new SafeError('NO_HOOKS', `They did not fire in a trial start. ${trial.complaint}`.trim(), {
+    if (trial.hasHooks) return ok('Claude Code loads our plugin, and its hooks run');
+    throw new SafeError('NO_HOOKS', `Our hooks did not run in a trial start. ${trial.complaint}`.trim(), {
       hint: `A policy may forbid them. ${WITHOUT_HOOKS}`,
     });
   });
   if (claude && trial?.hasHooks) {
     findings.push({ name: 'module', ...describeModule(claude.version, trial, policy) });
-    await check('tools', () => tryTools().then((tools) => ok(`${count(tools, 'tool')} answer`)));
+    await check('tools', () => tryTools().then((tools) => ok(`the agent has ${count(tools, 'tool')} of ours`)));
   }
   await check('enable', async () => {
     const enabled = await checkEnabled(claude, policy);
@@ -107,13 +109,13 @@ async function checkVersion(program: string): Promise<string> {
 
 async function checkSocket(): Promise<Result> {
   await withRunDir(async (dir) => (await listenOn(dir)).close());
-  return ok('works');
+  return ok('our hooks can reach claude-safe');
 }
 
 async function checkPty(): Promise<Result> {
   try {
     await (await import('../terminal/probe.ts')).probePty();
-    return ok('works');
+    return ok('can run Claude Code in a pseudo-terminal, and record it');
   } catch (cause) {
     throw new SafeError('NO_PTY', explain(cause), {
       hint: 'Reinstall claude-safe, and see that bash is installed. Until then nothing is recorded.',
@@ -134,7 +136,7 @@ async function checkBackups(backupDir: string): Promise<Result> {
   const home = abbreviateHome(dataDir('backups'));
   if (await canHaveSecondHome(backupDir)) return ok(`${size}, also linked from ${home}`);
   return warning(
-    `${size}. They would go with Claude Code's folder, since they cannot be linked from ${home}.`,
+    `${size}. Deleting Claude Code's folder would delete them too, since they cannot be linked from ${home}.`,
     'Put XDG_DATA_HOME on the same file system, or choose a --backup-dir outside that folder.',
   );
 }
@@ -152,12 +154,12 @@ async function checkFolder(dir: string): Promise<Result> {
 }
 
 function describeModule(version: string, { hasModule }: PluginTrial, { moduleOffBy }: Policy): Result {
-  const instead = 'Tool calls are slower, and compaction on request is typed.';
-  if (hasModule) return ok('loads, so compaction on request needs no keystroke');
+  const instead = 'Without it tool calls are slower, and to compact on request claude-safe has to type /compact.';
+  if (hasModule) return ok("Claude Code runs our plugin's code, which follows turns and tool calls");
   if (!versionHas(version, 'module'))
     return warning(`not in this version. ${instead}`, `It needs Claude Code ${SINCE.module} or later.`);
   return warning(
-    `${moduleOffBy ? `off by ${moduleOffBy}` : 'did not load'}. ${instead}`,
+    `${moduleOffBy ? `turned off by ${moduleOffBy}` : 'did not load'}. ${instead}`,
     'Ask your administrator to allow it.',
   );
 }

@@ -22,7 +22,7 @@ export type Enabled = { enabled: true; wasEnabled: boolean; link: string; warnin
 
 const USE_LAUNCHER = 'Until then, start Claude Code with claude-safe.';
 const NO_MODULE =
-  'Claude Code does not load our module, so background commands end with it and the agent cannot compact.';
+  "Claude Code does not load our plugin's module, so background commands end with it and the agent cannot compact.";
 
 export async function enable({ claudePath, ...otherFlags }: Partial<Settings>): Promise<Enabled> {
   const [flag] = toArguments(otherFlags);

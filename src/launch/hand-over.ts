@@ -52,7 +52,7 @@ export async function handOver(args: string[], flags: Partial<Settings>, invocat
       jobFlags &&
         !usesSharedPlugin &&
         !jobFlags.some((flag) => OUR_PREFIXES.test(`${flag}/prefix`)) &&
-        'It was first started without claude-safe; with --fork-session a copy of it would be.',
+        'It was first started without claude-safe. To go on in a protected copy, add --fork-session.',
     ].find(Boolean);
     if (obstacle) warn(`${NOT_FOLLOWED} ${obstacle}`);
     else if (!jobFlags) pluginDir = setUp.pluginDir;

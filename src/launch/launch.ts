@@ -41,7 +41,7 @@ export async function launch(args: string[], flags: Partial<Settings>, invocatio
     if (!failedAtOnce || invocation.hooksOffBy || !settings.plugin) return exit;
     if (rememberedRefusal(invocation.managedSettings).isRefused) return exit;
     if (!(await askIfPluginsAreRefused(command, invocation.managedSettings))) return exit;
-    warn('That flag was ours. Starting again without our plugin.');
+    warn('A policy forbids --plugin-dir, which claude-safe had added. Starting again without our plugin.');
     return launch(args, flags, { ...invocation, hooksOffBy: REFUSING_POLICY });
   }
 

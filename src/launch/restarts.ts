@@ -86,7 +86,7 @@ export class Restarts {
     const next = this.backoff.next(setback);
     if ('giveUp' in next) return this.giveUp(ended, next.giveUp);
     await this.note(ended.session, 'wait', describeWait(next.delayMs, setback));
-    const cause = setback.kind === 'error' ? 'stopped on a passing error' : 'stopped without a whole reply';
+    const cause = setback.kind === 'error' ? 'stopped on a temporary error' : 'stopped without a whole reply';
     return this.restart({ ...ended, cause, wasUnderWay: true }, next.delayMs);
   }
 

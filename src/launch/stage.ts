@@ -42,7 +42,7 @@ export function stageFor(program: Program, facts: RunFacts, runDir: string): Sta
     ...inPty,
     start: (next) =>
       inPty.start(next).catch((error: unknown) => {
-        warn(`There is no pty, so the output is not recorded. ${explain(error).split('\n')[0]}`);
+        warn(`No pseudo-terminal could be opened, so the output is not recorded. ${explain(error).split('\n')[0]}`);
         return Object.assign(stage, directStage(facts, runDir)).start(next);
       }),
   };

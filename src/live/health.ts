@@ -7,9 +7,10 @@ import type { Sources } from './sources.ts';
 const PROTECTS = 'the check that hooks run';
 
 export const WITHOUT_HOOKS =
-  'The transcript and the reports are still saved. There is no brief, and background commands end with Claude Code.';
+  'The transcript and the reports are still saved. The agent gets no brief of its work after a compaction, and background commands end with Claude Code.';
 
-const WITHOUT_MODULE = 'Without our module, the background commands of this session end with it.';
+const WITHOUT_MODULE =
+  "Claude Code did not load our plugin's module, so the background commands of this session end with it.";
 
 /** The words that `status` and `sessions` use. */
 const ACTIVITY: Record<Turn['phase'], ActivityState> = {
@@ -44,7 +45,7 @@ export function watchHealth({ run, tracker, hookListeners }: Sources, expectsMod
     if (hasModule === expectsModule || run.isAlone) return;
     if (!hasModule)
       messages.tell(
-        'Claude Code did not load our module, so in this run background commands end with it and the agent cannot compact. The next run will use ordinary hooks.',
+        "Claude Code did not load our plugin's module, so in this run background commands end with it and the agent cannot compact. The next run will use ordinary hooks.",
       );
     await rememberModule(run.program, run.version, hasModule);
   }

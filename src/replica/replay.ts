@@ -63,7 +63,7 @@ export class Replay {
     const checked = new Map<string, ReplayedFile>();
     for (const change of changes) {
       const file = afterChange(checked.get(change.path) ?? this.files.get(change.path), change);
-      if (file?.sha256 !== change.sha256) throw damaged(listed, 'fails its hash');
+      if (file?.sha256 !== change.sha256) throw damaged(listed, 'does not match its saved hash');
       checked.set(change.path, file);
     }
     for (const change of changes) {

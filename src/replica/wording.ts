@@ -5,12 +5,12 @@ import type { Lag } from './backlog.ts';
 
 export function describeFork(sessionId: string, otherBranches: string[]): string {
   const id = sessionId.slice(0, 8);
-  return `The replica holds another branch of session ${id}, as happens when two machines go on from the same point. Both are kept, and this machine stays on its own. To switch, outside the session: claude-safe replica pull ${id} --branch ${otherBranches[0]}`;
+  return `The replica holds another branch of session ${id}, as happens when two machines go on from the same point. Both are kept, and this machine stays on its own. To switch, exit and run: claude-safe replica pull ${id} --branch ${otherBranches[0]}`;
 }
 
 export function describeBehind(sessionId: string): string {
   const id = sessionId.slice(0, 8);
-  return `Session ${id} has gone on at another machine. To go on from there, run this outside the session: claude-safe --resume ${id}`;
+  return `Session ${id} was continued on another machine. To go on from there, exit and run: claude-safe --resume ${id}`;
 }
 
 export function describeLag({ state, behindBytes, sentAt, error }: Lag): string {

@@ -95,7 +95,7 @@ export async function verifyReports(folder: SessionFolder): Promise<{ files: num
     const text = await ifExists(readFile(path, 'utf8'));
     if (text === undefined) problems.push(`${path} is missing.`);
     else if (withChecksum(text.slice(0, text.lastIndexOf(CHECKSUM_START))) !== text)
-      problems.push(`${path} fails its hash.`);
+      problems.push(`${path} does not match its saved hash.`);
   }
   return { files: tasks.length, problems };
 }

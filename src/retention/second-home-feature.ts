@@ -7,7 +7,7 @@ import { count } from '../system/text/format.ts';
 import { repeat } from '../system/time.ts';
 import { sessionsLostWithClaudeDir } from './returned.ts';
 
-const SECOND_HOME = 'the backups against a deletion of ~/.claude';
+const SECOND_HOME = 'the backups, if ~/.claude is deleted';
 /** A file that is linked already grows in both places at once, so this only bounds the wait of a new one. */
 const LOOK_EVERY_MS = 1000;
 

@@ -39,7 +39,10 @@ export function parseStored<T>(path: string, text: string, schema: z.ZodMiniType
     });
   } catch (cause) {
     if (cause instanceof SafeError) throw cause;
-    throw new SafeError('DAMAGED_FILE', `${path} is damaged.`, { hint: 'Put back a copy, or move it aside.', cause });
+    throw new SafeError('DAMAGED_FILE', `${path} is damaged.`, {
+      hint: 'Replace it with a good copy, or rename it.',
+      cause,
+    });
   }
 }
 

@@ -66,7 +66,11 @@ export async function* snapshotLines(folder: SessionFolder, snapshot: Snapshot):
     yield bytes;
   }
   if (hash.digest('hex') === snapshot.sha256) return;
-  throw new SafeError('DAMAGED_SNAPSHOT', `Snapshot ${snapshot.id} fails its hash, so nothing was restored.`, {
-    hint: '"claude-safe verify" shows which snapshots are whole.',
-  });
+  throw new SafeError(
+    'DAMAGED_SNAPSHOT',
+    `Snapshot ${snapshot.id} does not match its saved hash, so nothing was restored.`,
+    {
+      hint: '"claude-safe verify" shows which snapshots are whole.',
+    },
+  );
 }

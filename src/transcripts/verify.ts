@@ -21,7 +21,11 @@ export async function verifyTranscript(folder: SessionFolder): Promise<Verdict> 
     const isWhole = ({ bytes, sha256 }: { bytes: number; sha256: string }): boolean => hashes?.get(bytes) === sha256;
     const broken = snapshots.filter((snapshot) => !isWhole(snapshot)).map(({ id }) => id);
     if (isWhole(generation) && broken.length === 0) continue;
-    const fault = hashes ? (hashes.has(generation.bytes) ? 'fails its hash' : 'is cut short') : 'is missing';
+    const fault = hashes
+      ? hashes.has(generation.bytes)
+        ? 'does not match its saved hash'
+        : 'is cut short'
+      : 'is missing';
     problems.push(`${path} ${fault}${broken.length > 0 ? ` (snapshots affected: ${broken.join(', ')})` : ''}.`);
   }
   return { files: generations.length, bytes: generations.reduce((sum, { bytes }) => sum + bytes, 0), problems };

@@ -29,7 +29,7 @@ export async function readContent(folder: SessionFolder, { sha256, bytes }: Cont
   const stats = await ifExists(lstat(path));
   const content = stats?.isFile() && stats.size === bytes ? await readFile(path) : undefined;
   if (content && (await describeContent(content)).sha256 === sha256) return content;
-  throw new SafeError('DAMAGED_FILE', `${path} ${stats ? 'fails its hash' : 'is missing'}.`);
+  throw new SafeError('DAMAGED_FILE', `${path} ${stats ? 'does not match its saved hash' : 'is missing'}.`);
 }
 
 export type ContentWriter = {

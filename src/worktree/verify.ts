@@ -30,7 +30,7 @@ export async function verifySavedFiles(
       const text = await readFile(path, 'utf8');
       try {
         for (const file of parseStored(path, text, SCHEMAS[kind]).files ?? []) contents.set(file.sha256, file);
-        if (idOfRecord(text) !== id) problems.push(`${path} fails its hash.`);
+        if (idOfRecord(text) !== id) problems.push(`${path} does not match its saved hash.`);
       } catch (error) {
         note(error);
       }

@@ -13,8 +13,8 @@ const PATHS_IN_COMMAND = 3;
 
 const REASONS_TO_LEAVE_OUT: Record<string, string> = {
   'file-too-large': 'over 10 MB',
-  'state-too-large': 'beyond 200 MB in all',
-  'too-many': 'beyond 10,000 files in all',
+  'state-too-large': 'over the limit of 200 MB in all',
+  'too-many': 'over the limit of 10,000 files',
   'not-a-file': 'not a plain file',
   unreadable: 'not readable',
   name: 'a name that cannot be stored',

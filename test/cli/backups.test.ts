@@ -84,7 +84,7 @@ it('finds a flipped byte, and leaves a newer format untouched', async () => {
   writeFileSync(copy, readFileSync(copy).fill('X', 99, 100));
   expect(await desk.safe('verify')).toMatchObject({
     exitCode: 1,
-    stdout: expect.stringContaining('main-1.jsonl fails its hash'),
+    stdout: expect.stringContaining('main-1.jsonl does not match its saved hash'),
   });
 
   desk.write(folder.manifest, { ...readJson(folder.manifest), formatVersion: 2 });

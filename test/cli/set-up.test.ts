@@ -20,7 +20,7 @@ it('checks the set-up, with a cure for each problem', async () => {
   const { stdout, exitCode } = await desk.safe('check');
   expect(exitCode).toBe(1);
   expect(stdout).toMatch(/problem +settings +"enable" in .*\n +Did you mean "enabled"\?/);
-  expect(stdout).toMatch(/warning +hooks +off by disableAllHooks/);
+  expect(stdout).toMatch(/warning +hooks +turned off by disableAllHooks/);
 });
 
 it.for(['bash', 'zsh', 'fish'])(

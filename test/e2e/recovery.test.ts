@@ -168,7 +168,7 @@ onEachRelease('a lost transcript on %s', (version) => {
     // As a session that was damaged before we ever saw it.
     rmSync(desk.backups, { recursive: true });
     writeFileSync(path, broken.join(''));
-    expect((await desk.safe('restore')).stdout).toMatch(/reaches \d of its \d+ messages.*--repair mends them/s);
+    expect((await desk.safe('restore')).stdout).toMatch(/loads \d of its \d+ messages.*--repair fixes them/s);
     const { repairs, replaced } = await desk.json('restore', '--repair');
     expect(new Set(repairs.map(({ kind }) => kind))).toEqual(
       new Set(['lone-surrogate', 'unpaired-tool', 'torn-line', 'broken-parent']),

@@ -49,7 +49,7 @@ onEachRelease('an unseen run on %s', (version) => {
     const { claude } = await desk.liveRun();
     const modes = { ...first.display.modes, synchronizedOutputMode: false };
     first.shell.destroy();
-    await until('it to be unseen', async () => (await desk.safe('sessions')).stdout.includes('unseen'));
+    await until('it to be unseen', async () => (await desk.safe('sessions')).stdout.includes('no terminal'));
     desk.write(join(desk.project, 'go'), '');
     await called('finished');
     expect(await desk.safe('-p', '-c', 'a second one')).toMatchObject({

@@ -155,7 +155,7 @@ it('runs on the real terminal, protected, when node-pty cannot load', async () =
   await terminal.enter('my request');
   await terminal.see('All finished.');
   expect(await terminal.quit()).toBe(0);
-  expect(terminal.text()).toContain('There is no pty, so the output is not recorded.');
+  expect(terminal.text()).toContain('No pseudo-terminal could be opened, so the output is not recorded.');
   expect(briefIn(await desk.model.afterCompaction())).toContain('my request');
 });
 

@@ -149,5 +149,5 @@ it.each([[[]], [['--keep-going']]])('runs without node-pty on musl, with %j, and
     fakeClaude(desk, 'console.log("on a terminal:", process.stdout.isTTY)'),
   ]);
   expect(await terminal.exited()).toBe(0);
-  expect(terminal.text()).toMatch(/There is no pty.*musl.*on a terminal: true/);
+  expect(terminal.text()).toMatch(/No pseudo-terminal could be opened.*musl.*on a terminal: true/);
 });

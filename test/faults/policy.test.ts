@@ -66,7 +66,11 @@ it('starts again without the plugin under a policy that we cannot read, and reme
   const print = (...args) => desk.run(['claude-safe', '-p', ...args], { input: 'a piped prompt' });
 
   const first = await print(...policy);
-  expect(first).toMatchObject({ exitCode: 0, stdout: 'ok', stderr: expect.stringContaining('There is no brief') });
+  expect(first).toMatchObject({
+    exitCode: 0,
+    stdout: 'ok',
+    stderr: expect.stringContaining('The agent gets no brief'),
+  });
   expect(desk.model.turns.map(({ last }) => last.includes('a piped prompt'))).toEqual([true]);
   expect(await desk.json('status')).toMatchObject({ health: 'ok', title: 'a piped prompt' });
   expect((await print(...policy)).stderr).toMatch(new RegExp(`^(?!.*${refusal}).*disableSideloadFlags`, 's'));

@@ -41,7 +41,9 @@ describe('before a resume', () => {
     rmSync(session.path);
     await note(session, { purgedAt: 'then' });
     expect(await resume(session, '-c')).toEqual({ sessionId: undefined, notices: [] });
-    expect((await resume(session, '-r', session.id)).notices).toEqual([expect.stringContaining('was purged')]);
+    expect((await resume(session, '-r', session.id)).notices).toEqual([
+      expect.stringContaining('was deleted with "claude purge"'),
+    ]);
     expect(existsSync(session.path)).toBe(false);
   });
 

@@ -115,7 +115,7 @@ test('a segment is outside input: it writes nowhere else, and counts only if its
   for (const header of refused) {
     const takeBack = await addSegment(replica, writer.id, header);
     const reader = machine(replica, writer);
-    expect((await reader.pull()).problem).toMatch(/is damaged|fails its hash/);
+    expect((await reader.pull()).problem).toMatch(/is damaged|does not match its saved hash/);
     expect(reader.saved()).toBe(states[3]);
     expect(filesUnder(reader.home).join()).not.toContain('planted');
     await takeBack();

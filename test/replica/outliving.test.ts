@@ -64,7 +64,7 @@ test('a session that was left open at one machine catches up with the work done 
     'Said at the laptop.',
   );
   await leftOpen.quit();
-  expect(leftOpen.text()).toContain('has gone on at another machine');
+  expect(leftOpen.text()).toContain('was continued on another machine');
 
   desktop.model.script = inOrder();
   const again = await desktop.launch('--resume', id);

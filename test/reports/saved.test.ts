@@ -29,7 +29,7 @@ it('notices a changed or missing file, and then saves even a poorer report', asy
   await saveReports(folder, [REPORT]);
   expect((await verifyReports(folder)).problems).toEqual([]);
   writeFileSync(path, readText(path).replace('FIRST', 'WORST'));
-  expect((await verifyReports(folder)).problems).toEqual([`${path} fails its hash.`]);
+  expect((await verifyReports(folder)).problems).toEqual([`${path} does not match its saved hash.`]);
   rmSync(path);
   expect((await verifyReports(folder)).problems).toEqual([`${path} is missing.`]);
   await saveReports(folder, [{ ...REPORT, reports: ['FIRST'] }]);

@@ -57,7 +57,7 @@ describe('pruning sessions', () => {
   it.each(WAYS_TO_BE_OPEN)('spares, even when forced, a session that is open %s', async (_, open) => {
     const session = await savedSession();
     await open(session);
-    await expectKept(session, 'live', { takesLastCopy: true });
+    await expectKept(session, 'it is running', { takesLastCopy: true });
   });
 
   it('does not take the record of a killed run for a live session', async () => {

@@ -91,13 +91,13 @@ it('refuses a snapshot with a flipped byte, and mends the copy while the origina
   const flip = () => writeFileSync(copy, readFileSync(copy).fill('X', 5, 6));
   flip();
   expect((await verifyTranscript(folder)).problems).toEqual([
-    expect.stringContaining('fails its hash (snapshots affected: 1)'),
+    expect.stringContaining('does not match its saved hash (snapshots affected: 1)'),
   ]);
   await save();
   expect(readText(copy)).toBe(text);
   flip();
   rmSync(path);
-  await expect(restore({ snapshotId: '1' })).rejects.toThrow('fails its hash');
+  await expect(restore({ snapshotId: '1' })).rejects.toThrow('does not match its saved hash');
   expect(() => statSync(path)).toThrow();
 });
 

@@ -53,7 +53,7 @@ test('a damaged copy is not written, and holds back no other', async () => {
   const { repo, folder, state } = await savedEdits();
   writeFileSync(contentPath(folder, state.files[0].sha256), 'EDITED\n');
   const { restored, failed } = await restore(folder, state, repo.root);
-  expect([restored, failed[0].reason]).toEqual([['src/new'], expect.stringContaining('fails its hash')]);
+  expect([restored, failed[0].reason]).toEqual([['src/new'], expect.stringContaining('does not match its saved hash')]);
   expect(repo.read('a')).toBe('committed\n');
 });
 

@@ -35,7 +35,7 @@ test('verify names a damaged content and a damaged record', async () => {
   const [{ path }] = await listRecordFiles(folder, 'states');
   writeFileSync(path, readText(path).replace('"a"', '"c"'));
   expect((await verifySavedFiles(folder)).problems).toEqual([
-    `${path} fails its hash.`,
-    expect.stringMatching(/fails its hash\. It is a saved version of b\.$/),
+    `${path} does not match its saved hash.`,
+    expect.stringMatching(/does not match its saved hash\. It is a saved version of b\.$/),
   ]);
 });

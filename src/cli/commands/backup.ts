@@ -49,8 +49,8 @@ export const command = defineCommand({
       .option('accept', { type: 'boolean', describe: 'You edited the transcript on purpose: drop our older copies' }),
   async run({ session, all, accept }, context) {
     if (accept && !session)
-      throw usageError('--accept drops copies, so it needs the session named.', '"claude-safe sessions" lists them.');
-    if (session && all) throw usageError('A session and --all exclude each other.', 'Give one of them.');
+      throw usageError('--accept drops copies, so it needs the id of a session.', '"claude-safe sessions" lists them.');
+    if (session && all) throw usageError('--all cannot be used with a session.', 'Give one or the other.');
     const settings = await context.settings();
     ensureBackupDir(settings.backupDir);
     const folderOf = async (id: string): Promise<SessionFolder> =>

@@ -4,7 +4,7 @@ import { defineCommand } from '../command.ts';
 
 export const command = defineCommand({
   usage: 'check',
-  examples: [['$0 check', 'See what works here, and how to cure what does not']],
+  examples: [['$0 check', 'See what works here, and how to fix what does not']],
   run: (_args, { flags }) => diagnose(flags),
   show(findings, style) {
     const marks = { ok: style.green('ok     '), warning: style.yellow('warning'), problem: style.red('problem') };

@@ -17,7 +17,9 @@ export const command = defineCommand({
         ? 'Disabled. From now on, only what you start with claude-safe is protected. Your backups stay.'
         : 'It was not enabled.',
       ...(openSessions > 0
-        ? [`Nothing changes for the ${count(openSessions, 'session')} open now. The link goes when the last has ended.`]
+        ? [
+            `Nothing changes for the ${count(openSessions, 'session')} open now. Our plugin is removed from Claude Code once the last has ended.`,
+          ]
         : []),
     ].join('\n'),
 });

@@ -17,22 +17,22 @@ export const command = defineCommand({
   usage: 'export [session]',
   examples: [
     ['$0 export | less', "This project's latest session, as Markdown"],
-    ['$0 export 3f2a --format html --out run.html', 'One page that fetches nothing'],
+    ['$0 export 3f2a --format html --out run.html', 'As one web page that works offline'],
     ['$0 export --redact --out run.md', 'To share with others'],
   ],
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('format', { choices: ['md', 'html'] as const, describe: 'By default md, or html if --out ends so' })
+      .option('format', { choices: ['md', 'html'] as const, describe: 'Default: html if --out ends in .html, else md' })
       .option('out', {
         type: 'string',
         requiresArg: true,
         describe: 'The file to write; - is stdout. Default for html: session-ID.html',
       })
-      .option('full', { type: 'boolean', describe: 'Cut nothing, however large the file gets' })
+      .option('full', { type: 'boolean', describe: 'Shorten nothing, however large the file gets' })
       .option('redact', {
         type: 'boolean',
-        describe: 'Replace secrets by marks, leave out images, and shorten the home folder',
+        describe: 'Replace secrets with placeholders, leave out images, and shorten the home folder',
       }),
   async run({ session, format: given, out, full, redact }, context) {
     const format = given ?? (/\.html?$/i.test(out ?? '') ? 'html' : 'md');

@@ -9,9 +9,10 @@ export const command = defineCommand({
   usage: 'handoff [session]',
   examples: [['$0 handoff', "What the agent would be told on resuming this folder's latest session"]],
   options: (parser) =>
-    parser
-      .positional('session', sessionArgument)
-      .option('full', { type: 'boolean', describe: 'Leave nothing out to fit the cap' }),
+    parser.positional('session', sessionArgument).option('full', {
+      type: 'boolean',
+      describe: "Print all of it, without the size limit that the agent's copy has",
+    }),
   async run({ session, full }, context) {
     const { id, folder } = await findSession(session, context);
     const limit = full ? Number.POSITIVE_INFINITY : CONTEXT_LIMIT;

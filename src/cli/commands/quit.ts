@@ -12,7 +12,7 @@ const ENDING_MS = 30_000;
 
 export const command = defineCommand({
   usage: 'quit [session]',
-  examples: [['$0 quit', 'End the run that goes on here with no terminal']],
+  examples: [['$0 quit', 'End the session that is running in this folder']],
   options: (parser) => parser.positional('session', sessionArgument),
   async run({ session }, context) {
     const { id, folder } = await findSession(await sessionToChange(session, context), context);

@@ -26,7 +26,7 @@ export const command = defineCommand({
       })
       .option('all', { type: 'boolean', describe: 'Every run that was cut off, in any project' }),
   async run({ session, all }, context): Promise<Reopening[]> {
-    if (session && all) throw usageError('A session and --all exclude each other.', 'Give one of them.');
+    if (session && all) throw usageError('--all cannot be used with a session.', 'Give one or the other.');
     const folders = session ? (await findWork(session, context)).slice(-1) : await findCutOff(context, all);
     const results: Reopening[] = [];
     for (const folder of folders) results.push(await reopen(folder));

@@ -66,7 +66,7 @@ export const command = defineCommand({
       ],
       style,
     );
-    return `${rows}\n\n${count(reports.length, 'report')}${dir ? ` in ${oneLine(abbreviateHome(dir))}.` : '. --out DIR writes them to files.'}`;
+    return `${rows}\n\n${count(reports.length, 'report')}${dir ? ` in ${oneLine(abbreviateHome(dir))}.` : '.'}`;
   },
 });
 

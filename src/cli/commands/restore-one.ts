@@ -153,11 +153,11 @@ export function describeOne(
       : []),
   ];
   const warnings = [
-    ...(reach ? [`A resume reaches ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
+    ...(reach ? [`Resuming it loads ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
     ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
     ...(faults.length > 0
       ? [
-          `It has ${count(faults.length, 'fault')} that may break a resume; --repair mends them:`,
+          `It has ${count(faults.length, 'fault')} that may break a resume; --repair fixes them:`,
           ...faults.slice(0, FAULTS_SHOWN).map(locate),
         ]
       : []),

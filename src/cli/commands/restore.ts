@@ -30,25 +30,25 @@ export const command = defineCommand({
       .option('to', {
         type: 'string',
         requiresArg: true,
-        describe: "Write to this file, and leave Claude Code's alone",
+        describe: "Write to this file, and leave Claude Code's transcript as it is",
       })
       .option('all', { type: 'boolean', describe: 'Every missing session of this project' })
       .option('from', {
         type: 'string',
         requiresArg: true,
-        describe: 'With --all: bring the sessions of this former folder here',
+        describe: 'With --all: bring over the sessions that ran in this old folder',
       })
-      .option('move-to', { type: 'string', requiresArg: true, describe: 'Make it a session of this folder' })
-      .option('repair', { type: 'boolean', describe: 'Mend what would make a resume fail' })
+      .option('move-to', { type: 'string', requiresArg: true, describe: 'Move the session to this project folder' })
+      .option('repair', { type: 'boolean', describe: 'Fix the records that would make a resume fail' })
       .option('from-brief', {
         type: 'boolean',
-        describe: 'For a session too long to compact: go on from the brief alone',
+        describe: 'For a session too long to compact: go on with only a brief of the work',
       }),
   async run({ all, from, ...request }, context) {
     const { session, snapshot, to, repair, fromBrief, moveTo } = request;
     if (moveTo !== undefined && (to !== undefined || !session))
       throw usageError(
-        '--move-to needs the session named, and excludes --to.',
+        '--move-to needs a session, and cannot be used with --to.',
         '"claude-safe sessions --all" lists them.',
       );
     if (from !== undefined && !all)

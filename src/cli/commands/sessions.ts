@@ -26,9 +26,11 @@ export const command = defineCommand({
     ['$0 sessions --all --since 12h', "How last night's runs went, in every project"],
   ],
   options: (parser) =>
-    parser
-      .option('all', { type: 'boolean', describe: 'Of every project' })
-      .option('since', { type: 'string', requiresArg: true, describe: 'Only those live or active within, say, 12h' }),
+    parser.option('all', { type: 'boolean', describe: 'Of every project' }).option('since', {
+      type: 'string',
+      requiresArg: true,
+      describe: 'Only those running now, or active within this time, such as 12h',
+    }),
   async run({ all, since }, { settings, cwd }) {
     const cutoff = since === undefined ? undefined : Date.now() - parseAge(since);
     const isHere = inProjectAround(cwd);
@@ -43,8 +45,9 @@ export const command = defineCommand({
       return 'No session with a backup was found. --all lists every project; "claude-safe backup --all" protects the sessions that you already have.';
     const has = (wanted: Outcome): boolean => sessions.some(({ outcome }) => outcome === wanted);
     const hints = [
-      sessions.some(({ unseen }) => unseen) && '"claude-safe --resume SESSION" joins a run that is unseen.',
-      has('cut-off') && '"claude-safe reopen SESSION" goes on with a run that was cut off.',
+      sessions.some(({ unseen }) => unseen) &&
+        '"claude-safe --resume SESSION" brings a run with no terminal into this one.',
+      has('cut-off') && '"claude-safe reopen SESSION" restarts a run that was cut off.',
       sessions.some(({ health }) => needsRestore(health)) &&
         '"claude-safe restore SESSION" puts back a transcript that is missing, emptied or damaged.',
     ].filter(Boolean);
@@ -96,7 +99,7 @@ function columnsFor(rows: SessionRow[], style: Style): Column<SessionRow>[] {
 }
 
 function describeOutcome({ outcome, state, background, unseen }: SessionRow): string {
-  const where = background ? 'background' : unseen ? 'unseen' : state !== 'ended' && 'live';
+  const where = background ? 'background' : unseen ? 'no terminal' : state !== 'ended' && 'running';
   return where ? `${outcome}, ${where}` : outcome;
 }
 

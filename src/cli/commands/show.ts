@@ -21,12 +21,14 @@ export const command = defineCommand({
   usage: 'show [session]',
   examples: [
     ['$0 show', "What this project's latest session did, and where it stands"],
-    ['$0 show 3f2a --at 9c1d04be', 'The messages around a hit of search'],
+    ['$0 show 3f2a --at 9c1d04be', 'The messages around a match that "search" found'],
   ],
   options: (parser) =>
-    parser
-      .positional('session', sessionArgument)
-      .option('at', { type: 'string', requiresArg: true, describe: 'A place, as search prints it' }),
+    parser.positional('session', sessionArgument).option('at', {
+      type: 'string',
+      requiresArg: true,
+      describe: 'A place in the conversation, as "search" prints it',
+    }),
   async run({ session, at }, context): Promise<Account | Shown[]> {
     const parts = await findWork(session, context);
     if (at === undefined) return (await accountOf(parts)).account;
@@ -62,7 +64,8 @@ function describeAccount(account: Account, style: Style): string {
     },
   );
   const heading = `${style.bold(shorten(oneLine(account.title), width) || '(untitled)')}  ${style.dim(account.sessionId.slice(0, 8))}`;
-  return [heading, '', ...rows, '', 'To go on:', ...account.next.map((line) => `  ${printable(line)}`)].join('\n');
+  const next = account.next.map((line) => `  ${printable(line)}`);
+  return [heading, '', ...rows, ...(next.length > 0 ? ['', 'To go on:', ...next] : [])].join('\n');
 }
 
 function describeMessage({ source, at, text, ref, isHit }: Shown, style: Style): string {

@@ -19,7 +19,7 @@ export const command = defineCommand({
   },
   show: (snapshots, style) =>
     snapshots.length === 0
-      ? 'This session has no snapshot yet. "claude-safe backup" takes one.'
+      ? 'This session has no snapshot yet. One is taken before each compaction, and when the session ends.'
       : table(
           snapshots,
           [

@@ -55,7 +55,7 @@ export const command = defineCommand({
     const rows: [string, string | null][] = [
       [
         'Session',
-        `${status.sessionId} (${status.unseen ? 'live, unseen; --continue joins it' : status.live ? 'live' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
+        `${status.sessionId} (${status.unseen ? 'running with no terminal; --continue joins it' : status.live ? 'running' : `last active ${status.activeAt ? formatAge(status.activeAt) : 'unknown'}`})`,
       ],
       [
         'State',
@@ -71,7 +71,7 @@ export const command = defineCommand({
       ['Project', oneLine(abbreviateHome(status.cwd ?? ''))],
       [
         'Backup',
-        `${oneLine(abbreviateHome(status.folder))} (${formatBytes(status.bytes)}${savedAt ? `, synced ${formatAge(savedAt)}` : ''})`,
+        `${oneLine(abbreviateHome(status.folder))} (${formatBytes(status.bytes)}${savedAt ? `, last saved ${formatAge(savedAt)}` : ''})`,
       ],
       ['Transcript', paintHealth(describeHealth(status), status.health, style)],
       [
@@ -90,7 +90,9 @@ export const command = defineCommand({
         'At risk',
         status.outlivesClaudeDir
           ? null
-          : style.yellow('This backup would go with ~/.claude. "claude-safe check" says whether that can be helped.'),
+          : style.yellow(
+              'Deleting ~/.claude would delete this backup too. "claude-safe check" says how to prevent that.',
+            ),
       ],
       [
         'Compaction',
@@ -125,11 +127,11 @@ function describeHealth({ health, problem, sessionId }: SessionSummary): string 
     ok: 'ok',
     behind: `has grown since its backup. To catch up: claude-safe backup ${sessionId.slice(0, 8)}`,
     empty: 'nothing has been said yet',
-    missing: `missing. ${restore}`,
-    emptied: `emptied. ${restore}`,
+    missing: `is missing. ${restore}`,
+    emptied: `was emptied. ${restore}`,
     damaged: `has lost messages. To put them back: ${restoreOrAccept(sessionId.slice(0, 8))}`,
-    unprotected: 'goes on, but is not being saved at this moment',
-    purged: `purged. Our backup remains; to remove it: claude-safe prune ${sessionId.slice(0, 8)}`,
+    unprotected: 'is in use, but is not being saved at the moment',
+    purged: `was deleted with "claude purge". Its backup remains. To remove that too: claude-safe prune ${sessionId.slice(0, 8)}`,
     unreadable: oneLine(problem ?? ''),
   }[health];
 }
@@ -137,9 +139,9 @@ function describeHealth({ health, problem, sessionId }: SessionSummary): string 
 function describeHooks({ state, heard = {}, lastHeardAt = '', hooksOffBy = '', hasModule }: Hooks): string {
   const events = Object.values(heard).reduce((sum, times) => sum + times, 0);
   return {
-    firing: `firing (${count(events, 'event')}, the last ${formatAge(lastHeardAt)}; in-process module ${hasModule ? 'loaded' : 'not loaded'})`,
-    silent: 'none has fired yet. "claude-safe check" shows what may be turning them off',
+    firing: `working (${count(events, 'event')}, the last ${formatAge(lastHeardAt)}${hasModule ? '' : "; our plugin's module is not loaded"})`,
+    silent: 'none has run yet. "claude-safe check" shows what may be turning them off',
     off: `off (${oneLine(hooksOffBy)})`,
-    'no-supervisor': 'unanswered: claude-safe is suspended or was killed, so nothing is being saved',
+    'no-supervisor': 'not answered: claude-safe is suspended or was killed, so nothing is being saved',
   }[state];
 }

@@ -15,7 +15,7 @@ const WITHOUT_PATCH: Record<Difference['change'], string> = {
 export const diff = defineCommand({
   usage: 'diff <id> [paths..]',
   summary: 'Compare a state with the worktree; + marks what a restore would bring back',
-  examples: [['$0 files diff 4be1 src', 'What the state has below src that the worktree lacks']],
+  examples: [['$0 files diff 4be1 src', 'Compare only the files below src']],
   options: stateArguments,
   async run(args, context) {
     const { folder, state } = await stateNamed(args.id, context);

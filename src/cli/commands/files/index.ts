@@ -8,7 +8,7 @@ export const command: Command = (flags) => ({
   builder: (parser) =>
     parser
       .command([list, diff, restore].map((subcommand) => subcommand(flags)))
-      .example('$0 files', "List the saved states of this project's latest session")
-      .example('$0 files restore 4be1c09a7d', 'Bring back the uncommitted files of one'),
+      .example('$0 files', 'List the saved states of the uncommitted files')
+      .example('$0 files restore 4be1c09a7d', 'Bring back the files of one state'),
   handler() {},
 });

@@ -22,7 +22,7 @@ const REASON_LIMIT = 100;
 
 export const list = defineCommand({
   usage: ['list [session]', '$0'],
-  summary: 'List the saved states, oldest first',
+  summary: 'List the saved states of the uncommitted files, oldest first',
   examples: [['$0 files list 3f2a', 'The states of the session whose id starts with 3f2a']],
   options: (parser) => parser.positional('session', sessionArgument),
   async run({ session }, context) {
@@ -34,8 +34,7 @@ export const list = defineCommand({
     return listed;
   },
   show(states, style) {
-    if (states.length === 0)
-      return 'This session has no saved files. "claude-safe status" says whether they are covered.';
+    if (states.length === 0) return 'No uncommitted files were saved in this session. "claude-safe status" says why.';
     const namesRoot = new Set(states.map(({ root }) => root)).size > 1;
     return [
       ...states.flatMap((state) => describeState(state, namesRoot, style)),
@@ -63,7 +62,7 @@ function describeState(state: Listed, namesRoot: boolean, style: Style): string[
   return [
     `${style.bold(id)}  ${formatAge(createdAt)}  ${shorten(oneLine(reason), REASON_LIMIT)}  ${style.dim(`(${where})`)}`,
     paths.length > 0 ? `  ${count(paths.length, 'file')}: ${listSome(names)}` : style.dim('  no files'),
-    ...(lost.length > 0 ? [style.red(`  then lost: ${listSome(lost)}`)] : []),
-    ...(leftOut.length > 0 ? [style.yellow(`  left out: ${listSome(leftOut.map(describeLeftOut))}`)] : []),
+    ...(lost.length > 0 ? [style.red(`  changes lost afterwards: ${listSome(lost)}`)] : []),
+    ...(leftOut.length > 0 ? [style.yellow(`  not saved: ${listSome(leftOut.map(describeLeftOut))}`)] : []),
   ];
 }

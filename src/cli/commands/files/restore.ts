@@ -22,7 +22,7 @@ export const restore = defineCommand({
   options: (parser) =>
     stateArguments(parser)
       .option('to', { type: 'string', requiresArg: true, describe: 'Write below this folder, not in the worktree' })
-      .option('lost', { type: 'boolean', describe: 'Only the files whose changes a command made vanish' }),
+      .option('lost', { type: 'boolean', describe: 'Only the files whose changes a command destroyed' }),
   async run(args, context) {
     const { cwd } = context;
     const found = await stateNamed(args.id, context);

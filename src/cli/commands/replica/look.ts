@@ -16,7 +16,7 @@ const BEHIND_SHOWN = 10;
 export const status = defineCommand({
   usage: ['status', '$0'],
   summary: 'Show how far behind the replica is',
-  examples: [['$0 replica status', 'Which of the backups here it lacks']],
+  examples: [['$0 replica status', 'See which backups have not been sent in full']],
   async run(_, context) {
     const settings = await context.settings();
     const config = requireReplica(settings);

@@ -24,7 +24,7 @@ export const pull = defineCommand({
   summary: 'Fetch what this machine lacks of a session',
   examples: [
     ['$0 replica pull 3f2a', 'Fetch one session'],
-    ['$0 replica pull 3f2a --branch 9c41d07be2', "Switch to another machine's line of work"],
+    ['$0 replica pull 3f2a --branch 9c41d07be2', 'Switch to the branch that another machine wrote'],
   ],
   options: (parser) =>
     parser
@@ -33,7 +33,7 @@ export const pull = defineCommand({
       .option('branch', {
         type: 'string',
         requiresArg: true,
-        describe: 'Which line of work to take, if there are several',
+        describe: 'Which branch to take, if the session went on at several machines',
       }),
   async run({ session, all, branch }, context): Promise<Outcome[]> {
     if (all && (session || branch)) throw usageError('--all takes no session and no --branch.', 'Give one of them.');
@@ -116,7 +116,7 @@ function remarksOn(
       style.red(`${outcome === 'failed' ? `${sessionId} was not fetched. ` : ''}${printable(problem)}`),
     otherBranches.length > 0 && style.yellow(describeFork(sessionId, otherBranches)),
     replaced.length > 0 &&
-      `${count(replaced.length, 'local file')} gave way, and can be found in ${printable(abbreviateHome(folder))}/transcript/replaced.`,
+      `${count(replaced.length, 'local file')} had to be replaced, and can be found in ${printable(abbreviateHome(folder))}/transcript/replaced.`,
   ];
 }
 

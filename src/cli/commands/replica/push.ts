@@ -26,7 +26,7 @@ export const push = defineCommand({
       .positional('session', sessionArgument)
       .option('all', { type: 'boolean', describe: 'Every session of every project' }),
   async run({ session, all }, context) {
-    if (session && all) throw usageError('A session and --all exclude each other.', 'Give one of them.');
+    if (session && all) throw usageError('--all cannot be used with a session.', 'Give one or the other.');
     const replica = await openReplica(requireReplica(await context.settings()));
     await replica.publicKey();
     const folders = all ? await everyFolder(context) : [(await findBackedUpSession(session, context)).folder];

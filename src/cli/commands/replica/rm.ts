@@ -16,7 +16,7 @@ export const rm = defineCommand({
   options: (parser) =>
     parser.positional('session', { type: 'string', demandOption: true, describe: 'An id or its start' }),
   async run({ session }, context) {
-    if (!session) throw usageError('The session to delete has to be named.', '"claude-safe replica list" shows them.');
+    if (!session) throw usageError('Give the id of the session to delete.', '"claude-safe replica list" shows them.');
     const settings = await context.settings();
     const replica = await openReplica(requireReplica(settings));
     const { sessionId } = await findInReplica(replica, session);
