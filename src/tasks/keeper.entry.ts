@@ -3,15 +3,15 @@
 import { once } from 'node:events';
 import { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { createLogWriter } from '../registry/log.ts';
-import { taskLogDir } from '../registry/registry.ts';
 import { explain } from '../system/errors.ts';
 import { logFault } from '../system/log-fault.ts';
 import { withTimeout } from '../system/time.ts';
 import { followCommand } from './keeper/follow-command.ts';
 import { RECORD_RETRY_MS, record, type Starter } from './keeper/keeping.ts';
+import { writeLog } from './keeper/output.ts';
 import { startCommand } from './keeper/start-command.ts';
 import { type KeeperMessage, type KeeperOrder, LINK_FD } from './keeper-link.ts';
+import { stopTask } from './stop.ts';
 
 /** After the shell exits, how long to wait for the end of its output. Something that it started may hold the pipe. */
 const LAST_OUTPUT_MS = 300;
@@ -43,7 +43,7 @@ async function keep(order: KeeperOrder): Promise<void> {
   const command = await ('argv' in order ? startCommand(key, order, starter) : followCommand(key, order, starter));
   if (!command) return;
   process.chdir('/');
-  process.on('SIGTERM', () => void import('./stop.ts').then(({ stopTask }) => stopTask(key)));
+  process.on('SIGTERM', () => void stopTask(key));
   const logged = command.output ? writeLog(command.output, key, maxLogBytes) : Promise.resolve();
 
   const { exit, changes } = await command.ended;
@@ -54,10 +54,4 @@ async function keep(order: KeeperOrder): Promise<void> {
   if (exit) starter.tell({ exit });
   starter.release();
   await Promise.all([recorded, logged]);
-}
-
-async function writeLog(output: AsyncIterable<Buffer>, key: string, maxLogBytes: number): Promise<void> {
-  const log = createLogWriter(taskLogDir(key), maxLogBytes);
-  for await (const bytes of output) log.write(bytes);
-  log.close();
 }

@@ -1,6 +1,7 @@
 // The proxy is what Claude Code sees of a kept command: it lives as long as the command does, and exits as it did.
 
 import { spawnSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { explain } from '../system/errors.ts';
 import { type Exit, exitLike, toExit } from '../system/process/exit.ts';
 import { startKeeper } from './keeper-link.ts';
@@ -12,17 +13,7 @@ const [key = '', maxLogBytes = '', ...argv] = process.argv.slice(2);
 if (!key) process.exit();
 process.title = 'claude-safe task-proxy';
 
-const parent = process.ppid;
-const watchingParent = setInterval(async () => {
-  if (process.ppid === parent) return;
-  clearInterval(watchingParent);
-  const [task] = await Promise.allSettled([
-    import('../registry/registry.ts').then(({ readRecord }) => readRecord(key)),
-  ]);
-  // A session that has moved to the background still watches us. A foreground command has no record, and would end with us.
-  if (task.status === 'rejected' || (task.value && !task.value.moved)) process.exit(1);
-}, PARENT_POLL_MS).unref();
-
+void leaveWithClaude(process.ppid).catch(() => process.exit(1));
 void runKept()
   .catch((error: unknown) => runDirectly(explain(error)))
   .then(exitLike);
@@ -44,4 +35,16 @@ function runDirectly(reason: string): Exit {
   const [file = '', ...args] = argv;
   const { status, signal } = spawnSync(file, args, { stdio: 'inherit' });
   return toExit(status, signal);
+}
+
+async function leaveWithClaude(claudePid: number): Promise<void> {
+  const pause = (): Promise<void> => sleep(PARENT_POLL_MS, undefined, { ref: false });
+  await pause();
+  // Loaded once the command is under way, but no later, since an upgrade removes the file.
+  const [registry] = await Promise.allSettled([import('../registry/registry.ts')]);
+  while (process.ppid === claudePid) await pause();
+  if (registry.status === 'rejected') throw registry.reason;
+  const task = registry.value.readRecord(key);
+  // A session that has moved to the background still watches us. A foreground command has no record, and would end with us.
+  if (task && !task.moved) process.exit(1);
 }

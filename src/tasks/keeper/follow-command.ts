@@ -10,7 +10,7 @@ import { ancestorsOf, nativeSource } from '../../system/process/table.ts';
 import { waitUntil } from '../../system/time.ts';
 import { endProcesses } from '../end-processes.ts';
 import type { FollowOrder } from '../keeper-link.ts';
-import { type Changes, type KeptCommand, POLL_MS, record, type Starter } from './keeping.ts';
+import { type Changes, type KeptCommand, poll, record, type Starter } from './keeping.ts';
 import { followFile } from './output.ts';
 
 /** How long a command that Claude Code killed on its way out may take to go. */
@@ -58,10 +58,6 @@ async function awaitEnd(
     await poll(isGone);
   }
   return (task) => ending(task, task.stopRequested ? null : 'unknown');
-}
-
-function poll(condition: () => boolean): Promise<boolean> {
-  return waitUntil(condition, Number.POSITIVE_INFINITY, POLL_MS);
 }
 
 /** The child of Claude Code that writes to the task's file. A Monitor has no file, and is known by its text. */

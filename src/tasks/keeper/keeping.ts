@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Task, updateTask } from '../../registry/registry.ts';
 import type { Exit } from '../../system/process/exit.ts';
+import { waitUntil } from '../../system/time.ts';
 import type { KeeperMessage } from '../keeper-link.ts';
 
 export const POLL_MS = 100;
@@ -27,6 +28,10 @@ export type KeptCommand = {
   mayOutliveShell: boolean;
   ended: Promise<{ exit?: Exit; changes: Changes }>;
 };
+
+export function poll(condition: () => boolean): Promise<boolean> {
+  return waitUntil(condition, Number.POSITIVE_INFINITY, POLL_MS);
+}
 
 /** Changes the task's record, unless another keeper has taken it over. */
 export async function record(key: string, changes: Changes): Promise<void> {

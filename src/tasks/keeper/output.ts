@@ -6,11 +6,18 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OUTPUT_MARK } from '../../claude/cli/task-output.ts';
-import { readRecord } from '../../registry/registry.ts';
+import { createLogWriter } from '../../registry/log.ts';
+import { readRecord, taskLogDir } from '../../registry/registry.ts';
 import { makePrivateDir } from '../../system/fs/durable.ts';
 import { readChunks } from '../../system/fs/ranges.ts';
 import { findPrograms } from '../../system/process/find-program.ts';
 import { POLL_MS } from './keeping.ts';
+
+export async function writeLog(output: AsyncIterable<Buffer>, key: string, maxLogBytes: number): Promise<void> {
+  const log = createLogWriter(taskLogDir(key), maxLogBytes);
+  for await (const bytes of output) log.write(bytes);
+  log.close();
+}
 
 /** A real pipe: Node's own are sockets, on which `echo > /dev/stderr` fails. Its path also finds stray writers. */
 export async function openPipe(dir: string): Promise<{ path: string; writer: number; output: AsyncIterable<Buffer> }> {

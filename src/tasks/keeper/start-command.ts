@@ -12,7 +12,7 @@ import { nativeSource } from '../../system/process/table.ts';
 import { waitUntil } from '../../system/time.ts';
 import { endProcesses, GRACE_MS } from '../end-processes.ts';
 import { CLAUDE_INPUT_FD, CLAUDE_OUTPUT_FD, type StartOrder, TASK_MARKER } from '../keeper-link.ts';
-import { type KeptCommand, POLL_MS, record, type Starter } from './keeping.ts';
+import { type KeptCommand, poll, record, type Starter } from './keeping.ts';
 import { followFile, openPipe } from './output.ts';
 
 /** The time that Claude Code gives a command between TERM and KILL after Esc. */
@@ -41,7 +41,7 @@ export async function startCommand(key: string, order: StartOrder, starter: Star
 async function startInForeground(key: string, order: StartOrder, starter: Starter): Promise<KeptCommand | undefined> {
   const shell = await spawnShell(key, order, [CLAUDE_INPUT_FD, CLAUDE_OUTPUT_FD, CLAUDE_OUTPUT_FD], starter);
   const isDecided = (): boolean => shell.hasExited() || !starter.isConnected() || readRecord(key) !== undefined;
-  await Promise.race([shell.exited, waitUntil(isDecided, Number.POSITIVE_INFINITY, POLL_MS)]);
+  await Promise.race([shell.exited, poll(isDecided)]);
   const writesTo = readRecord(key)?.writesTo;
   if (!writesTo) {
     // If the proxy is gone, Claude Code has killed it in place of the command.
@@ -92,7 +92,7 @@ async function awaitEnd(key: string, shell: Shell, hasClaudeHeard: () => boolean
 async function stopWhenAsked(key: string, shell: Shell): Promise<void> {
   const { pid } = shell;
   const isAsked = (): boolean => readRecord(key)?.stopRequested === true;
-  await waitUntil(() => shell.hasExited() || isAsked(), Number.POSITIVE_INFINITY, POLL_MS);
+  await poll(() => shell.hasExited() || isAsked());
   if (shell.hasExited()) return;
   sendSignal(-pid, 'SIGTERM');
   if (!(await waitUntil(() => !sendSignal(-pid, 0), GRACE_MS))) sendSignal(-pid, 'SIGKILL');
