@@ -2,7 +2,7 @@
 import { cpus } from 'node:os';
 import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
-import { backgroundSessions, idle, print, prompt, resume, turn } from './claude.ts';
+import { backgroundSessions, idle, print, printedTurn, prompt, resume, turn } from './claude.ts';
 import { enable } from './enable.ts';
 import { bulk, echo } from './relay.ts';
 import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
@@ -16,6 +16,7 @@ const BENCHMARKS = {
   resume,
   subagents,
   turn,
+  'print-turn': printedTurn,
   print,
   echo,
   bulk,

@@ -105,11 +105,13 @@ export function print() {
   );
 }
 
+const fortyCalls = () => inOrder(...Array.from({ length: 40 }, (_, n) => bash(`echo ${n}`)), say('Finished.'));
+
 export async function turn() {
   for (const version of VERSIONS) {
     await withDesk({ version }, async (desk) => {
       const timeOfTurn = (program) => async () => {
-        desk.model.script = inOrder(...Array.from({ length: 40 }, (_, n) => bash(`echo ${n}`)), say('Finished.'));
+        desk.model.script = fortyCalls();
         const terminal = desk.terminal();
         await terminal.launch([program]);
         await sleep(1500);
@@ -129,6 +131,19 @@ export async function turn() {
       );
     });
   }
+}
+
+/** A whole run under -p, its start and its exit included. */
+export function printedTurn() {
+  return withDesk({}, async (desk) => {
+    const timeOfRun = (program) => () => {
+      desk.model.script = fortyCalls();
+      desk.model.turns.length = 0;
+      return timed(() => desk.run([program, '-p', 'go'], { reject: true }));
+    };
+    const [plain, wrapped] = await inTurn(21, ...PROGRAMS.map(timeOfRun));
+    row('A `-p` run of 40 Bash calls', [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', ['≤', 1.3]);
+  });
 }
 
 export function idle() {
