@@ -35,7 +35,7 @@ export const ENDED_NORMALLY = [
   'ps -ww -o args= -p $$ | grep -c some-text',
   'echo "$0 $# ${BASH_VERSION:+bash} ${ZSH_VERSION:+zsh} $- $SHLVL"',
   `sh -c '${same(ofShell('pgid'), '$1')}' sh $$`,
-  'true & wait; echo $?; jobs',
+  'set +m; (exit 3) & wait $!; echo $?; jobs',
   '(sleep 902 >/dev/null 2>&1 &); echo left',
   'nohup sleep 903 >/dev/null 2>&1 & echo left',
   'setsid sleep 904 >/dev/null 2>&1 & echo left',
