@@ -3,7 +3,7 @@ import { listenOn } from '../protocol/socket-listener.ts';
 import type { RunFiles } from '../store/run-dir.ts';
 import { explain } from '../system/errors.ts';
 import type { Exit } from '../system/process/exit.ts';
-import { identify } from '../system/process/identity.ts';
+import { lookUp } from '../system/process/identity.ts';
 import { withTimeout } from '../system/time.ts';
 import { forwardSignals } from '../terminal/child.ts';
 import type { Prepared } from './prepare.ts';
@@ -41,7 +41,7 @@ export async function runToTheEnd(
 
   for (;;) {
     const { pid, keyboard, endEarly, exited } = child;
-    const identity = pid.then((known) => (known ? identify(known) : undefined));
+    const identity = pid.then((known) => (known ? lookUp(known) : undefined));
     // If no restart can follow, the user gets the terminal back before the last snapshot is taken.
     const ended = settings.keepGoing ? exited : exited.finally(stage.close);
     let lines: string[];

@@ -5,7 +5,7 @@ import { ifReadable } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { stateDir } from '../system/fs/paths.ts';
-import { isAlive } from '../system/process/identity.ts';
+import { isAlive, lookUp } from '../system/process/identity.ts';
 import { FORMAT_VERSION, processIdentitySchema, writeStored } from './format.ts';
 import { endRun } from './run-dir.ts';
 
@@ -56,5 +56,7 @@ async function readRuns(): Promise<(RunRecord & { formatVersion: number })[]> {
   const schema = z.extend(runSchema, { formatVersion: z.int() });
   const names = ((await ifReadable(readdir(stateDir('runs')))) ?? []).filter((name) => name.endsWith('.json'));
   const texts = await Promise.all(names.map((name) => ifReadable(readFile(stateDir('runs', name), 'utf8'))));
-  return texts.flatMap((text) => schema.safeParse(parseJson(text ?? '')).data ?? []);
+  const runs = texts.flatMap((text) => schema.safeParse(parseJson(text ?? '')).data ?? []);
+  await Promise.all(runs.map(({ supervisor }) => lookUp(supervisor.pid)));
+  return runs;
 }

@@ -114,6 +114,29 @@ describe.runIf(process.platform === 'linux' && existsSync('/usr/bin/lsof'))(
       expect(isRunning(desk, 'sleep 611')).toBe(false);
     });
 
+    it("takes Claude Code's note for a sign of life, but not once its pid has gone to another process", async () => {
+      const desk = await openDesk();
+      installAsOnMac(desk);
+      const terminal = await desk.launch('my request');
+      await desk.recorded('Nothing more.');
+      const { claude, sessionId } = await desk.liveRun();
+      const note = readJson(join(desk.home, `.claude/sessions/${claude.pid}.json`));
+      await terminal.quit();
+      const [transcript] = desk.transcripts();
+      /** Leaves the note under the pid of a process that lives, and restores the deleted transcript. */
+      const restoreWithNoteOf = (pid) => {
+        rmSync(transcript, { force: true });
+        desk.write(join(desk.home, `.claude/sessions/${pid}.json`), { ...note, pid });
+        return desk.safe('restore', sessionId);
+      };
+      // `ps` gives whole seconds.
+      await until('the note to be older than any new process', () => Date.now() - note.startedAt > 4000);
+      const later = desk.terminal().shell.pid;
+      expect(await restoreWithNoteOf(later)).toMatchObject({ exitCode: 0, stderr: '' });
+      expect(readText(transcript)).toContain('my request');
+      expect((await restoreWithNoteOf(process.pid)).stderr).toContain(`is open in process ${process.pid}`);
+    });
+
     it('stops what a command left in its group, though it shows no marker and writes elsewhere', async () => {
       const desk = await openDesk();
       installAsOnMac(desk);

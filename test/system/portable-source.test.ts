@@ -28,6 +28,16 @@ it('follows a process with no further child, and sees its end at once', async ()
   expect([spawn.mock.calls, spawnSync.mock.calls]).toEqual([[], []]);
 });
 
+it('looks a process up with one child that it does not block on, however often it is asked', async () => {
+  const { pid } = startSleep();
+  vi.clearAllMocks();
+  const startTime = await portableSource.lookUp(pid);
+  expect(await portableSource.lookUp(pid)).toBe(startTime);
+  expect(portableSource.isRunning(pid, startTime)).toBe(true);
+  expect([spawn.mock.calls.length, spawnSync.mock.calls.length]).toEqual([1, 0]);
+  expect(portableSource.startTime(pid)).toBe(startTime);
+});
+
 it('notices in time that a pid it follows has gone to another process', async () => {
   const { pid } = startSleep();
   spawnSync.mockReturnValueOnce({ status: 0, stdout: `${pid} 1 ${pid} S Mon Jan 1 00:00:00 2024`, stderr: '' });

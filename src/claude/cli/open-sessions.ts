@@ -4,10 +4,14 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { ifExists, ifExistsSync } from '../../system/errors.ts';
 import { parseJson } from '../../system/fs/json-file.ts';
-import { identify } from '../../system/process/identity.ts';
+import { lookUp } from '../../system/process/identity.ts';
+import { dateOfStart } from '../../system/process/portable-source.ts';
 import { maybe } from '../../system/schema.ts';
 import { claudeConfigDir } from '../paths.ts';
 import { isSessionId } from '../session-id.ts';
+
+/** `ps` gives a start in whole seconds, and the clock may have been corrected since. */
+const CLOCK_SLACK_MS = 2000;
 
 const noteSchema = z.object({
   pid: z.int().check(z.positive()),
@@ -36,10 +40,13 @@ export function readNote(pid: number): z.infer<typeof noteSchema> | undefined {
 
 async function noteOf(pid: number): Promise<z.infer<typeof noteSchema> | undefined> {
   const note = readNote(pid);
-  const startTime = note && identify(note.pid)?.startTime;
+  const startTime = note && (await lookUp(note.pid))?.startTime;
   if (!startTime) return undefined;
-  // A note outlives a crash. Only on Linux is its start time in the same form as ours.
-  const isStale = /^\d+$/.test(startTime) && note.procStart !== undefined && note.procStart !== startTime;
+  // A note outlives a crash, and its pid may then go to another process. On Linux the note has the start time in the
+  // same form as ours. Elsewhere, a process that started after the note was made cannot be the one that made it.
+  const isStale = /^\d+$/.test(startTime)
+    ? (note.procStart ?? startTime) !== startTime
+    : (dateOfStart(startTime) ?? 0) > (note.startedAt ?? Number.POSITIVE_INFINITY) + CLOCK_SLACK_MS;
   return isStale ? undefined : note;
 }
 

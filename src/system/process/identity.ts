@@ -11,6 +11,12 @@ export function identify(pid: number, source: ProcessSource = nativeSource): Pro
   return startTime === undefined ? undefined : { pid, startTime, bootId: source.bootId() };
 }
 
+/** As `identify`, for the process that relays keys. After it, `isAlive` does not wait for `ps` either. */
+export async function lookUp(pid: number): Promise<ProcessIdentity | undefined> {
+  const startTime = await nativeSource.lookUp(pid);
+  return startTime === undefined ? undefined : { pid, startTime, bootId: nativeSource.bootId() };
+}
+
 let self: ProcessIdentity | undefined;
 
 export function identifySelf(): ProcessIdentity {

@@ -13,17 +13,19 @@ const ANSWER_LIMIT_MS = 5000;
 /** Signal 0 cannot tell a process from a zombie, or from a later one with its pid. So `ps` is asked again this often. */
 const RECHECK_MS = 10_000;
 
+type Check = { pid: number; startTime: string; isRunning: boolean; at: number };
+
 /** What `ps` last said of each process that we were asked about, by its pid and start time. */
-const checks = new Map<string, { isRunning: boolean; at: number }>();
+const checks = new Map<string, Check>();
 let lastTable: ProcessRow[] = [];
 let bootId: string | undefined;
 
 export const portableSource: ProcessSource = {
-  startTime(pid) {
+  startTime: (pid) => (exists(pid) ? remember(pid, askSync('ps', rowOf(pid))) : undefined),
+  async lookUp(pid) {
     if (!exists(pid)) return undefined;
-    const startTime = startTimeIn(askSync('ps', [...ROW_FORMAT, '-p', String(pid)]));
-    if (startTime) checks.set(`${pid} ${startTime}`, { isRunning: true, at: Date.now() });
-    return startTime;
+    const isRecent = (check: Check): boolean => check.pid === pid && check.isRunning && !isDue(check);
+    return [...checks.values()].find(isRecent)?.startTime ?? remember(pid, await ask('ps', rowOf(pid)));
   },
   isRunning,
   refresh: async () => void (await portableSource.list()),
@@ -54,15 +56,35 @@ function isRunning(pid: number, startTime: string): boolean {
   // Without `ps` we take a live pid for the same process, so that no lock is stolen and no command is called lost.
   const matches = (current: string | undefined): boolean => current === startTime || current === UNKNOWN;
   const isListed = (): boolean => lastTable.some((row) => row.pid === pid && row.startTime === startTime);
-  const check = checks.get(name) ?? { isRunning: isListed() || matches(portableSource.startTime(pid)), at: Date.now() };
+  const check = checks.get(name) ?? {
+    pid,
+    startTime,
+    isRunning: isListed() || matches(portableSource.startTime(pid)),
+    at: Date.now(),
+  };
   checks.set(name, check);
-  if (check.isRunning && Date.now() - check.at > RECHECK_MS) {
+  if (check.isRunning && isDue(check)) {
     check.at = Date.now();
-    void ask('ps', [...ROW_FORMAT, '-p', String(pid)]).then((output) => {
+    void ask('ps', rowOf(pid)).then((output) => {
       check.isRunning = matches(startTimeIn(output));
     });
   }
   return check.isRunning;
+}
+
+function isDue({ at }: Check): boolean {
+  return Date.now() - at > RECHECK_MS;
+}
+
+function rowOf(pid: number): string[] {
+  return [...ROW_FORMAT, '-p', String(pid)];
+}
+
+/** Returns the start time in the output of `ps`. */
+function remember(pid: number, output: string | undefined): string | undefined {
+  const startTime = startTimeIn(output);
+  if (startTime) checks.set(`${pid} ${startTime}`, { pid, startTime, isRunning: true, at: Date.now() });
+  return startTime;
 }
 
 /** The time in milliseconds that a start time from `ps` stands for. Undefined for one from /proc, or an unknown one. */

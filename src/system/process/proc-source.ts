@@ -5,6 +5,7 @@ import type { ProcessRow, ProcessSource } from './source.ts';
 /** Linux tells all about its processes in /proc. */
 export const procSource: ProcessSource = {
   startTime: (pid) => readRow(pid)?.startTime,
+  lookUp: async (pid) => procSource.startTime(pid),
   isRunning: (pid, startTime) => readRow(pid)?.startTime === startTime,
   refresh: async () => {},
   bootId: () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(),

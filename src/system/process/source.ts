@@ -11,6 +11,8 @@ export const UNKNOWN = 'unknown';
 export type ProcessSource = {
   /** Undefined for a process that is gone or is a zombie. */
   startTime(pid: number): string | undefined;
+  /** As `startTime`, without blocking. It also lets `isRunning` answer for this process without a child process. */
+  lookUp(pid: number): Promise<string | undefined>;
   isRunning(pid: number, startTime: string): boolean;
   /** Lets `isRunning` answer without a child process for every process that exists now. */
   refresh(): Promise<void>;
