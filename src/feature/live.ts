@@ -30,7 +30,8 @@ export type Compaction = {
   isErrorTheSummary?: boolean;
 };
 
-export type OpenCall = { tool: string; input: unknown };
+/** `hasStarted` is known only for commands, and only under --keep-going. */
+export type OpenCall = { tool: string; input: unknown; hasStarted?: boolean };
 
 /** Times are in milliseconds since 1970. */
 export type LiveState = Readonly<{
@@ -68,7 +69,7 @@ export type LiveState = Readonly<{
   model: string | undefined;
   /** The user has changed the model since this process started. */
   isModelChosen: boolean;
-  /** What the session had cost in US dollars when this process started, and has cost by now. Only followed under -p. */
+  /** What the session had cost in US dollars when this process started, and has cost by now. Needs -p and --keep-going. */
   cost: { atStart: number; now: number } | undefined;
   /** The mode that Claude Code last reported. */
   permissionMode: string | undefined;

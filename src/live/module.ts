@@ -54,9 +54,13 @@ export function listenToModule({ run, tracker, hookListeners }: Sources): Module
       tracker.observe({ kind: 'model', model });
       return {};
     },
-    'module/cost'({ usd }) {
-      tracker.observe({ kind: 'cost', usd });
-      return { isWanted: run.invocation.print && run.settings.keepGoing };
+    'module/progress'({ usd, command }) {
+      if (usd !== undefined) tracker.observe({ kind: 'cost', usd });
+      if (command) {
+        const call = { tool: 'Bash', input: { command: command.text }, hasStarted: true };
+        tracker.observe({ kind: 'call', id: command.id, call });
+      }
+      return { isWanted: run.settings.keepGoing };
     },
     async 'module/notice'({ text, isQueued = false }) {
       const corrections = new Map<string, TrueNotice | undefined>();

@@ -9,7 +9,7 @@ import { takeOrders } from './orders.ts';
 import { stepAsideIfGone } from './prefix.ts';
 import { compactOrRescue } from './rescue.ts';
 import { relayStart } from './start.ts';
-import { reportCost, reportModel, reportTurn, turnReports } from './turns.ts';
+import { reportModel, reportProgress, reportTurn, turnReports } from './turns.ts';
 
 /** Within the 10 s that Claude Code allows a module's listener. */
 const TOOLS_TIMEOUT_MS = 8000;
@@ -19,6 +19,8 @@ export const register = (on: On): void => {
     await connect($);
     if (isProtected && event.isInteractive) void takeOrders($);
     if (HAS_NEWER_EVENTS) void reportModel($);
+    // Claude Code does not wait for `turn.start`, so only here is the cost sure to be that from before this process.
+    if (HAS_NEWER_EVENTS && !event.isInteractive) await reportProgress($);
     // Under -p, Claude Code has a short wait of its own, and with ours a server that hangs would cost 30 s.
     if (HAS_NEWER_EVENTS && event.isInteractive) await awaitTools($, next.signal);
     return next(event);
@@ -27,13 +29,13 @@ export const register = (on: On): void => {
   on('turn.start', async ($, event, next) => {
     reportNextCall();
     if (!event.agentId) await reportTurn($, true);
-    if (HAS_NEWER_EVENTS && !event.agentId) await Promise.all([reportModel($), reportCost($)]);
+    if (HAS_NEWER_EVENTS && !event.agentId) await reportModel($);
     return next(event);
   });
 
   on('turn.complete', async ($, event, next) => {
     if (!event.agentId) await reportTurn($, false, event.reason);
-    if (HAS_NEWER_EVENTS) await reportCost($);
+    if (HAS_NEWER_EVENTS) await reportProgress($);
     return next(event);
   });
 
@@ -67,7 +69,7 @@ export const register = (on: On): void => {
       'tool.run',
       { tool: ['Bash', 'Read', 'Edit', 'Write', 'NotebookEdit', 'TaskStop', 'Monitor'] },
       async ($, call, next) => {
-        await reportCost($);
+        await reportProgress($, call);
         if (call.tool === 'Bash') await stepAsideIfGone($);
         return isProtected ? reportCall($, call, () => next(call), next.signal) : next(call);
       },

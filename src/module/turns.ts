@@ -1,10 +1,10 @@
 import { isProtected } from './connection.ts';
-import type { Host } from './host.ts';
+import type { Host, ToolCall } from './host.ts';
 import { post } from './post.ts';
 
 export let isTurnRunning = false;
 let reportedModel: string | undefined;
-let isCostWanted = true;
+let isProgressWanted = true;
 /** Claude Code goes on without waiting for a report, and two can carry the same time. So they are sent in order. */
 export let turnReports: Promise<unknown> = Promise.resolve();
 
@@ -21,8 +21,14 @@ export async function reportModel($: Host): Promise<void> {
     reportedModel = model;
 }
 
-/** Claude Code forgets what a process has cost if that process is killed. */
-export async function reportCost($: Host): Promise<void> {
-  const usd = isProtected && isCostWanted ? (await $.session.usage().catch(() => undefined))?.cost?.usd : undefined;
-  if (usd !== undefined) isCostWanted = (await post($, 'module/cost', { usd }))?.isWanted ?? false;
+/**
+ * Reports what a restart needs and a kill would lose. Claude Code keeps the cost in memory, and a command can kill it
+ * before the transcript has the call.
+ */
+export async function reportProgress($: Host, call?: ToolCall): Promise<void> {
+  if (!isProtected || !isProgressWanted) return;
+  const usd = (await $.session.usage().catch(() => undefined))?.cost?.usd;
+  const command =
+    call?.tool === 'Bash' && !call.agentId ? { id: call.tool_use_id, text: call.command ?? '' } : undefined;
+  isProgressWanted = (await post($, 'module/progress', { usd, command }))?.isWanted ?? false;
 }

@@ -78,8 +78,14 @@ export const MESSAGES = {
   'module/turn': { request: moduleTurn, reply: NOTHING },
   /** The model as the user has chosen it. */
   'module/model': { request: z.object({ model: z.string() }), reply: NOTHING },
-  /** What the session has cost so far. The reply says whether to go on reporting that. */
-  'module/cost': { request: z.object({ usd: z.number() }), reply: z.object({ isWanted: z.boolean() }) },
+  /** What the session has cost so far, and the command that is about to run. The reply says whether to go on with these. */
+  'module/progress': {
+    request: z.object({
+      usd: z.optional(z.number()),
+      command: z.optional(z.object({ id: z.string(), text: z.string() })),
+    }),
+    reply: z.object({ isWanted: z.boolean() }),
+  },
   /** How a try at a summary went, unless the first succeeded. The reply says what to try next, if anything. */
   'module/summary': {
     request: z.object({ tried: z.enum(['whole', 'text']), error: z.optional(z.string()), isFull: z.boolean() }),
