@@ -6,27 +6,26 @@ import type { Exit } from '../system/process/exit.ts';
 import { exitCodeOf } from '../system/process/exit.ts';
 import { shorten } from '../system/text/plain.ts';
 import type { Setback } from './backoff.ts';
+import type { Crash } from './crashes.ts';
 import type { LaunchRecord } from './launch-record.ts';
 import { notesForRestart } from './restart-notes.ts';
 import type { Watch } from './watch.ts';
 
 /** How a Claude Code process ended, and all that is needed to open its session again. */
-export type Ending = HowItEnded & {
-  /** Undefined if nothing was said in it. */
-  session: Session | undefined;
-  launch: Launch;
-  /** Whether work was cut short, so that the agent has to be told to go on. */
-  wasUnderWay: boolean;
-  /** What the agent should know when it goes on. */
-  notes: string[];
-  /** Whether it exited with an error before it had taken a prompt. */
-  isErrorAtStart: boolean;
-  /** Whether a call or a whole turn was completed. A call that has only begun may be what killed Claude Code. */
-  hasProgress: boolean;
-  lastCall: string | undefined;
-  /** What ended its last turn, if another try may get past it. */
-  setback: Setback | undefined;
-};
+export type Ending = HowItEnded &
+  Crash & {
+    /** Undefined if nothing was said in it. */
+    session: Session | undefined;
+    launch: Launch;
+    /** Whether work was cut short, so that the agent has to be told to go on. */
+    wasUnderWay: boolean;
+    /** What the agent should know when it goes on. */
+    notes: string[];
+    /** Whether it exited with an error before it had taken a prompt. */
+    isErrorAtStart: boolean;
+    /** What ended its last turn, if another try may get past it. */
+    setback: Setback | undefined;
+  };
 
 export type HowItEnded = {
   reason: EndReason;
@@ -98,22 +97,24 @@ export class EndingWatch {
     const { openCalls, subagents, turn, repliedAt } = live.state;
     const isWritten = Boolean(session?.transcript.exists && (await session.transcript.digest()).requests.length);
     // A restart that died before it took our prompt has passed nothing on to the agent.
-    const stillOwed = restart && invocation.startsTurn && !record.hasTakenPrompt ? restart.notes : undefined;
+    const undeliveredNotes = restart && invocation.startsTurn && !record.hasTakenPrompt ? restart.notes : undefined;
     const brief = (line: string): string => shorten(line, CALL_LIMIT);
     const { unapprovedCall } = watch.position;
     const calls = {
       all: [...openCalls.values()].map((call) => brief(describeCall(call))),
+      started: [...openCalls.values()].flatMap((call) => (call.hasStarted ? brief(describeCall(call)) : [])),
       unapproved: unapprovedCall && brief(unapprovedCall),
     };
     return {
       ...(await this.how()),
       session: isWritten || launch.unwrittenRequest ? session : undefined,
       launch: { ...launch, unwrittenRequest: isWritten ? undefined : launch.unwrittenRequest },
-      wasUnderWay: stillOwed !== undefined || watch.isUnderWay || launch.queued.length > 0,
-      notes: stillOwed ?? notesForRestart(calls, subagents),
+      wasUnderWay: undeliveredNotes !== undefined || watch.isUnderWay || launch.queued.length > 0,
+      notes: undeliveredNotes ?? notesForRestart(calls, subagents),
       isErrorAtStart: exit !== undefined && !signalOf(exit) && exitCodeOf(exit) !== 0 && !this.wasPrompted,
       hasProgress: this.hasResult || (turn.phase === 'idle' && repliedAt !== undefined && !watch.setback),
-      lastCall: this.lastCall,
+      lastCall: watch.isUnderWay ? (calls.started.at(-1) ?? this.lastCall) : undefined,
+      wasCallOpen: openCalls.size > 0,
       setback: watch.setback,
     };
   }

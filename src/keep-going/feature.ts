@@ -81,6 +81,7 @@ export function followRun(given: Run): () => Promise<Ending> {
     happened: (entry) => note(entry),
     changed: () => hasEnded || save(),
     step: () => recorder.noteTranscriptGrew(),
+    stateLost: () => recorder.noteStateLost(),
     sessionEnding({ isClear }) {
       isClearing = isClear;
     },

@@ -17,6 +17,11 @@ export class Recorder {
     this.hasTranscriptGrown = true;
   }
 
+  /** The state folder was deleted, so the next save has to write the launch again. */
+  noteStateLost(): void {
+    this.written.launch = '';
+  }
+
   /** `read` is called when the turn to write comes, so a burst of changes costs one write. */
   save(session: Session, read: () => { standing: Standing; launch: Launch }): Promise<void> {
     return this.withLock(async () => {

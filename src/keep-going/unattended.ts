@@ -11,11 +11,11 @@ const SETTLE_MS = 3000;
 const COMMAND_MS = 10_000;
 
 /** A stretch of time in which a run's position stays the same. Durations count only time awake. */
-export type Spell = Position & { startedAt: number; lastedMs: number };
+export type Period = Position & { startedAt: number; lastedMs: number };
 
 export type Situation = {
   session: Session | undefined;
-  spell: Spell;
+  period: Period;
   verdict: Verdict | undefined;
   /** How long ago Claude Code was last waiting for a background command. It is 0 while it does. */
   sinceCommandsMs: number;
@@ -34,11 +34,11 @@ export class Unattended {
   }
 
   async look(situation: Situation): Promise<void> {
-    const { session, spell } = situation;
+    const { session, period } = situation;
     const need = this.needIn(situation, this.presence.isAway);
-    const hasCalled = this.calledFor?.startedAt === spell.startedAt && this.calledFor.reason === need?.reason;
+    const hasCalled = this.calledFor?.startedAt === period.startedAt && this.calledFor.reason === need?.reason;
     if (session && need && !hasCalled) {
-      this.calledFor = { startedAt: spell.startedAt, reason: need.reason };
+      this.calledFor = { startedAt: period.startedAt, reason: need.reason };
       await this.run.events.emit('needsUser', { ...need, session });
     } else if (!this.hasQuit && !situation.isLast && this.isAbandoned(situation)) {
       this.hasQuit = true;
@@ -47,8 +47,8 @@ export class Unattended {
   }
 
   private needIn(situation: Situation, isAway: boolean): Omit<NeedOfUser, 'session'> | undefined {
-    const { spell, verdict, isLast } = situation;
-    const { phase, reason: message } = spell;
+    const { period, verdict, isLast } = situation;
+    const { phase, reason: message } = period;
     if (verdict?.kind === 'gave-up') return { reason: 'gave-up', message };
     if (verdict?.kind === 'error')
       return { reason: 'error', message: `The turn stopped on an error that waiting cannot cure: ${message}` };
@@ -59,26 +59,29 @@ export class Unattended {
     if (phase === 'stuck') return { reason: 'stuck', message };
     // Whoever has pressed a key or closed the terminal since the turn ended has seen that.
     const { repliedAt, since } = this.run.live.state;
-    const isNews = repliedAt !== undefined && (isLast || Math.max(since, repliedAt) > this.presence.lastSignAt);
-    return phase === 'idle' && isNews ? { reason: 'finished', message: 'It has finished its turn.' } : undefined;
+    const hasEndedUnnoticed =
+      repliedAt !== undefined && (isLast || Math.max(since, repliedAt) > this.presence.lastSignAt);
+    return phase === 'idle' && hasEndedUnnoticed
+      ? { reason: 'finished', message: 'It has finished its turn.' }
+      : undefined;
   }
 
   private isAbandoned(situation: Situation): boolean {
     const { settings, live } = this.run;
-    const { session, spell, sinceCommandsMs } = situation;
+    const { session, period, sinceCommandsMs } = situation;
     if (!this.presence.isUnseen || !hasSettled(situation)) return false;
     // With no session yet, as at the picker, nobody could join it.
-    if (spell.phase === 'waiting') return !session && live.state.turn.phase === 'starting';
-    if (live.state.turn.phase === 'starting' || (live.state.isTurnRunning && spell.phase !== 'failed')) return false;
-    const idleMs = Math.min(spell.lastedMs, this.presence.quietMs());
+    if (period.phase === 'waiting') return !session && live.state.turn.phase === 'starting';
+    if (live.state.turn.phase === 'starting' || (live.state.isTurnRunning && period.phase !== 'failed')) return false;
+    const idleMs = Math.min(period.lastedMs, this.presence.quietMs());
     // A server never ends, and must not hold the run for ever.
-    const isAwaiting = spell.phase === 'working' || sinceCommandsMs === 0;
+    const isAwaiting = period.phase === 'working' || sinceCommandsMs === 0;
     return idleMs >= Math.max(settings.unseenIdleMinutes * 60_000, isAwaiting ? settings.keepGoingHours * HOUR_MS : 0);
   }
 }
 
-function hasSettled({ spell, sinceCommandsMs }: Situation): boolean {
-  if (spell.phase === 'waiting' || spell.phase === 'stuck') return spell.lastedMs >= SETTLE_MS;
-  if (sinceCommandsMs === 0) return spell.lastedMs >= COMMAND_MS;
-  return spell.lastedMs >= SETTLE_MS && sinceCommandsMs >= COMMAND_MS;
+function hasSettled({ period, sinceCommandsMs }: Situation): boolean {
+  if (period.phase === 'waiting' || period.phase === 'stuck') return period.lastedMs >= SETTLE_MS;
+  if (sinceCommandsMs === 0) return period.lastedMs >= COMMAND_MS;
+  return period.lastedMs >= SETTLE_MS && sinceCommandsMs >= COMMAND_MS;
 }

@@ -25,7 +25,7 @@ export class Watch {
   private readonly unattended: Unattended | undefined;
   private readonly withLock = pLimit(1);
   private readonly startedAt = awakeNow();
-  private spell: { position: Position; startedAt: number; awakeAt: number };
+  private period: { position: Position; startedAt: number; awakeAt: number };
   private stuckReason: string | undefined;
   private willResume = false;
   private commands = { awaited: 0, lastAwaitedAt: Number.NEGATIVE_INFINITY };
@@ -37,7 +37,7 @@ export class Watch {
     this.stuck = new Stuck(run);
     this.retries = run.settings.keepGoing ? new Retries(run, this.failure) : undefined;
     this.unattended = run.settings.keepGoing ? new Unattended(run) : undefined;
-    this.spell = { position: positionOf(this.circumstances()), startedAt: Date.now(), awakeAt: awakeNow() };
+    this.period = { position: positionOf(this.circumstances()), startedAt: Date.now(), awakeAt: awakeNow() };
     run.events.on('the state of the run', {
       changed: () => this.update(),
       commands: ({ awaited }) => {
@@ -45,7 +45,7 @@ export class Watch {
         this.commands.awaited = awaited;
       },
       reset: ({ request }) => {
-        // The request is withdrawn when Claude Code dies, but the turn that it asked for is still owed.
+        // The request is withdrawn when Claude Code dies, but the next process still has to start the turn that it asked for.
         if (!this.end) this.willResume = request?.resume === true;
       },
     });
@@ -55,11 +55,11 @@ export class Watch {
   }
 
   get position(): Position {
-    return this.spell.position;
+    return this.period.position;
   }
 
   get standing(): Standing {
-    return { ...this.position, since: new Date(this.spell.startedAt).toISOString() };
+    return { ...this.position, since: new Date(this.period.startedAt).toISOString() };
   }
 
   /** Whether Claude Code's death at this moment would cut work short. */
@@ -94,10 +94,10 @@ export class Watch {
 
   private async act(session: Session | undefined, isLast: boolean): Promise<void> {
     this.update();
-    const { position, startedAt, awakeAt } = this.spell;
+    const { position, startedAt, awakeAt } = this.period;
     await this.unattended?.look({
       session,
-      spell: { ...position, startedAt, lastedMs: awakeNow() - awakeAt },
+      period: { ...position, startedAt, lastedMs: awakeNow() - awakeAt },
       verdict: this.retries?.verdict,
       sinceCommandsMs: this.commands.awaited > 0 ? 0 : awakeNow() - this.commands.lastAwaitedAt,
       isLast,
@@ -109,7 +109,7 @@ export class Watch {
     const found = positionOf(circumstances);
     const position = this.end?.isOnPurpose ? endedOnPurpose(found, circumstances, this.end.byQuit) : found;
     if (position.phase !== this.position.phase || position.reason !== this.position.reason)
-      this.spell = { position, startedAt: Date.now(), awakeAt: awakeNow() };
+      this.period = { position, startedAt: Date.now(), awakeAt: awakeNow() };
   }
 
   private circumstances(): Circumstances {

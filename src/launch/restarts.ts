@@ -6,6 +6,7 @@ import type { Session } from '../feature/run.ts';
 import { callUser } from '../handoff/call-user.ts';
 import type { Setback } from '../keep-going/backoff.ts';
 import { Backoff } from '../keep-going/backoff.ts';
+import { Crashes } from '../keep-going/crashes.ts';
 import type { Ending } from '../keep-going/ending.ts';
 import { formatResumeCommand } from '../keep-going/resume-command.ts';
 import { describeWait } from '../keep-going/retries.ts';
@@ -17,14 +18,10 @@ import { explain } from '../system/errors.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { logFault } from '../system/log-fault.ts';
 import { count, formatBytes } from '../system/text/format.ts';
-import { oneLine, shorten } from '../system/text/plain.ts';
 import { beforeResume } from './before-resume.ts';
 import { argumentsToGoOn, markReplaced, whyLimitsForbid } from './going-on.ts';
 import type { Prepared } from './prepare.ts';
 
-const MOST_RESTARTS = 5;
-/** The out-of-memory killer may not be done yet. */
-const PAUSE_MS = 500;
 const PARTIAL_COST =
   'Claude Code was started again, and this version does not tell what it had cost until then. The result has only the cost of the last start.';
 
@@ -35,10 +32,8 @@ type Ended = Ending & { session: Session };
 /** Decides what follows each end of Claude Code: nothing, advice on how to go on, or with --keep-going another start. */
 export class Restarts {
   private readonly backoff: Backoff;
-  private restartsInARow = 0;
+  private readonly crashes = new Crashes();
   private isCostUnknown = false;
-  /** The agent's last call before each crash. To come as far as one of these again is no progress. */
-  private readonly fatalCalls = new Set<string>();
 
   /** `stopping` aborts when we are told to end. */
   constructor(
@@ -56,7 +51,7 @@ export class Restarts {
     // A host that streams the input is in charge of its own Claude Code.
     if (!settings.keepGoing || invocation.streamsInput || this.stopping.aborted)
       return { lines: reason === 'crash' ? await this.advice(ended) : [] };
-    if (this.restartsInARow > 0 && ending.isErrorAtStart)
+    if (this.crashes.restartsInARow > 0 && ending.isErrorAtStart)
       return this.giveUp(ended, `Claude Code ${cause} when it was started again.`);
     if (reason === 'crash') return this.afterCrash(ended);
     // With stream-json, the failed result has already been printed.
@@ -66,19 +61,10 @@ export class Restarts {
   }
 
   private async afterCrash(ended: Ended): Promise<Next> {
-    const { wasUnderWay, hasProgress, lastCall, notes } = ended;
-    if (this.prepared.facts.invocation.print && !wasUnderWay) return { lines: await this.advice(ended) };
-    const repeatedCall = wasUnderWay && lastCall && this.fatalCalls.has(lastCall) && shorten(oneLine(lastCall), 200);
-    if (wasUnderWay && lastCall) this.fatalCalls.add(lastCall);
-    if (hasProgress && !repeatedCall) this.restartsInARow = 0;
-    if (++this.restartsInARow > MOST_RESTARTS) {
-      const suspect = repeatedCall ? ` Claude Code keeps dying after this call: ${repeatedCall}` : '';
-      return this.giveUp(ended, `Gave up after ${MOST_RESTARTS} restarts with no progress.${suspect}`);
-    }
-    const warning = repeatedCall
-      ? [`Claude Code has died after this call before, so it may be the cause: ${repeatedCall}`]
-      : [];
-    return this.restart({ ...ended, notes: [...notes, ...warning] }, PAUSE_MS * this.restartsInARow);
+    if (this.prepared.facts.invocation.print && !ended.wasUnderWay) return { lines: await this.advice(ended) };
+    const next = this.crashes.next(ended);
+    if ('giveUp' in next) return this.giveUp(ended, next.giveUp);
+    return this.restart({ ...ended, notes: ended.notes.concat(next.warning ?? []) }, next.delayMs);
   }
 
   private async afterSetback(ended: Ended, setback: Setback): Promise<Next> {

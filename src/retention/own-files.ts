@@ -19,6 +19,7 @@ const FIXED_NAMES = [
   'transcript/briefs.jsonl',
   'transcript/digest.json',
   'transcript/standing.json',
+  'transcript/undelivered.txt',
   'transcript/account.json',
   'transcript/conversation.json',
 ];

@@ -5,6 +5,7 @@ import { findTranscript } from '../claude/transcript/files.ts';
 import { isBookkeeping, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
 import { listTasks, taskLogDir } from '../registry/registry.ts';
 import type { CopyCheck } from '../replica/other-copy.ts';
+import { forgetLaunch } from '../store/launches.ts';
 import { liveRuns } from '../store/runs.ts';
 import { listDeletedByHand, removeSecondHome, secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -80,6 +81,7 @@ export async function pruneSessions(
     removals.push({ kind: 'session', name: sessionId, bytes: totalBytes(files) });
     if (options.isDryRun) continue;
     await removeSecondHome(folder);
+    await forgetLaunch(sessionId);
     await removeFiles(files);
     await removeEmptyDirs(folder.path);
   }

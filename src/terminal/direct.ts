@@ -86,6 +86,8 @@ function relay(
     else if (!print(bytes)) output.pause();
   });
   // When our reader goes away, the child must find its own stdout broken too.
+  // With --keep-going, any number of children can follow one another, and each adds its listeners.
+  process.stdout.setMaxListeners(0);
   process.stdout.on('drain', () => output.resume()).on('error', () => output.destroy());
   return {
     hold() {

@@ -47,10 +47,14 @@ export function rowWhere(desk, matches) {
   );
 }
 
-/** Ends every process of the desk at once and empties its temporary folder, as a power cut does. */
-export async function reboot(desk) {
-  for (const { pid } of desk.processes()) kill(pid, 'SIGSTOP');
+/**
+ * Ends every process of the desk and empties its temporary folder. A power cut ends them at once. A shutdown sends
+ * SIGTERM and SIGHUP first, as systemd does, and waits.
+ */
+export async function reboot(desk, { isShutdown = false } = {}) {
   const pids = desk.processes().map(({ pid }) => pid);
+  for (const signal of isShutdown ? ['SIGTERM', 'SIGHUP'] : ['SIGSTOP']) for (const pid of pids) kill(pid, signal);
+  if (isShutdown) await until('them to end', () => desk.processes().length === 0);
   await endProcesses(desk.processes);
   // Claude Code takes even a zombie for the owner of its session.
   await until('them to be reaped', () => spawnSync('ps', ['-p', pids.join()]).status !== 0);

@@ -135,9 +135,12 @@ function send(response, turn, reply) {
   if (reply.breaksOff) {
     const unfinished = { type: 'tool_use', id: nextId('toolu'), name: 'Bash', input: {} };
     emit('content_block_start', { index: content.length, content_block: unfinished });
-    if (!reply.error) return response.socket.end();
-    emit('error', { error: reply.error });
-    return response.end();
+    // Claude Code quietly asks again if the break comes in the same moment as the text.
+    return setTimeout(() => {
+      if (!reply.error) return response.socket?.end();
+      emit('error', { error: reply.error });
+      response.end();
+    }, 400);
   }
   emit('message_delta', { delta: { stop_reason, stop_sequence: null }, usage });
   emit('message_stop', {});

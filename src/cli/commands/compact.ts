@@ -1,3 +1,4 @@
+import { resumeCommandOf } from '../../keep-going/resume-command.ts';
 import { describeLabel, findSession, labelOf, sessionToChange } from '../../launch/find-session.ts';
 import { ask } from '../../protocol/client.ts';
 import { compactInput } from '../../protocol/messages.ts';
@@ -30,7 +31,7 @@ export const command = defineCommand({
     const run = runs.find(({ dir }) => dir === process.env[RUN_DIR_VARIABLE]) ?? runs[0];
     if (!run)
       throw new SafeError('NOT_LIVE', `Session ${id} is not running under claude-safe.`, {
-        hint: `Open it first: claude-safe --resume ${id}`,
+        hint: `Open it first: ${await resumeCommandOf(id)}`,
       });
     return { sessionId: id, ...(await labelOf(folder)), message: await ask(run.dir, 'compact', request) };
   },

@@ -38,7 +38,8 @@ export const command = defineCommand({
     const replica = replicaOf(await context.settings());
     return {
       ...summary,
-      keepGoing: (await readLaunch(id))?.keepGoing ?? false,
+      // A run that an earlier release started has no record of its launch.
+      keepGoing: (await readLaunch(id))?.keepGoing ?? run?.isJoinable ?? false,
       hooks: run ? describeRun(await statusOf(run)) : null,
       runningTasks: listTasks().filter(
         ({ sessionId, status }) => summary.parts.includes(sessionId ?? '') && status === 'running',
