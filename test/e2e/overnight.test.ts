@@ -53,7 +53,11 @@ it('explains five runs that ended in five ways, has called for each, and reopens
     pay: inOrder(refuse('Your credit balance is too low')),
     migrate: inOrder(bash('sleep 800'), bash('printenv TYPED_IN'), say('Migrated.')),
   });
-  await until('the call to be saved', () => textsUnder(desk.backups, /main-1/).join().includes('sleep 800'));
+  await until('the call to be saved', () =>
+    textsUnder(desk.backups, /main-1/)
+      .join()
+      .includes('sleep 800'),
+  );
   const { supervisor, claude, sessionId } = await desk.liveRun(({ cwd }) => cwd.endsWith('migrate'));
   for (const { pid } of [supervisor, claude]) kill(pid);
   await until('four calls', () => called.payloads().length === 4);
