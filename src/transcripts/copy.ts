@@ -44,6 +44,11 @@ export class Copy {
     return this.seen?.size === bytes ? stampFrom(this.seen) : undefined;
   }
 
+  /** The bytes in the current generation's file, synced or not. */
+  get length(): number {
+    return this.saved?.length ?? 0;
+  }
+
   get needsScrub(): boolean {
     return this.seen !== undefined && this.scrubLeft > 0;
   }

@@ -22,7 +22,7 @@ import { ifExists } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
-import { stampOf, statIfExists } from '../system/fs/stamp.ts';
+import { statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
 import { readOrRebuildIndex } from './rebuild-index.ts';
 import { type Scan, SideCopies } from './side-copies.ts';
@@ -158,9 +158,10 @@ export class Mirror {
       },
     };
     const known = index.generations.length;
+    const lengthBefore = this.main.length;
     const outcome = await this.main.follow(original, index.generations, { ...options, marks });
     index.project = basename(dirname(source.transcriptPath));
-    this.unsyncedSince ??= Date.now();
+    if (this.main.length !== lengthBefore) this.unsyncedSince ??= Date.now();
     if (outcome === 'emptied') onDamage?.({ kind: 'emptied' });
     const latest = index.generations.at(-1);
     // A restore may only append to a truncated generation. That generation then lacks no messages any more.
@@ -219,8 +220,10 @@ export class Mirror {
     this.original = undefined;
   }
 
+  /** This leaves out the time of change, which a link from the second home sets too. */
   private stampIndex(): string | undefined {
-    return stampOf(indexPath(this.options.folder));
+    const stats = statIfExists(indexPath(this.options.folder));
+    return stats && `${stats.ino}:${stats.size}:${stats.mtimeMs}`;
   }
 
   private newMainCopy(): Copy {

@@ -12,8 +12,9 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { expect, it, onTestFinished } from 'vitest';
-import { readIndex } from '../../src/store/transcript-index.ts';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { updateSecondHome } from '../../src/store/second-home.ts';
+import { indexPath, readIndex } from '../../src/store/transcript-index.ts';
 import { Mirror } from '../../src/transcripts/mirror.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
@@ -116,6 +117,27 @@ it('lets two processes mirror one session, and starts again if the backup vanish
   await mirrors[0].poll();
   expect(copyOf(session)).toBe(readText(session.path));
   expect(await verifyTranscript(session.folder)).toMatchObject({ files: 2, problems: [] });
+});
+
+it('syncs new lines within seconds, and then writes nothing while the session is idle', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const session = madeUpSession();
+  const mirrors = [mirrorOf(session), mirrorOf(session)];
+  const indexAfterAWhile = async () => {
+    for (let round = 0; round < 3; round++) {
+      for (const mirror of mirrors) await mirror.poll();
+      await updateSecondHome(session.folder);
+      vi.advanceTimersByTime(6000);
+    }
+    return readText(indexPath(session.folder));
+  };
+  for (const words of ['one', 'two']) {
+    session.append(session.talk.user(words));
+    const settled = await indexAfterAWhile();
+    expect(JSON.parse(settled).generations).toMatchObject([{ bytes: statSync(session.path).size }]);
+    expect(await indexAfterAWhile()).toBe(settled);
+  }
 });
 
 it('adds the snapshot for a compaction that no hook announced, and only that', async () => {
