@@ -9,10 +9,10 @@ import { readManifest } from '../store/manifest.ts';
 import { liveRuns } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { findSavedSession } from '../store/sessions.ts';
-import { readIndex } from '../store/transcript-index.ts';
 import { explain } from '../system/errors.ts';
 import { formatBytes } from '../system/text/format.ts';
 import { healthOf, restoreOrAccept, seemsOnlyGrown } from '../transcripts/health.ts';
+import { readOrRebuildIndex } from '../transcripts/rebuild-index.ts';
 import { recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
 
 /** Brings back a transcript that is missing or empty, and warns of other damage. `sessionId` is set if there is one to resume. */
@@ -53,7 +53,7 @@ function hasLostMemory(folder: SessionFolder, cwd: string): boolean {
 async function restoreOrWarn(folder: SessionFolder, cwd: string): Promise<string | undefined> {
   const { sessionId } = folder;
   const path = (await findTranscript(sessionId))?.path;
-  let index = await readIndex(folder);
+  let index = await readOrRebuildIndex(folder);
   let health = await healthOf(folder, index, path);
   if (health === 'missing' && (await readManifest(folder))?.purgedAt)
     return `Session ${sessionId} was deleted with "claude purge". To bring it back from our backup: claude-safe restore ${sessionId}`;
@@ -72,7 +72,7 @@ async function restoreOrWarn(folder: SessionFolder, cwd: string): Promise<string
   if (hasChanged && !isLive && !(await seemsOnlyGrown(folder, index, path))) {
     const { backUp } = await import('../transcripts/backup.ts');
     await backUp(folder, path);
-    index = await readIndex(folder);
+    index = await readOrRebuildIndex(folder);
     health = await healthOf(folder, index, path);
   }
   if (health !== 'damaged') return undefined;

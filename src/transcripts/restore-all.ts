@@ -3,10 +3,10 @@ import { join, relative } from 'node:path';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions, sessionsAround } from '../store/sessions.ts';
-import { readIndex } from '../store/transcript-index.ts';
 import { explain, SafeError } from '../system/errors.ts';
 import { isWithin } from '../system/fs/paths.ts';
 import { healthOf } from './health.ts';
+import { readOrRebuildIndex } from './rebuild-index.ts';
 import type { RestoreResult } from './restore.ts';
 import { restoreSession } from './restore.ts';
 
@@ -28,7 +28,7 @@ export async function restoreAll(backupDir: string, cwd: string, from?: string):
     if (done.has(sessionId)) continue;
     done.add(sessionId);
     try {
-      const health = await healthOf(folder, await readIndex(folder), (await findTranscript(sessionId))?.path);
+      const health = await healthOf(folder, await readOrRebuildIndex(folder), (await findTranscript(sessionId))?.path);
       if (health === 'empty' || (!from && health !== 'missing' && health !== 'emptied')) continue;
       outcomes.push(await restoreSession(folder, { cwd, movesTo }));
     } catch (error) {

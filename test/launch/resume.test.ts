@@ -36,6 +36,13 @@ describe('before a resume', () => {
     expect(readText(session.path)).toBe(edited);
   });
 
+  it('a transcript is restored from copies whose index is gone', async () => {
+    const session = await savedSession();
+    for (const path of [session.path, indexPath(session.folder)]) rmSync(path);
+    expect((await resume(session, '-r', session.id)).sessionId).toBe(session.id);
+    expect(readText(session.path)).toBe(session.text);
+  });
+
   it('a purged session is not brought back', async () => {
     const session = await savedSession();
     rmSync(session.path);

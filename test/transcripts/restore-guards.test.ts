@@ -164,9 +164,9 @@ describe('a move', () => {
 });
 
 describe('a restore of all sessions', () => {
-  it('brings back the lost ones, and leaves those that were edited or purged', async () => {
+  it('brings back the lost ones, even with no index, and leaves those that were edited or purged', async () => {
     const [lost, edited, purged] = [await savedSession(), await savedSession(), await savedSession()];
-    for (const { path } of [lost, purged]) rmSync(path);
+    for (const path of [lost.path, indexPath(lost.folder), purged.path]) rmSync(path);
     writeFileSync(edited.path, edited.rows[0]);
     await updateManifest(purged.folder, (manifest) => void Object.assign(manifest, { purgedAt: 'then' }));
     expect(await restoreAll(lost.folder.backupDir, lost.cwd)).toMatchObject([{ sessionId: lost.id, changed: true }]);
