@@ -129,7 +129,12 @@ describe.skipIf(!hasHistory)('an upgrade', WIDE, () => {
     await desk.model.turn(({ last }) => /exit code 3/.test(last));
     await terminal.idle();
     expect(await terminal.quit()).toBe(0);
-    expect(textsUnder(join(desk.state, 'logs')).join()).not.toContain('Cannot find module');
+    // The last release warns if it looks in the moment when its files are gone, and that cannot be changed any more.
+    const warnings =
+      textsUnder(join(desk.state, 'logs'))
+        .join('')
+        .match(/^\{"level":[45]0.*/gm) ?? [];
+    expect(warnings.filter((line) => !(release && line.includes('is gone, so new')))).toEqual([]);
     await desk.json('tasks', 'stop', commands[0].id);
     await until('the keepers to end', () => desk.processes().every(({ command }) => !/keeper/.test(command)));
     expect(await desk.json('tasks', 'list')).toMatchObject([{ status: 'stopped' }, { exitCode: 3 }]);
