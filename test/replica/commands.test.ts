@@ -1,8 +1,12 @@
+import { hash } from 'node:crypto';
 import { once } from 'node:events';
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { offerSavedFiles } from '../../src/launch/from-replica.ts';
+import { addRecord } from '../../src/worktree/records.ts';
 import { filesUnder, madeUpSession, openDesk } from '../rig/index.ts';
 
 async function deskWithSessions(...texts) {
@@ -55,6 +59,19 @@ test('backup --accept and purge name the command that deletes the old text from 
   expect(stderr).toContain(`claude-safe replica rm ${other.id}`);
   expect(stderr).not.toContain(`replica rm ${masked.id}`);
   expect(await desk.json('replica', 'push', '--all')).toEqual([]);
+});
+
+test('files are offered only while the folder lacks them', async () => {
+  const { folder } = madeUpSession();
+  const root = mkdtempSync(join(homedir(), 'project-'));
+  const file = { path: 'a.txt', type: 'file', mode: 0o644, sha256: hash('sha256', 'saved'), bytes: 5 };
+  const state = { reason: 'a test', root: '/gone', head: null, branch: null, files: [file], deleted: [], leftOut: [] };
+  const { id } = await addRecord(folder, 'states', { ...state, createdAt: new Date().toISOString() });
+  expect(await offerSavedFiles(folder, root)).toMatch(new RegExp(`1 uncommitted file .* files restore ${id}$`));
+  writeFileSync(join(root, 'a.txt'), 'other');
+  expect(await offerSavedFiles(folder, root)).toContain(id);
+  writeFileSync(join(root, 'a.txt'), 'saved');
+  expect(await offerSavedFiles(folder, root)).toBeUndefined();
 });
 
 test('a store that never answers does not keep a local session from being resumed', async () => {

@@ -1,12 +1,15 @@
 // The same behaviour in a folder and on a real S3 server.
 import { randomBytes, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import pLimit from 'p-limit';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { lagOf } from '../../src/replica/backlog.ts';
 import { listHoldings, readHistory, removeFromReplica } from '../../src/replica/catalog.ts';
 import { formatName } from '../../src/replica/names.ts';
 import { openReplica } from '../../src/replica/replica.ts';
@@ -64,6 +67,25 @@ test.skipIf(!HAS_REPLICA_TOOLS)("the manual's recipe recovers a transcript with 
   const env = { PATH: `${REPLICA_TOOLS}:/usr/bin:/bin`, KEY: replica.config.identityFile };
   await execa('/bin/sh', ['-ec', recipe], { cwd, env, extendEnv: false });
   expect(readFileSync(join(cwd, 'transcript.jsonl'), 'utf8') === writer.transcript()).toBe(true);
+});
+
+test('a store that is full says so, and keeps the segment for the next push', async () => {
+  const full = createServer((request, response) =>
+    request.resume().on('end', () => {
+      response.writeHead(507).end('<Error><Code>StorageFull</Code><Message>No room is left.</Message></Error>');
+    }),
+  );
+  await once(full.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    full.close().closeAllConnections();
+  });
+  vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${full.address().port}`);
+  const replica = await newReplica('s3://bucket');
+  const writer = machine(replica);
+  await writer.say('hello');
+  expect(await writer.push({ checks: false }).catch(explain)).toMatch(/StorageFull: No room is left.*has room/);
+  expect(await lagOf(writer.folder, replica.url)).toMatchObject({ state: 'behind', sentAt: null });
 });
 
 describe.skipIf(!HAS_REPLICA_TOOLS)('on S3', WIDE, () => {
