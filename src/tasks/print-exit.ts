@@ -43,7 +43,7 @@ export function endPrintRuns({ claude, events, invocation, live, messages }: Run
     isEnding = true;
     endEarly?.({
       code: turn.error ? 1 : 0,
-      // Some releases print their answer when interrupted, some print none, and some try a turn about the killed command.
+      // When interrupted, some releases print their answer, some print none, and some start a turn about the command.
       answer: (printed) =>
         printed.length > 0 && !hasRefusedTurn ? printed : formatAnswer(invocation, turn.session.id, turn),
     });

@@ -20,11 +20,16 @@ const POLL_MS = 500;
 /** After a move Claude Code announces the end itself, within about a second. */
 const OWN_NOTICE_MS = 5000;
 
-/** Does for the kept commands of an earlier process what Claude Code does for its own: tells of their end, and stops them. */
+/**
+ * After a restart, Claude Code does not know the commands that an earlier process started. This class stands in for it:
+ * it tells the agent when one ends, and stops one when the agent asks.
+ */
 export class RejoinedCommands {
-  /** Those whose end the agent has yet to hear of, by their keys. */
+  /** The keys of the commands whose end the agent has not been told of yet. */
   private readonly awaited = new Set<string>();
-  private readonly woken = new Set<string>();
+  /** Those of them that have ended, and for which we have already decided whether to start a turn. */
+  private readonly handled = new Set<string>();
+  /** The TaskStop and TaskOutput calls that have no result yet. */
   private readonly calls = new Map<string, Extract<ToolFact, { kind: 'task-call' }>>();
   private session: Session | undefined;
   /** True when the agent was told of a command's end in a way that starts no turn, until a turn has begun. */
@@ -37,7 +42,7 @@ export class RejoinedCommands {
     private readonly onChange: () => void,
   ) {
     const { events, live, messages, claude } = run;
-    void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.wakeIfDue())));
+    void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.startTurnIfNeeded())));
     events.on(PROTECTS, {
       entered: ({ session }) => this.enter(session),
       moved: () => this.awaited.clear(),
@@ -51,13 +56,13 @@ export class RejoinedCommands {
       commandsReported: ({ keys }) => Promise.all(keys.map(markReported)),
       reachingAgent: () => {
         this.needsTurn = this.isUnattended = false;
-        for (const task of this.due()) live.outbox.add(formatTaskNotice(this.announce(task)));
+        for (const task of this.unannounced()) live.outbox.add(formatTaskNotice(this.announce(task)));
       },
     });
   }
 
   get count(): number {
-    return [...this.awaited].filter((key) => !this.woken.has(key)).length;
+    return [...this.awaited].filter((key) => !this.handled.has(key)).length;
   }
 
   private async enter(session: Session): Promise<void> {
@@ -68,43 +73,44 @@ export class RejoinedCommands {
     await nativeSource.refresh();
     this.awaited.clear();
     const tasks = (isShared ? [] : recentTasks(projectRoot(session.cwd))).filter(
-      (task) => this.isEarlier(task) && parts.has(task.sessionId ?? ''),
+      (task) => this.isFromEarlierRun(task) && parts.has(task.sessionId ?? ''),
     );
     for (const { key, status } of tasks) if (status === 'running') this.awaited.add(key);
     this.isUnattended = this.run.restart !== undefined || this.run.isBackground === true;
-    // An end that fell between two processes must still move the work on. The brief tells of it.
+    // The brief reports a command that ended while no Claude Code ran, but the agent needs a turn to act on that.
     this.needsTurn = this.isUnattended && tasks.some((task) => hasFinished(task) && !task.reported);
     this.onChange();
   }
 
-  private isEarlier(task: Task | undefined): task is Task {
+  private isFromEarlierRun(task: Task | undefined): task is Task {
     return task?.kept === true && task.startedAt < this.run.startedAt;
   }
 
-  private due(): Task[] {
-    const due: Task[] = [];
+  /** The commands that have ended, and that neither the brief nor Claude Code is reporting. */
+  private unannounced(): Task[] {
+    const ended: Task[] = [];
     for (const key of this.awaited) {
       const task = readTask(key);
-      // It ended just in time for the brief.
+      // If the brief has already reported the end, an unattended agent still needs a turn to act on it.
       this.needsTurn ||= this.isUnattended && task?.reported === true && hasFinished(task);
       if (!task || task.reported) this.forget(key);
       else if (
         task.status !== 'running' &&
         !(task.moved && Date.now() - Date.parse(task.endedAt ?? '') < OWN_NOTICE_MS)
       )
-        due.push(task);
+        ended.push(task);
     }
-    return due;
+    return ended;
   }
 
-  private async wakeIfDue(): Promise<void> {
+  private async startTurnIfNeeded(): Promise<void> {
     const { settings, invocation, events, live } = this.run;
-    const news = this.due().filter(({ key }) => !this.woken.has(key));
-    if ((news.length === 0 && !this.needsTurn) || live.state.isTurnRunning || !settings.autoResume || invocation.print)
+    const ended = this.unannounced().filter(({ key }) => !this.handled.has(key));
+    if ((ended.length === 0 && !this.needsTurn) || live.state.isTurnRunning || !settings.autoResume || invocation.print)
       return;
     const at = new Date().toISOString();
     this.needsTurn = false;
-    for (const { key } of news) this.woken.add(key);
+    for (const { key } of ended) this.handled.add(key);
     this.onChange();
     const wakes = !(await this.session?.transcript.digest())?.calledOffBy;
     this.run.log.info({ wakes }, 'an earlier command has ended');
@@ -123,7 +129,7 @@ export class RejoinedCommands {
     return noticeOf(task);
   }
 
-  /** Claude Code takes a command of an earlier process for stopped, and gives one that it took over the exit code -1. */
+  /** Claude Code says that a command of an earlier process was stopped, or after a move that it exited with -1. */
   private correctionOf(
     { taskId, status, exitCode, isDeliberateStop }: TaskNotice,
     isQueued: boolean,
@@ -131,9 +137,9 @@ export class RejoinedCommands {
     if (isDeliberateStop) return undefined;
     const task =
       status === 'stopped' || status === 'killed' || exitCode === -1 ? findTask(taskId, this.run.cwd) : undefined;
-    if (!this.isEarlier(task)) return undefined;
+    if (!this.isFromEarlierRun(task)) return undefined;
     const startsTurn = exitCode === -1;
-    // One that starts no turn may stay in the queue while a prompt overtakes it, so the agent has not heard yet.
+    // A notice that starts no turn may stay in the queue past the next prompt, so it does not count as delivered yet.
     if (isQueued && !startsTurn) return noticeOf(task);
     this.needsTurn ||= !startsTurn && task.status !== 'running' && this.awaited.has(task.key);
     return this.announce(task);
@@ -186,7 +192,7 @@ function noticeOf(task: Task): TrueNotice {
   };
 }
 
-/** Whether it was seen to end by itself. */
+/** Whether the command ended by itself while a keeper watched, as opposed to being stopped or lost in a reboot. */
 function hasFinished({ status, endedAt }: Task): boolean {
   return status === 'completed' || status === 'failed' || (status === 'lost' && endedAt !== null);
 }

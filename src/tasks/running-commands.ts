@@ -43,7 +43,7 @@ export class RunningCommands {
     this.maxLogBytes = Math.floor(taskLogMaxMegabytes * 1e6);
   }
 
-  /** The commands that would outlive Claude Code, and that it still takes for its own. */
+  /** The commands that would outlive Claude Code, and whose proxies it is still waiting for. */
   get keptIds(): string[] {
     return [...this.proxies].flatMap(([id, pid]) => (this.has(id) && sendSignal(pid, 0) ? id : []));
   }
@@ -135,8 +135,8 @@ export class RunningCommands {
   private async awaitKeeper(taskId: string, key: string): Promise<boolean> {
     const hasEnded = (): boolean => !this.keptIds.includes(taskId);
     await waitUntil(() => readRecord(key)?.process !== undefined || hasEnded(), KEEPER_WAIT_MS);
-    // Old releases lose the end of a command that falls just after this hook, and then wait for it for ever. Without us
-    // an instant command would have ended before, so it gets the time to.
+    // If a command ends just after this hook, old releases miss that and wait for it for ever. Without us a very short
+    // command would have ended before the hook, so we give it the time to end now.
     if (this.run.live.quirks.missesEarlyCommandEnds) await waitUntil(hasEnded, INSTANT_MS);
     if (readRecord(key)?.kept) {
       this.run.messages.recovered(PROTECTS);
@@ -163,7 +163,7 @@ export class RunningCommands {
     void keeper.closed.then(() => this.followers.delete(taskId) && this.onChange());
   }
 
-  /** Waits for the keeper to record the end. Where none could be started, the record is still ours to end. */
+  /** Waits for the keeper to record the end. If no keeper could be started, we record it ourselves. */
   private async finish(taskId: string, exitCode: number | null, reported: boolean): Promise<void> {
     const follower = this.followers.get(taskId);
     if (follower) await withTimeout(KEEPER_WAIT_MS, follower.closed);

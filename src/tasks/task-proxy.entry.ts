@@ -45,6 +45,7 @@ async function leaveWithClaude(claudePid: number): Promise<void> {
   while (process.ppid === claudePid) await pause();
   if (registry.status === 'rejected') throw registry.reason;
   const task = registry.value.readRecord(key);
-  // A session that has moved to the background still watches us. A foreground command has no record, and would end with us.
+  // We stay if the session has moved to the background, since its new process watches us. We also stay for a
+  // foreground command, which has no record: its keeper would take our exit for Esc.
   if (task && !task.moved) process.exit(1);
 }

@@ -40,14 +40,14 @@ async function awaitEnd(
   starter: Starter,
 ): Promise<Changes> {
   const isGone = (): boolean => !shell || !isAlive(shell);
-  const isOutOfOurHands = (): boolean => {
+  const isSettledByOthers = (): boolean => {
     const task = readRecord(key);
     return task !== undefined && (task.status !== 'running' || task.watcher.pid !== process.pid);
   };
-  const canHearOfEnd = (): boolean => isAlive(claude) && (starter.isConnected() || !isGone());
-  await poll(() => starter.reportedEnd !== undefined || isOutOfOurHands() || !canHearOfEnd());
+  const canStillReportEnd = (): boolean => isAlive(claude) && (starter.isConnected() || !isGone());
+  await poll(() => starter.reportedEnd !== undefined || isSettledByOthers() || !canStillReportEnd());
   const { reportedEnd } = starter;
-  if (isOutOfOurHands()) return () => undefined;
+  if (isSettledByOthers()) return () => undefined;
   if (reportedEnd) return (task) => ({ ...ending(task, reportedEnd.exitCode), reported: true });
   if (!isAlive(claude)) {
     // A Monitor's output goes to Claude Code alone, so it is of no use now.

@@ -19,7 +19,10 @@ export async function writeLog(output: AsyncIterable<Buffer>, key: string, maxLo
   log.close();
 }
 
-/** A real pipe: Node's own are sockets, on which `echo > /dev/stderr` fails. Its path also finds stray writers. */
+/**
+ * Makes a named pipe, because Node's own pipes are sockets, on which `echo > /dev/stderr` fails. A stop also uses its
+ * path to find the processes that still write to it.
+ */
 export async function openPipe(dir: string): Promise<{ path: string; writer: number; output: AsyncIterable<Buffer> }> {
   await makePrivateDir(dir);
   const path = join(realpathSync(dir), 'pipe');

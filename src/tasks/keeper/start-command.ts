@@ -74,7 +74,7 @@ async function spawnShell(
   return { pid, identity, exited, hasExited: () => child.exitCode !== null || child.signalCode !== null };
 }
 
-async function awaitEnd(key: string, shell: Shell, hasClaudeHeard: () => boolean): KeptCommand['ended'] {
+async function awaitEnd(key: string, shell: Shell, isClaudeListening: () => boolean): KeptCommand['ended'] {
   if (shell.identity?.startTime === UNKNOWN) await stopWhenAsked(key, shell);
   const exit = await shell.exited;
   const leftBehind = await membersOfGroup(shell.pid);
@@ -83,7 +83,7 @@ async function awaitEnd(key: string, shell: Shell, hasClaudeHeard: () => boolean
     changes: (task) => ({
       ...ending(task, exitCodeOf(exit)),
       leftBehind,
-      reported: task.reported || (hasClaudeHeard() && !task.moved),
+      reported: task.reported || (isClaudeListening() && !task.moved),
     }),
   };
 }
@@ -98,7 +98,10 @@ async function stopWhenAsked(key: string, shell: Shell): Promise<void> {
   if (!(await waitUntil(() => !sendSignal(-pid, 0), GRACE_MS))) sendSignal(-pid, 'SIGKILL');
 }
 
-/** Later the group's number could be another group's, and macOS hides our marker in its own programs. */
+/**
+ * Lists what the shell left running, so that a later stop can find it. By then the group's number may have been reused,
+ * and macOS does not show our marker in Apple's own programs.
+ */
 async function membersOfGroup(leader: number): Promise<ProcessIdentity[] | undefined> {
   if (!sendSignal(-leader, 0)) return undefined;
   const members = (await nativeSource.list()).filter(({ group }) => group === leader);
@@ -113,7 +116,7 @@ async function* relayed(output: AsyncIterable<Buffer>, isRelaying: () => boolean
     try {
       if (isWritable && isRelaying()) writeSync(CLAUDE_OUTPUT_FD, bytes);
     } catch {
-      // Claude Code's copy is beyond our help. The log still gets everything.
+      // We cannot repair Claude Code's copy, but our own log still gets everything.
       isWritable = false;
     }
   }
