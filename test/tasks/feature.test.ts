@@ -1,37 +1,28 @@
 // When a command is stopped and when a -p run is interrupted, with Claude Code's events made up and time sped up.
 
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { EventBus } from '../../src/feature/events.ts';
+import { ending, readRecord, updateTask } from '../../src/registry/registry.ts';
+import { liveRuns } from '../../src/store/runs.ts';
+import { workUpTo } from '../../src/store/work.ts';
+import { identifySelf } from '../../src/system/process/identity.ts';
 import { BackgroundCommands } from '../../src/tasks/feature.ts';
 import { endPrintRuns } from '../../src/tasks/print-exit.ts';
 import { RunningCommands } from '../../src/tasks/running-commands.ts';
 import { stopTask } from '../../src/tasks/stop.ts';
+import { madeUpRun, session } from './made-up-run.ts';
 import { madeUpTask } from './made-up-task.ts';
 
 vi.mock('../../src/tasks/stop.ts');
+vi.mock('../../src/store/runs.ts');
+vi.mock('../../src/store/work.ts');
 beforeEach(() => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearInterval', 'Date'] });
   stopTask.mockClear();
 });
-afterEach(() => vi.useRealTimers());
-
-const session = { id: 's1', cwd: '/' };
-
-function madeUpRun(claude = {}) {
-  const messages = { guard: async (_, work) => work(), later: (_, work) => void work() };
-  return {
-    id: 'run',
-    cwd: '/',
-    settings: { keepTasks: true, taskLogMaxMegabytes: 1 },
-    invocation: {},
-    claude: { ended: new Promise(() => {}), ...claude },
-    live: { state: { subagents: [] }, quirks: {}, isAtRest: async () => true },
-    events: new EventBus(messages),
-    messages,
-    answers: {},
-    log: { info() {} },
-  };
-}
+afterEach(() => {
+  vi.useRealTimers();
+  vi.restoreAllMocks();
+});
 
 describe('a command that Claude Code calls killed', () => {
   /** Says whether the command has been stopped, long after the notice and `event`. */
@@ -75,6 +66,58 @@ describe('a command that Claude Code calls killed', () => {
 
   it('runs on if the notice only says that its proxy failed', async () => {
     expect(await isStoppedAfter('Background command "x" failed with exit code 137', [], 'failed')).toBe(false);
+  });
+});
+
+it('does not carry out again a TaskStop that a resumed transcript holds', async () => {
+  await madeUpTask({ kept: true });
+  const run = madeUpRun();
+  new BackgroundCommands(run);
+  const step = { entries: [{ kind: 'task-stopped', taskId: 'b1' }] };
+  await run.events.emit('step', { step, isNew: false, session });
+  expect(stopTask).not.toHaveBeenCalled();
+  await run.events.emit('step', { step, isNew: true, session });
+  expect(stopTask).toHaveBeenCalledOnce();
+});
+
+it("leaves a command's end to its keeper, whatever Claude Code says of the proxy", async () => {
+  const { key } = await madeUpTask({ kept: true, watcher: { ...identifySelf(), pid: process.ppid } });
+  const commands = new RunningCommands(madeUpRun(), () => {});
+  vi.spyOn(commands, 'has').mockReturnValue(true);
+  await commands.noteEnd('b1', 137);
+  expect(readRecord(key)).toMatchObject({ status: 'running', exitCode: null });
+});
+
+describe('a command of an earlier process that ends', () => {
+  /** Says whether a turn has been asked for, long after the end. */
+  async function wakesAfter(change) {
+    const run = madeUpRun();
+    const facts = { digest: {}, sessionId: 's1', otherRuns: [] };
+    change(facts, run);
+    workUpTo.mockResolvedValue({ parts: [{ sessionId: 's1' }] });
+    liveRuns.mockResolvedValue(facts.otherRuns);
+    const { key } = await madeUpTask({ kept: true, sessionId: facts.sessionId, startedAt: '2020-01-01T00:00:00.000Z' });
+    const wake = vi.fn();
+    run.events.on('a test', { wake });
+    new BackgroundCommands(run);
+    await run.events.emit('entered', { session: { ...session, transcript: { digest: async () => facts.digest } } });
+    await updateTask(key, (task) => ending(task, 0));
+    await vi.advanceTimersByTimeAsync(10_000);
+    return wake.mock.calls.length > 0;
+  }
+
+  it('starts a turn', async () => {
+    expect(await wakesAfter(() => {})).toBe(true);
+  });
+
+  it.each([
+    ['the user has called the work off', (facts) => Object.assign(facts.digest, { calledOffBy: 'esc' })],
+    ['autoResume is off', (_, run) => Object.assign(run.settings, { autoResume: false })],
+    ['a turn is running', (_, run) => Object.assign(run.live.state, { isTurnRunning: true })],
+    ["it is another session's", (facts) => Object.assign(facts, { sessionId: 's2' })],
+    ['another terminal has the session open', (facts) => facts.otherRuns.push({ runId: 'another' })],
+  ])('starts none if %s', async (_, change) => {
+    expect(await wakesAfter(change)).toBe(false);
   });
 });
 

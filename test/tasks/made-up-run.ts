@@ -1,0 +1,21 @@
+import { EventBus } from '../../src/feature/events.ts';
+
+export const session = { id: 's1', cwd: '/' };
+
+/** As much of a supervisor's run as the code in src/tasks uses. */
+export function madeUpRun(claude = {}) {
+  const messages = { guard: async (_, work) => work(), later: (_, work) => void work() };
+  return {
+    id: 'run',
+    cwd: '/',
+    startedAt: new Date().toISOString(),
+    settings: { keepTasks: true, taskLogMaxMegabytes: 1, autoResume: true },
+    invocation: {},
+    claude: { ended: new Promise(() => {}), ...claude },
+    live: { state: { subagents: [] }, quirks: {}, isAtRest: async () => true },
+    events: new EventBus(messages),
+    messages,
+    answers: {},
+    log: { info() {} },
+  };
+}
