@@ -36,19 +36,31 @@ function followTurn(state: State, seen: Observation): State {
       return seen.outcome === 'failed' ? { ...ended, failure: state.failure ?? { error: undefined } } : ended;
     }
     case 'note':
-      return believeNote({ ...state, hasNote: true, dialog: undefined, isPanelOpen: false }, seen);
+      return believeNote(
+        {
+          ...state,
+          hasNote: true,
+          isNotedIdle: !['busy', 'waiting'].includes(seen.status),
+          dialog: undefined,
+          isPanelOpen: false,
+        },
+        seen,
+      );
     case 'prompt':
       return state.isPromptBlocked ? { ...state, isPromptBlocked: false } : startTurn(state, 'prompted');
     case 'prompt-blocked':
       if (!state.isTurnRunning) return { ...state, isPromptBlocked: state.hasHooks, startsUntil: undefined };
       // A prompt that was typed during a turn leaves that turn running.
       return state.progress === 'prompted' ? endTurn(state) : state;
-    case 'request':
-      return {
-        ...state,
-        isPromptBlocked: false,
-        progress: state.progress === 'prompted' ? 'begun' : state.progress,
-      };
+    case 'queue-emptied':
+      return { ...state, hasLeftQueue: true };
+    case 'request': {
+      // A prompt that waited in the queue starts its turn with no hook, and a crash can swallow the module's report.
+      // While the note says that we are idle, the record is another terminal's.
+      const started = state.hasLeftQueue && !state.isNotedIdle ? startTurn(state, 'begun') : state;
+      const progress = started.progress === 'prompted' ? 'begun' : started.progress;
+      return { ...started, progress, isPromptBlocked: false, hasLeftQueue: false };
+    }
     case 'interruption':
       // While the module says that our turn runs, the record may be another terminal's. A refused permission is the
       // exception that the module does not report, and its turn then ends within a moment.

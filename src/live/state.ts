@@ -8,6 +8,8 @@ export type State = LiveState &
     hasModule: boolean;
     hasNote: boolean;
     hasHooks: boolean;
+    /** The latest note said that no turn is running. */
+    isNotedIdle: boolean;
     /** What will show that Claude Code has finished starting. Undefined once it has. */
     startsUntil: 'first-hook' | 'first-turn' | undefined;
     /** Between the module's reports of a turn's start and of its end. */
@@ -56,6 +58,7 @@ export function initialState({ at, startsTurn, expectsHooks }: Start): State {
     hasModule: false,
     hasNote: false,
     hasHooks: false,
+    isNotedIdle: false,
     startsUntil,
     isTurnReported: false,
     progress: 'begun',

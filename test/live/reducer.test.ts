@@ -30,6 +30,12 @@ it.each([
   ['a turn whose end the module failed to report', ['module-loaded', 'turn-started', note('idle')], 'idle'],
   ['a note that was idle between two turns', ['module-loaded', 'turn-started', note('idle'), note('busy')], 'working'],
   ["another terminal's records", ['module-loaded', 'hook', 'request', 'reply', 'result'], 'idle'],
+  [
+    'a typed-ahead turn whose start the module did not live to report',
+    ['module-loaded', 'turn-started', note('busy'), completed, 'queue-emptied', 'request'],
+    'working',
+  ],
+  ["another terminal's typed-ahead turn", ['module-loaded', 'hook', note('idle'), 'queue-emptied', 'request'], 'idle'],
   ['a busy note, with hooks off', [note('busy')], 'working'],
   ['a final reply, with hooks off', ['call', 'result', { kind: 'reply', isFinal: true }], 'idle'],
 ])('reads %s', (_, signs, phase) => {

@@ -6,11 +6,6 @@ import { callOff, endTurn, type State, startTurn } from '../state.ts';
 /** Without the module, hooks and the transcript show where a turn begins and ends. */
 export function inferTurn(state: State, seen: Observation): State {
   switch (seen.kind) {
-    case 'queue-emptied':
-      return { ...state, hasLeftQueue: true };
-    case 'request':
-      // On some releases, a prompt that waited in the queue starts its turn with no hook.
-      return { ...(state.hasLeftQueue ? startTurn(state, 'begun') : state), hasLeftQueue: false };
     case 'reply':
       // With hooks off, the reply itself is the only sign of the turn's end.
       return seen.isFinal && !state.hasHooks ? endTurn(state) : goOn(state, 'replied');
