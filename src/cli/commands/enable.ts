@@ -6,6 +6,7 @@ import { defineCommand } from '../command.ts';
 const LAUNCHER_ONLY = [
   'the recording of the terminal',
   'a lost transcript restored on resume',
+  'background commands that outlive a session in an editor or the Agent SDK (see "claude-safe wrapper --help")',
   '--keep-going: restarts after a crash, and a run that outlives its terminal',
 ];
 
