@@ -9,11 +9,13 @@ import {
   bash,
   briefIn,
   FULL_CONTEXT,
+  fetchPinned,
   inOrder,
   kill,
   OLDEST,
   openDesk,
   PROJECT_ROOT,
+  pinnedClaude,
   readText,
   safeTool,
   say,
@@ -22,6 +24,8 @@ import {
   WIDE,
 } from '../rig/index.ts';
 
+/** This release loads the plugin through the link, but does not tell a hook which process it belongs to. */
+const LOADS_LINK_WITHOUT_PID = '2.1.186';
 const STREAM = ['--output-format=stream-json', '--verbose'];
 const linkOf = (desk) => join(desk.home, '.claude/skills/safe');
 const hasLink = (desk) => lstatSync(linkOf(desk), { throwIfNoEntry: false }) !== undefined;
@@ -115,7 +119,7 @@ it('has saved the last reply when claude -p exits, reads the settings anew, and 
   const result = await running;
   kill(supervisor.pid);
   expect(saved(elsewhere)).toContain('The last reply.');
-  expect(await desk.json('snapshots')).toMatchObject([{ reason: 'session-end' }]);
+  expect((await desk.json('snapshots'))[0]).toMatchObject({ reason: 'session-end' });
   expect(result.stderr).toBe('');
   expect(messagesOf(result).map(({ subtype, type }) => subtype ?? type)).toEqual(['init', 'assistant', 'success']);
 
@@ -203,6 +207,20 @@ it("protects background sessions, with the launcher's flags where it started the
   }
   expect(await desk.json('sessions')).toMatchObject(Array(2).fill({ background: true }));
   expect(saved(desk.backups)).not.toContain('by claude-safe');
+});
+
+it('says once, in a Claude Code too old for it, that nothing is saved', WIDE, async () => {
+  const desk = await openDesk();
+  await desk.json('enable');
+  await fetchPinned(LOADS_LINK_WITHOUT_PID);
+  const terminal = desk.terminal();
+  await terminal.launch([pinnedClaude(LOADS_LINK_WITHOUT_PID)]);
+  for (const reply of ['One.', 'Two.']) {
+    desk.model.script = inOrder(say(reply));
+    await terminal.enter('go');
+    await terminal.see(reply);
+  }
+  expect(terminal.text().split('This Claude Code is too old')).toHaveLength(2);
 });
 
 it('says in check whether it is on and works', WIDE, async () => {

@@ -86,6 +86,7 @@ function renderFiles(options: PluginOptions): Map<string, string> {
     CURL: shellQuote(curl),
     SHELL: hasBash ? '/bin/bash -p' : '/bin/sh',
     IS_FOREIGN: readTemplate('is-foreign.sh').trim(),
+    IS_SHARED: String(options.isShared === true),
     FOLLOWS: String(options.launch !== undefined),
     OUR_PREFIXES: String(OUR_PREFIXES),
     DROPS_DYLD: String(process.platform === 'darwin'),
