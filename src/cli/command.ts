@@ -29,11 +29,16 @@ export type CommandSpec<Args, Result> = {
 /** Takes the launcher's flags, such as `--backup-dir`, which are read before the command is. */
 export type Command = (flags: Partial<Settings>) => CommandModule;
 
+/** yargs would put each meaning beside its command line, and break the line in two to make room. */
+export function layOut(examples: [commandLine: string, meaning: string][]): [string][] {
+  return examples.map(([commandLine, meaning]) => [meaning ? `# ${meaning}\n${commandLine}` : commandLine]);
+}
+
 export function defineCommand<Args, Result>(spec: CommandSpec<Args, Result>): Command {
   return (flags) => ({
     command: spec.usage,
     describe: spec.summary,
-    builder: (parser) => (spec.options?.(parser) ?? parser).example(spec.examples) as Argv,
+    builder: (parser) => (spec.options?.(parser) ?? parser).example(layOut(spec.examples)) as Argv,
     async handler(args) {
       let settings: Promise<Settings> | undefined;
       const json = args.json === true;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import wrapAnsi from 'wrap-ansi';
 import { packageFile } from '../system/fs/paths.ts';
 import { JOBS } from './commands/index.ts';
+import { wrapBeside } from './wrap.ts';
 
 const NAME_WIDTH = 12;
 
@@ -27,6 +27,5 @@ function introduction(): string {
 /** The second column of a row continues below itself. */
 function wrapLine(line: string, width: number): string {
   const [start = ''] = /^ {2}\S.*? {2,}|^ */.exec(line) ?? [];
-  const rest = wrapAnsi(line.slice(start.length), width - start.length);
-  return start + rest.replaceAll('\n', `\n${' '.repeat(start.length)}`);
+  return start + wrapBeside(start.length, line.slice(start.length), width);
 }

@@ -19,7 +19,7 @@ export async function coverageOf(parts: SessionFolder[], cwd: string | null): Pr
 }
 
 export function describeCoverage({ inGit, states, savedAt, leftOut }: Coverage): string {
-  const saved = savedAt && `uncommitted files saved ${count(states, 'time')}, last ${formatAge(savedAt)}`;
+  const saved = savedAt && `uncommitted files saved ${count(states, 'time')}, most recently ${formatAge(savedAt)}`;
   if (!inGit) return `not saved, since this folder is not in a git repository${saved ? `; ${saved}` : ''}`;
   if (!saved) return 'none saved yet; they are saved at each turn, unless saveFiles is off';
   return leftOut.length > 0 ? `${saved}; left out: ${listSome(leftOut.map(describeLeftOut))}` : saved;

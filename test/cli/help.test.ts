@@ -34,7 +34,8 @@ it("breaks no word in a command's help", async () => {
   const { options } = grammarOf((await LISTED_COMMANDS.export.load()).command({}));
   const shown = wordsOf(terminal.screen());
   const written = options.flatMap(({ describe }) => wordsOf(describe));
-  expect([...written, 'run.html'].filter((word) => !shown.includes(word))).toEqual([]);
+  expect(written.filter((word) => !shown.includes(word))).toEqual([]);
+  expect(terminal.screen()).toContain('claude-safe export 3f2a --format html --out run.html\n');
 });
 
 it('names only flags that the launcher takes', () => {

@@ -1,6 +1,10 @@
 import { diagnose } from '../../launch/diagnose.ts';
 import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
+import { wrapBeside } from '../wrap.ts';
+
+/** The width of the state and the name together. */
+const INDENT = 23;
 
 export const command = defineCommand({
   usage: 'check',
@@ -9,10 +13,10 @@ export const command = defineCommand({
   show(findings, style) {
     const marks = { ok: style.green('ok     '), warning: style.yellow('warning'), problem: style.red('problem') };
     return findings
-      .map(
-        ({ name, state, detail, cure }) =>
-          `${marks[state]}  ${name.padEnd(14)}${printable(detail)}${cure ? `\n${' '.repeat(23)}${printable(cure)}` : ''}`,
-      )
+      .map(({ name, state, detail, cure }) => {
+        const text = wrapBeside(INDENT, printable(cure ? `${detail}\n${cure}` : detail), process.stdout.columns);
+        return `${marks[state]}  ${name.padEnd(14)}${text}`;
+      })
       .join('\n');
   },
   exitCode: (findings) => (findings.some(({ state }) => state === 'problem') ? 1 : 0),

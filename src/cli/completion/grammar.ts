@@ -28,8 +28,7 @@ export function grammarOf({ command = [], describe, builder }: CommandModule): G
   const notes: Record<string | symbol, (...args: never[]) => unknown> = {
     positional: (name: string, options: Options) => grammar.positionals.push({ ...options, name }),
     option: (name: string, options: Options) => grammar.options.push({ ...options, name }),
-    example: (first: string | string[][]) =>
-      grammar.examples.push(...(typeof first === 'string' ? [first] : first.map(([line = '']) => line))),
+    example: (examples: string[][]) => grammar.examples.push(...examples.flat()),
     command: (modules: CommandModule | CommandModule[]) => grammar.subcommands.push(...[modules].flat().map(grammarOf)),
   };
   const parser: Argv = new Proxy({} as Argv, {
