@@ -3,6 +3,7 @@ import { rename } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { sideDirOf } from '../claude/paths.ts';
 import { findTranscript, transcriptPathFor } from '../claude/transcript/files.ts';
+import { readLaunch, writeLaunch } from '../store/launches.ts';
 import { updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { readIndex, writeIndex } from '../store/transcript-index.ts';
@@ -27,6 +28,8 @@ export async function relocate(folder: SessionFolder, cwd: string): Promise<void
   await updateManifest(folder, (manifest) => {
     manifest.cwd = cwd;
   });
+  const launch = await readLaunch(folder.sessionId);
+  if (launch) await writeLaunch(folder.sessionId, { ...launch, cwd });
   const index = await readIndex(folder);
   if (index.project) await writeIndex(folder, { ...index, project: basename(dirname(to)) });
 }

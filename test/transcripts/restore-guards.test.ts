@@ -4,6 +4,8 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { transcriptPathFor } from '../../src/claude/transcript/files.ts';
+import { resumeCommandOf } from '../../src/keep-going/resume-command.ts';
+import { writeLaunch } from '../../src/store/launches.ts';
 import { readManifest, updateManifest } from '../../src/store/manifest.ts';
 import { lockDir } from '../../src/store/session-folder.ts';
 import { indexPath } from '../../src/store/transcript-index.ts';
@@ -130,6 +132,14 @@ describe('a restore', () => {
 });
 
 describe('a move', () => {
+  it('makes the command that resumes the session lead to the new folder', async () => {
+    const { id, cwd, restore } = await savedSession();
+    const movesTo = scratchDir();
+    await writeLaunch(id, { cwd, ownArguments: ['--keep-going'], args: [], keepGoing: true, queued: [] });
+    await restore({ movesTo });
+    expect(await resumeCommandOf(id)).toContain(`cd ${movesTo} && claude-safe --keep-going`);
+  });
+
   it.each([false, true])('joins a transcript that the new folder already has (side files: %s)', async (hasSide) => {
     const session = await savedSession();
     const movesTo = scratchDir();
