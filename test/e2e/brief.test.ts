@@ -110,7 +110,7 @@ onEachRelease('the brief on %s', (version) => {
     const terminal = await desk.launch();
     await terminal.enter('my request');
     await terminal.see('Started.');
-    await until('its output', async () => (await desk.safe('search', 'out-2')).stdout.includes('output of task'));
+    await until('its output', async () => (await desk.safe('search', 'out-2')).stdout.includes('output of command'));
     await terminal.enter('/compact');
     await terminal.see('Compacted');
     await terminal.enter('after the compaction');

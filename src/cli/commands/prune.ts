@@ -85,7 +85,7 @@ export const command = defineCommand({
     return [
       ...removed.map(
         ({ kind, name, bytes }) =>
-          `${dryRun ? 'Would remove' : 'Removed'} ${kind} ${oneLine(abbreviateHome(name))} (${formatBytes(bytes)})`,
+          `${dryRun ? 'Would remove' : 'Removed'} ${kind === 'task' ? 'the output of command' : kind} ${oneLine(abbreviateHome(name))} (${formatBytes(bytes)})`,
       ),
       ...describeKept(kept, dryRun).map(style.yellow),
       total,

@@ -41,7 +41,7 @@ export const command = defineCommand({
   },
   show(hits, style) {
     const describe = ({ sessionId, source, at, excerpt, open }: (typeof hits)[number]): string =>
-      `${style.bold(sessionId.slice(0, 8) || '-')}  ${style.dim(`${oneLine(source)}${at ? `, ${formatAge(at)}` : ''}`)}\n  ${excerpt}\n  ${style.dim(oneLine(open))}`;
+      `${style.bold(sessionId.slice(0, 8) || '-')}  ${style.dim(`${oneLine(source.replace(/^output of task /, 'output of command '))}${at ? `, ${formatAge(at)}` : ''}`)}\n  ${excerpt}\n  ${style.dim(oneLine(open))}`;
     return hits.length === 0 ? 'Nothing saved has this text.' : hits.map(describe).join('\n');
   },
 });
