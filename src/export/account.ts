@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { describeCall } from '../claude/transcript/call-line.ts';
-import type { Conversation } from '../claude/transcript/conversation.ts';
 import type { Tokens } from '../claude/transcript/entries.ts';
 import { readCheckpoint } from '../handoff/checkpoint.ts';
 import { isFinished } from '../handoff/checkpoint-input.ts';
@@ -21,6 +20,7 @@ import { summariseWork } from '../transcripts/summaries.ts';
 import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
 import { listLosses } from '../worktree/states.ts';
 import { commandToUndo } from '../worktree/wording.ts';
+import type { Totals } from './cached-tally.ts';
 import { totalsOf } from './cached-tally.ts';
 import type { RunOutcome } from './outcome.ts';
 import { currentStanding, LAST_WORDS_MS, outcomeOf } from './outcome.ts';
@@ -73,10 +73,11 @@ export const NOTEWORTHY = ['restart', 'wait', 'rescue', 'gave-up'];
 /** `parts` come oldest first. */
 export async function accountOf(
   parts: SessionFolder[],
-): Promise<{ account: Account; tally: Tally; conversation: Conversation }> {
+  { needsSteps = false } = {},
+): Promise<{ account: Account } & Pick<Totals, 'tally' | 'steps'>> {
   const folder = parts.at(-1);
   if (!folder) throw new Error('A piece of work has at least one part.');
-  const { tally, subagents, digest, conversation } = await totalsOf(parts, folder);
+  const { tally, subagents, digest, steps } = await totalsOf(parts, folder, needsSteps);
   const summary = await summariseWork({ folder, manifest: await readManifest(folder) });
   const journal = await journalOf(parts);
   const doing = [...tally.openCalls.values()].map(describeCall);
@@ -123,7 +124,7 @@ export async function accountOf(
     tokens: tally.tokens,
     next: [],
   };
-  return { account: { ...account, next: await nextSteps(account, summary.live) }, tally, conversation };
+  return { account: { ...account, next: await nextSteps(account, summary.live) }, tally, steps };
 }
 
 /** Calls run in order, so only the first open one is known to have started, and only if no dialog held it back. */

@@ -2,7 +2,7 @@
 
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
-import type { Conversation, WalkedStep } from '../claude/transcript/conversation.ts';
+import type { WalkedStep } from '../claude/transcript/conversation.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -18,12 +18,15 @@ import type { DatedFact, SubagentOutcome } from './subagent-outcomes.ts';
 import { readSubagentOutcomes, updateSubagentOutcomes } from './subagent-outcomes.ts';
 import type { TallyState } from './tally.ts';
 import { Tally } from './tally.ts';
+import type { PartStep, PartSteps } from './work.ts';
 import { subagentsOf, walkWork } from './work.ts';
 
 /** Raise it when `Sums` or the tally changes its meaning. */
 const SHAPE = 1;
 /** Anything smaller is read as quickly as its cache. */
 const WORTH_CACHING_BYTES = 1_000_000;
+/** A transcript up to this size is read once and held in memory, for both the sums and the export. */
+const MOST_HELD_BYTES = 50_000_000;
 const TAIL_BYTES = 512;
 
 /** How far the latest part's transcript was read, with what shows that those bytes are still the same. */
@@ -41,15 +44,27 @@ type Sums = {
   subagents: SubagentOutcome[];
 };
 
-export type Totals = { tally: Tally; subagents: SubagentOutcome[]; digest: Digest; conversation: Conversation };
+export type Totals = {
+  tally: Tally;
+  subagents: SubagentOutcome[];
+  digest: Digest;
+  /** Gives the whole steps of the main transcripts, any number of times. */
+  steps(): PartSteps;
+};
 
-/** `parts` come oldest first, and `folder` is the last of them. */
-export async function totalsOf(parts: SessionFolder[], folder: SessionFolder): Promise<Totals> {
+/** `parts` come oldest first, and `folder` is the last of them. `needsSteps` says that the caller will ask for `steps`. */
+export async function totalsOf(parts: SessionFolder[], folder: SessionFolder, needsSteps: boolean): Promise<Totals> {
   const cache = cacheFile<Sums>('account', READING * 1000 + SHAPE, folder.transcript);
   const path = (await sourcesOf(folder, { onlyTranscripts: true }))[0]?.paths.at(-1);
   const bookmark = await placeBookmark(parts, folder, path);
   const conversation = await TranscriptReader.upToDate(folder);
   const digest = conversation.digest();
+  let held: PartStep[] | undefined;
+  if (needsSteps && parts.length === 1 && bookmark.offset <= MOST_HELD_BYTES) {
+    held = [];
+    for await (const step of walkWork(parts, conversation)) held.push(step);
+  }
+  const walk = (whole: boolean): PartSteps => held ?? walkWork(parts, conversation, { whole });
 
   async function addWhatIsNew(): Promise<Counter | undefined> {
     const saved = cache.read();
@@ -67,16 +82,16 @@ export async function totalsOf(parts: SessionFolder[], folder: SessionFolder): P
     return counter;
   }
 
-  const counter = (await addWhatIsNew()) ?? (await countEverything(parts, folder, conversation));
+  const counter = (await addWhatIsNew()) ?? (await countEverything(parts, folder, walk(false)));
   const requests = { count: digest.requests.length, hash: hashRequests(digest, digest.requests.length) };
   if (counter.hasNews && bookmark.offset >= WORTH_CACHING_BYTES) cache.write({ bookmark, requests, ...counter.state });
-  return { tally: counter.tally, subagents: counter.subagents, digest, conversation };
+  return { tally: counter.tally, subagents: counter.subagents, digest, steps: () => walk(true) };
 }
 
-async function countEverything(parts: SessionFolder[], folder: SessionFolder, latest: Conversation): Promise<Counter> {
+async function countEverything(parts: SessionFolder[], folder: SessionFolder, steps: PartSteps): Promise<Counter> {
   const counter = new Counter();
   let hasInlineSubagents = false;
-  for await (const step of walkWork(parts, latest, { whole: false })) {
+  for await (const step of steps) {
     counter.add(step);
     hasInlineSubagents ||= step.isAside;
   }
@@ -112,7 +127,8 @@ class Counter {
   }
 
   add(step: WalkedStep): void {
-    if (!this.isFirstSight(step.id)) return;
+    // Only a whole reading yields such steps, and the sums must not depend on which reading they came from.
+    if (step.entries.every(({ kind }) => kind === 'other' || kind === 'notice') || !this.isFirstSight(step.id)) return;
     if (step.isAside) this.tally.addSubagentStep(step);
     else this.tally.add(step);
     for (const fact of step.isAside ? [] : step.subagents) {

@@ -22,10 +22,10 @@ const MOST_CHANGES = 2000;
 
 export const TODO_SIGNS: Record<string, string> = { completed: '☑', in_progress: '▶', pending: '☐' };
 
-export function blockOfCall({ request, result }: Call): Block {
+export function blockOfCall({ request, result }: Call, cwd: string | null): Block {
   const { ref = '', at } = request ?? result ?? {};
   const tool = request?.tool ?? 'Result';
-  const { subject, path, command, edits, prose, todos, details } = viewOfCall(tool, request?.input);
+  const { subject, path, command, edits, prose, todos, details } = viewOfCall(tool, request?.input, cwd);
   // The comparison comes before any cut, which could remove the very line that changed.
   const patch = edits && (result?.patch?.map(formatHunk).join('\n') ?? edits.map(compare).join('\n'));
   const checklist = todos?.map(({ text, status }) => `${TODO_SIGNS[status] ?? `[${status}]`} ${text}`).join('\n');

@@ -11,6 +11,12 @@ const LONGEST_GAP_MS = 10 * 60_000;
 /** How far apart two signs must be so as not to cover each other, in thousandths of the chart's width. */
 const GAPS = { narrow: 90, wide: 36 };
 
+const LEGEND = {
+  compaction: '<b class="compaction">Numbers</b> are compactions.',
+  error: '<b class="error">✕</b> is an error.',
+  restart: '<b class="restart">↻</b> is a restart.',
+};
+
 type Mark = { kind: 'compaction' | 'error' | 'restart'; time: number; ref: string; label: string; sign: string };
 
 /** The errors and restarts, oldest first. */
@@ -56,8 +62,9 @@ export function chartOf(contents: Contents): string {
       const screens = narrow.has(mark) ? (wide.has(mark) ? '' : ' narrow-only') : ' wide-only';
       return `<a class="mark ${kind}${screens}" style="left:${xOf(time) / (WIDTH / 100)}%" href="#${escaped(ref)}" title="${escaped(label)}" aria-label="${escaped(label)}">${sign}</a>`;
     });
+  const legend = [...new Set(marks.map(({ kind }) => kind))].map((kind) => LEGEND[kind]);
   const [from, to] = [times[0], times.at(-1)].map((time) => timeOf(new Date(time ?? 0).toISOString()));
-  return `<figure><figcaption>Context, up to ${count(peak, 'token')} <span><b class="compaction">1</b> compaction <b class="error">✕</b> error <b class="restart">↻</b> restart</span></figcaption>
+  return `<figure><figcaption>Context, up to ${count(peak, 'token')} <span>${legend.join(' ')}</span></figcaption>
 <div class="plot"><svg viewBox="0 0 ${WIDTH} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="The size of the context over time"><path d="M0 ${HEIGHT}${path}H${WIDTH}V${HEIGHT}"/></svg>${links.join('')}</div>
 <div class="axis"><span>${from}</span><span>${to}</span></div></figure>`;
 }

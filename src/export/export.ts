@@ -20,8 +20,8 @@ export async function exportOf(
   parts: SessionFolder[],
   { format, full, redact, budget = BUDGET }: ExportOptions,
 ): Promise<Export> {
-  const { account, tally, conversation } = await accountOf(parts);
-  const readItems = (): AsyncIterable<Item> => itemsOf(parts, account, conversation);
+  const { account, tally, steps } = await accountOf(parts, { needsSteps: true });
+  const readItems = (): AsyncIterable<Item> => itemsOf(parts, account, steps());
   const whole: Contents = {
     account,
     history: { fill: tally.fill, errors: tally.errors },

@@ -1,14 +1,14 @@
 // Each form of text as HTML. Whatever comes from the session is escaped here, by us or by the library that formats it.
 
-import Anser from 'anser';
 import MarkdownIt from 'markdown-it';
 import { listingIn } from '../claude/transcript/tool-calls.ts';
 import { withVisibleControls } from '../system/text/plain.ts';
 import { TODO_SIGNS } from './calls.ts';
 import { Highlighter } from './highlight.ts';
+import { coloured } from './html-colours.ts';
 import { escaped } from './html-text.ts';
 import type { Part } from './item.ts';
-import { describeCut, withoutEscapes, withWholeLines } from './text.ts';
+import { describeCut, withWholeLines } from './text.ts';
 
 const WORDS = /\p{L}+/gu;
 /** markdown-it gives up at 100 levels. */
@@ -98,18 +98,4 @@ export class PartWriter {
 
 function todoLine(line: string): string {
   return `<li${line.startsWith(TODO_SIGNS.completed ?? '') ? ' class="done"' : ''}>${escaped(line)}</li>`;
-}
-
-/** Only the terminal's named colours are kept, since the page has a readable shade of each for light and for dark. */
-function coloured(text: string): string {
-  if (!text.includes('\x1b')) return escaped(text);
-  return Anser.ansiToJson(withoutEscapes(text, { keepsColours: true }), { use_classes: true, remove_empty: true })
-    .map(({ content, fg, decorations }) => {
-      const colour = /red|green|yellow|blue|magenta|cyan/.exec(fg ?? '')?.[0];
-      const classes = [colour ?? [], decorations.filter((each) => each === 'bold' || each === 'dim')].flat();
-      return classes.length > 0
-        ? `<span class="${classes.map((name) => `ansi-${name}`).join(' ')}">${escaped(content)}</span>`
-        : escaped(content);
-    })
-    .join('');
 }

@@ -57,16 +57,16 @@ class BlockWriter {
     const [id, label, subject] = [
       this.id(block.ref),
       escaped(oneLine(block.label)),
-      escaped(heading(block.subject ?? '')),
+      block.subject ? escaped(heading(block.subject)) : '',
     ];
-    const time = `<time>${timeOf(block.at)}</time>`;
+    const time = kind === 'call' ? '' : `<time>${timeOf(block.at)}</time>`;
     if (kind === 'note') return `<p class="note"${id}>${label} ${time}</p>`;
     if (kind === 'compaction') return `<h2 class="boundary"${id}><span>${label} ${subject}</span> ${time}</h2>`;
     if (kind !== 'call' && kind !== 'folded')
       return `<section class="${kind === 'error' ? 'failure' : kind}"${id}><h2><span>${label} <small>${subject}</small></span> ${time}</h2>${body}</section>`;
     // A browser unfolds a `details` to show a target that lies inside it.
     const targets = [...anchors, changedFile && fileAnchor(changedFile)].map((each) => this.anchor(each)).join('');
-    const name = kind === 'call' ? `<b>${label}</b>` : `<span class="${subject ? 'name' : 'subject'}">${label}</span>`;
+    const name = kind === 'call' || subject ? `<b>${label}</b>` : `<span class="subject">${label}</span>`;
     const flag = outcome ? `<b class="${outcome === 'failed' ? 'error' : 'restart'}">${outcome}</b>` : '';
     const about = block.path
       ? this.path(block.path)

@@ -1,6 +1,7 @@
 // Lays a piece of work out in the order in which a reader needs it.
 
-import type { Conversation, WalkedStep } from '../claude/transcript/conversation.ts';
+import type { WalkedStep } from '../claude/transcript/conversation.ts';
+import type { Entry } from '../claude/transcript/entries.ts';
 import { viewOfCall } from '../claude/transcript/tool-calls.ts';
 import type { JournalEntry } from '../store/journal.ts';
 import { readJournal } from '../store/journal.ts';
@@ -19,12 +20,14 @@ import type { Call } from './calls.ts';
 import { blockOfCall, imageOf } from './calls.ts';
 import type { Block, Item } from './item.ts';
 import { failureBlock } from './item.ts';
-import { journalOf, subagentsOf, walkWork } from './work.ts';
+import type { PartSteps } from './work.ts';
+import { journalOf, subagentsOf } from './work.ts';
 
-type Steps = AsyncIterable<WalkedStep & { folder?: SessionFolder }> | WalkedStep[];
+type Step = WalkedStep & { folder?: SessionFolder };
+type Steps = AsyncIterable<Step> | Step[];
 
-export function itemsOf(parts: SessionFolder[], account: Account, latest: Conversation): AsyncGenerator<Item> {
-  return withBriefsInPlace(new Layout(account).work(parts, latest));
+export function itemsOf(parts: SessionFolder[], account: Account, steps: PartSteps): AsyncGenerator<Item> {
+  return withBriefsInPlace(new Layout(account).work(parts, steps));
 }
 
 class Layout {
@@ -35,18 +38,18 @@ class Layout {
   private readonly outcomes: Map<string, Account['subagents'][number]>;
   private compactions = 0;
 
-  constructor(account: Account) {
+  constructor(private readonly account: Account) {
     this.outcomes = new Map(account.subagents.map((outcome) => [outcome.id, outcome]));
   }
 
-  async *work(parts: SessionFolder[], latest: Conversation): AsyncGenerator<Item> {
+  async *work(parts: SessionFolder[], steps: PartSteps): AsyncGenerator<Item> {
     // One with no outcome is a helper of Claude Code's own, such as the summariser.
     for (const [id, { folder, source }] of await subagentsOf(parts))
       if (this.outcomes.has(id)) this.subagents.set(id, () => walkSource(folder, source));
     const briefs = await Promise.all(parts.map((folder) => readJournal(folder, folder.briefs)));
     const events = [...(await journalOf(parts)).filter(({ kind }) => NOTEWORTHY.includes(kind)), ...briefs.flat()];
     yield* this.conversation(
-      walkWork(parts, latest),
+      steps,
       events.sort((a, b) => compareText(a.at, b.at)),
       false,
     );
@@ -74,13 +77,13 @@ class Layout {
       // A brief is saved as it is given, a moment before the summary that it follows is written.
       const due = isOffBranch || isReset ? 0 : events.findIndex(({ at }) => at > (step.at ?? ''));
       for (const event of events.splice(0, due === -1 ? events.length : due)) queue.add(blockOfEvent(event));
-      const folder = 'folder' in step ? step.folder : undefined;
+      const { folder } = step;
       if (part && folder && folder !== part) queue.add(noteOfNextPart(folder, step.at));
       part = folder;
       // A notice is recorded as it joins the queue, and again when it is delivered.
       const entries = step.entries.filter((entry) => entry.kind !== 'task-notice' || !notices.has(entry.text));
       for (const entry of entries) if (entry.kind === 'task-notice') notices.add(entry.text);
-      this.addStep(queue, { ...step, entries }, isSubagent);
+      this.addStep(queue, step, entries, isSubagent);
       for (const ready of queue.take()) yield* this.expand(ready);
     }
     if (isOffBranch) queue.add({ kind: 'close' });
@@ -88,17 +91,22 @@ class Layout {
     for (const ready of queue.take({ all: true })) yield* this.expand(ready);
   }
 
-  private addStep(queue: CallQueue, { id, at, model, entries, subagents }: WalkedStep, isSubagent: boolean): void {
+  private addStep(
+    queue: CallQueue,
+    { id, at, model, subagents }: WalkedStep,
+    entries: Entry[],
+    isSubagent: boolean,
+  ): void {
     const ref = refOf(id);
     const images = entries.filter((entry) => entry.kind === 'image').map(imageOf);
     const hasOwnerOfImages = entries.some(({ kind }) => kind === 'tool-result' || kind === 'request');
     for (const entry of entries) {
-      if (entry.kind === 'tool-call') queue.addHalf(entry.toolUseId, { request: { ...entry, ref, at } });
+      if (entry.kind === 'tool-call') queue.addHalf(entry.toolUseId, { request: { ref, at, ...entry } });
       if (entry.kind === 'tool-result') {
         const changedFile = entries.find((other) => other.kind === 'file-changed')?.path;
         const agentId = subagents.find(({ toolUseId }) => toolUseId === entry.toolUseId)?.agentId;
         queue.addHalf(entry.toolUseId, {
-          result: { ...entry, ref, at, changedFile, agentId, images: images.splice(0) },
+          result: { ref, at, changedFile, agentId, images: images.splice(0), ...entry },
         });
       }
       const block = guarded({ ref, at }, () => blockOf(entry, { ref, at, model, isSubagent }));
@@ -112,7 +120,7 @@ class Layout {
   private async *expand(ready: Item | Call): AsyncGenerator<Item> {
     if (ready.kind !== 'pair') return yield ready;
     const { ref = '', at } = ready.request ?? ready.result ?? {};
-    const block = guarded({ ref, at }, () => blockOfCall(ready));
+    const block = guarded({ ref, at }, () => blockOfCall(ready, this.account.cwd));
     const id = ready.result?.agentId ?? this.findInline(ready) ?? ready.toolUseId;
     if (this.outcomes.has(id) && !this.subagents.has(id)) block.anchors?.push(subagentAnchor(id));
     yield block;
@@ -123,7 +131,7 @@ class Layout {
     const [steps, outcome] = [this.subagents.get(id), this.outcomes.get(id)];
     this.subagents.delete(id);
     this.inline.delete(id);
-    const title = `Subagent: ${outcome ? `${outcome.description} (${outcome.status})` : id}`;
+    const title = `Subagent${outcome ? ` (${outcome.status})` : ''}: ${outcome?.description || id}`;
     yield { kind: 'open', what: 'subagent', title, anchor: subagentAnchor(id) };
     yield* this.conversation(steps?.() ?? [], [], true);
     yield { kind: 'close' };

@@ -1,11 +1,11 @@
 // Makes an export safer to share: secrets become numbered marks, images go, and the home folder becomes ~.
 
-import { stripVTControlCharacters } from 'node:util';
 import { literally } from '../system/text/query.ts';
 import type { Item } from './item.ts';
 import { isBlock } from './item.ts';
 import type { Span } from './secrets.ts';
 import { findSecrets } from './secrets.ts';
+import { withoutEscapes } from './text.ts';
 
 /** A piece of a secret beside an earlier cut is recognised if it is this long. */
 const FRAGMENT = 8;
@@ -60,14 +60,14 @@ export class Redactor {
 
   text(original: string): string {
     // A colour code can stand in the middle of a secret, as in the output of grep. Such text loses its colours.
-    const plain = withoutColours(original);
+    const plain = withoutEscapes(original);
     const redacted = this.replaceSecrets(plain);
     const text = redacted === plain && plain !== original ? this.replaceSecrets(original) : redacted;
     return this.home ? text.replace(this.home, '~') : text;
   }
 
   private learn(original: string): string {
-    const text = withoutColours(original);
+    const text = withoutEscapes(original);
     for (const { start, end, owner } of merged(findSecrets(text))) {
       const secret = text.slice(start, end);
       if (isUnmistakable(secret) && !this.known.has(secret)) {
@@ -166,10 +166,6 @@ function merged(spans: Span[]): Span[] {
     else joined.push({ ...span });
   }
   return joined;
-}
-
-function withoutColours(text: string): string {
-  return text.includes('\x1b') ? stripVTControlCharacters(text) : text;
 }
 
 /** Replaces, in place, each text of an item that comes from the session. */

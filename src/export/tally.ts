@@ -154,5 +154,5 @@ export class Tally {
 
 /** A slice would keep the whole of a huge text in memory. */
 function keep(text: string): string {
-  return structuredClone(shorten(text, TEXT_LIMIT));
+  return text.length <= TEXT_LIMIT ? text : structuredClone(shorten(text, TEXT_LIMIT));
 }

@@ -52,13 +52,8 @@ export function withWholeLines(part: Part): Part {
 }
 
 /** Removes a terminal's escape sequences, such as those that move the cursor. */
-export function withoutEscapes(text: string, { keepsColours = false } = {}): string {
-  if (!text.includes('\x1b')) return text;
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code starts with one.
-  const pieces = text.split(/(\x1b\[[\d;]*m)/);
-  return pieces
-    .map((piece, index) => (keepsColours && index % 2 === 1 ? piece : stripVTControlCharacters(piece)))
-    .join('');
+export function withoutEscapes(text: string): string {
+  return text.includes('\x1b') ? stripVTControlCharacters(text) : text;
 }
 
 /** In UTC, since a file is read elsewhere and later. */

@@ -7,6 +7,7 @@ import type { TextSource } from '../transcripts/sources.ts';
 import { sourcesOf, walkSource } from '../transcripts/sources.ts';
 
 export type PartStep = WalkedStep & { folder: SessionFolder };
+export type PartSteps = AsyncIterable<PartStep> | PartStep[];
 
 /** The main transcript of a piece of work, oldest first. What a move has copied comes once. `latest` is the last part's tree. */
 export async function* walkWork(

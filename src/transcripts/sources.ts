@@ -40,17 +40,25 @@ export async function sourcesOf(
   return sources;
 }
 
-export async function* walkSource(
+export function walkSource(
   folder: SessionFolder,
-  { name, paths, conversation: known }: TextSource,
+  source: TextSource,
   options: WalkOptions = {},
+): AsyncGenerator<WalkedStep> {
+  return source.conversation?.walk(joinAsTheyStand(source.paths), options) ?? loadAndWalk(folder, source, options);
+}
+
+async function* loadAndWalk(
+  folder: SessionFolder,
+  { name, paths }: TextSource,
+  options: WalkOptions,
 ): AsyncGenerator<WalkedStep> {
   const lines = joinAsTheyStand(paths);
   // Most sessions have no wanted line, and then their trees need not be loaded.
   let first = await lines.next();
   while (!first.done && options.wants?.(first.value) === false) first = await lines.next();
   if (first.done) return;
-  const conversation = known ?? (name ? new Conversation() : await TranscriptReader.upToDate(folder));
+  const conversation = name ? new Conversation() : await TranscriptReader.upToDate(folder);
   async function* rest(line: Buffer): AsyncGenerator<Buffer> {
     try {
       yield line;

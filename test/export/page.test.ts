@@ -101,13 +101,17 @@ it("shows plans, to-dos, subagents' prompts, notices and colours as a person rea
     talk.call('1', 'ExitPlanMode', { plan: '# Plan\n\n- **first**' }),
     talk.call('2', 'TodoWrite', { todos }),
     talk.call('3', 'Agent', { description: 'survey', prompt: 'Find "it".\nThen stop.' }),
-    talk.result('3', '\x1b[31mred\x1b[0m \x1b[2Kplain'),
+    talk.result('3', '\x1b[31mred\x1b[0m \x1b[2Kplain \x1b[1m\x1b[32mboth\x1b[39mbold'),
     talk.user(
       '<task-notification>\n<task-id>b1</task-id>\n<status>failed</status>\n<summary>a &amp; b failed</summary>\n</task-notification>',
     ),
   ]);
   const html = await page(session);
-  for (const part of ['<li><strong>first</strong>', '<span class="ansi-red">red</span>']) expect(html).toContain(part);
+  for (const part of [
+    '<li><strong>first</strong>',
+    '<span class="ansi-red">red</span> plain <span class="ansi-green ansi-bold">both</span><span class="ansi-bold">bold',
+  ])
+    expect(html).toContain(part);
   for (const text of await bothFormats(session)) {
     expect(text).toMatch(/☑ Read\s*▶ Write.*Find "it"\.\s+>? ?Then stop.*red plain.*a \\?& b failed.*status: failed/s);
     expect(text).not.toMatch(/␛|\\n|<task|"content"/);
@@ -196,7 +200,7 @@ it('shows the subagents that 1.0 kept in the main file, each after its call, and
   });
   for (const text of await bothFormats(session))
     expect(text).toMatch(
-      /survey[^;]*by-helper\.ts.*700 in, 7 out.*The report\..*Subagent: survey.*I looked\..*Thanks\./s,
+      /survey[^;]*by-helper\.ts.*700 in, 7 out.*The report\..*Subagent \(completed\): survey.*I looked\..*Thanks\./s,
     );
 });
 

@@ -53,9 +53,14 @@ export async function* joinFiles(paths: string[], endOfLast?: number): AsyncGene
  * As `joinFiles`, but each record comes in its latest version that has any content. This is what a model may be shown:
  * the user may have masked a secret in the transcript.
  */
-export async function* joinAsTheyStand(paths: string[]): AsyncGenerator<Buffer> {
+export function joinAsTheyStand(paths: string[]): AsyncGenerator<Buffer> {
   const existing = paths.filter((path) => existsSync(path));
-  if (existing.length < 2) return yield* joinFiles(existing);
+  const [only] = existing;
+  // Each generator that a line passes through costs time, and nearly every session has one file.
+  return only && existing.length === 1 ? linesOf(only, false) : withLatestVersions(existing);
+}
+
+async function* withLatestVersions(existing: string[]): AsyncGenerator<Buffer> {
   const present = new Map<string, { path: string; start: number; end: number }>();
   for (const path of existing.slice(1)) {
     for await (const { bytes, offset } of readLines(path)) {

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { parseJson } from '../../system/fs/json-file.ts';
+import { isObject, parseJson } from '../../system/fs/json-file.ts';
 import { maybe, shape } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import { type TranscriptRecord, textOf } from './records.ts';
@@ -42,6 +42,8 @@ const agentResult = shape({
   name: text,
   tmux_pane_id: text,
 });
+/** Nearly every result is another tool's and has none of these, which is quicker to see than to parse it. */
+const AGENT_FIELDS = ['agentId', 'agent_id', 'status', 'content', 'totalTokens'];
 const metaSchema = z.object({ agentType: text, description: text, toolUseId: text, name: text });
 const workflowCall = z.object({ script: text });
 const workflowResult = shape({ taskId: z.string(), runId: z.string(), summary: text, workflowName: text });
@@ -117,7 +119,10 @@ function readResult(
       description: `Workflow: ${workflow.summary ?? workflow.workflowName}`,
       status: 'running',
     };
-  const result = agentResult(toolUseResult);
+  const result =
+    isObject(toolUseResult) && AGENT_FIELDS.some((name) => name in toolUseResult)
+      ? agentResult(toolUseResult)
+      : undefined;
   // A subagent's own transcript keeps no structured results, so there the text is all we have of a nested one.
   const agentId = result?.agentId ?? result?.agent_id ?? lastAgentIdIn(shown);
   const isLaunch = result?.status ? result.status !== 'completed' : /^(Async agent launched|Spawned)/.test(shown);
@@ -132,7 +137,7 @@ function readResult(
     paneName: result?.tmux_pane_id && result.tmux_pane_id !== 'in-process' ? result.name : undefined,
   };
   if (isLaunch) return facts;
-  return { ...facts, status: 'completed', report: textOf(result?.content) || shown, tokens: result?.totalTokens };
+  return { status: 'completed', report: textOf(result?.content) || shown, tokens: result?.totalTokens, ...facts };
 }
 
 function lastAgentIdIn(shown: string): string | undefined {

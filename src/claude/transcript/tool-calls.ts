@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { isObject } from '../../system/fs/json-file.ts';
 import { maybe, shape } from '../../system/schema.ts';
 import { describeFields } from '../../system/text/fields.ts';
+import { pathWithin } from '../../system/text/short-path.ts';
 import type { Todo } from './tool-facts.ts';
 
 export type Edit = { before: string; after: string };
@@ -52,7 +53,8 @@ export function subjectOfCall(input: unknown): string {
   return (isObject(input) && SUBJECTS.map((name) => input[name]).find((value) => typeof value === 'string')) || '';
 }
 
-export function viewOfCall(tool: string, input: unknown): CallView {
+/** With `cwd`, the folder that a search looks in is given relative to it. */
+export function viewOfCall(tool: string, input: unknown, cwd: string | null = null): CallView {
   if (!isObject(input)) return { subject: '', details: describeFields(input) };
   const rest = { ...input };
   const take = (name = ''): string | undefined => {
@@ -69,6 +71,7 @@ export function viewOfCall(tool: string, input: unknown): CallView {
   const todos = todoList(input)?.todos.map(({ content, status }) => ({ text: content, status }));
   if (changes) for (const name of ['old_string', 'new_string', 'edits']) delete rest[name];
   if (todos) delete rest.todos;
+  if (cwd && typeof rest.path === 'string') rest.path = pathWithin(rest.path, cwd);
   if (rest.replace_all === false) delete rest.replace_all;
   const edits =
     written === undefined

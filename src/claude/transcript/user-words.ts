@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { isObject, parseJson } from '../../system/fs/json-file.ts';
-import { maybe } from '../../system/schema.ts';
+import { maybe, shape } from '../../system/schema.ts';
 import type { Entry } from './entries.ts';
 import type { TranscriptRecord } from './records.ts';
 import { blocksIn, blocksOf, textOf } from './records.ts';
@@ -92,17 +92,17 @@ function isMachineMade(text: string): boolean {
   return NOTE_BLOCK.test(text) || (isObject(json) && 'task_id' in json);
 }
 
-const answersSchema = z.object({
+const answered = shape({
   questions: z.array(z.unknown()),
   answers: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
   annotations: maybe(z.record(z.string(), z.object({ notes: maybe(z.string()) }))),
 });
-const planSchema = z.object({ isAgent: z.literal(false), filePath: z.string() });
+const approvedPlan = shape({ isAgent: z.literal(false), filePath: z.string() });
 
 /** What the user typed or chose in a dialog, which arrives in the result of the call that opened it. */
 export function readRemarks(record: TranscriptRecord): Entry[] {
-  const { answers = {}, annotations } = answersSchema.safeParse(record.toolUseResult).data ?? {};
-  const plan = planSchema.safeParse(record.toolUseResult).data;
+  const { answers = {}, annotations } = answered(record.toolUseResult) ?? {};
+  const plan = approvedPlan(record.toolUseResult);
   const feedback = blocksOf(record).flatMap(({ type, text = '', content, is_error: isError }) => {
     if (isError) return REFUSAL.exec(textOf(content))?.[1]?.split('\n\nNote: The user')[0] ?? [];
     // What is typed with an approval follows the result. Few versions mark it as a person's words.
