@@ -1,5 +1,5 @@
 import { cpSync, renameSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { chromium } from 'playwright-core';
 import { expect, it, onTestFinished } from 'vitest';
@@ -178,6 +178,12 @@ it('says what the picker lacks, leaves a name to Claude Code, and brings back no
   await desk.print(['--name', sessionId.slice(0, 8), 'the named one']);
   await desk.print(['--resume', sessionId.slice(0, 8), 'by name']);
   expect(desk.model.turns.at(-1).all).toContain('the named one');
+
+  const named = desk.transcripts().find((path) => !path.includes(sessionId));
+  await desk.print(['--resume', basename(named, '.jsonl'), '--name', 'night run', 'renamed']);
+  rmSync(named);
+  await desk.print(['--resume', 'night run', 'by name, after a sweep']);
+  expect(desk.model.turns.at(-1).all).toMatch(/the named one.*after a sweep/s);
 
   const lose = () => rmSync(desk.transcripts().find((path) => path.includes(sessionId)));
   lose();

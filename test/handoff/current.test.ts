@@ -9,7 +9,7 @@ import { briefOf } from '../../src/handoff/saved-brief.ts';
 import { withWholeId } from '../../src/launch/resume-target.ts';
 import { recall, recallAt } from '../../src/mcp/recall.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
-import { madeUpSession, scratchDir, toLine, withFields } from '../rig/index.ts';
+import { madeUpSession, openDesk, scratchDir, toLine, withFields } from '../rig/index.ts';
 
 const brief = ({ folder, cwd }) => briefOf(folder, { settings: { markers: [] }, cwd, limit: 9500 });
 const inSeconds = (seconds) => new Date(Date.now() + seconds * 1000).toISOString();
@@ -49,6 +49,21 @@ it('puts what happened since a checkpoint before it, with the commits made here 
   );
   expect(text).toMatch(/## Commits.*\n- \w+ Fix the cart \(a b\.js, cart\.js\)\n\n/);
   expect(text).not.toMatch(/Next action: |Theirs|Before the session/);
+});
+
+it('marks a next action stale in show and status once work has gone on', async () => {
+  const desk = await openDesk();
+  const { talk, append, folder, path } = session((talk) => [at(-50, talk.user('go'))], {
+    home: desk.home,
+    cwd: desk.project,
+  });
+  await backUp(folder, path);
+  await saveCheckpoint(folder, { input: { task: 'Cart', nextAction: 'Edit cart.js' } }, emptyDigest());
+  const lines = () =>
+    Promise.all(['show', 'status'].map(async (name) => /.*Edit cart\.js/.exec((await desk.safe(name)).stdout)[0]));
+  expect((await lines()).join()).not.toContain('stale');
+  append(at(5, talk.call('1', 'Bash', { command: 'git commit -am cart' })));
+  expect(await lines()).toEqual([expect.stringContaining('stale'), expect.stringContaining('stale')]);
 });
 
 it('gives a short answer with its question, long after the reply itself has aged out', async () => {

@@ -79,6 +79,11 @@ it.each([
   expect(await load({ [name]: content }).catch(explain)).toMatch(message);
 });
 
+it.each([CONFIG, CLAUDE])('refuses an absurdly nested %s, and states the limit', async (name) => {
+  const content = `{"taskOutputPersistence": {"markers": ${'['.repeat(1e5)}${']'.repeat(1e5)}}}`;
+  expect(await load({ [name]: content }).catch(explain)).toMatch(/\.json is nested more than 100 levels deep/);
+});
+
 it("only warns of a broken file of Claude Code's that holds nothing of ours", async () => {
   const warn = vi.fn();
   expect((await load({ [CLAUDE]: '{"model": }' }, { warn })).enabled).toBe(true);

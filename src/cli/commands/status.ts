@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readCheckpoint } from '../../handoff/checkpoint.ts';
+import { isStale } from '../../handoff/staleness.ts';
 import { findBackedUpSession } from '../../launch/find-session.ts';
 import { statusOf } from '../../protocol/client.ts';
 import type { LiveStatus } from '../../protocol/messages.ts';
@@ -34,7 +35,8 @@ export const command = defineCommand({
     const { id, folder, saved } = await findBackedUpSession(session, context);
     const [run] = await liveRuns(id);
     const summary = await summariseWork(saved[0] ?? { folder });
-    const checkpoint = existsSync(folder.checkpoints) && (await readCheckpoint(folder, await digestOfSession(folder)));
+    const digest = existsSync(folder.checkpoints) && (await digestOfSession(folder));
+    const checkpoint = digest && (await readCheckpoint(folder, digest));
     const replica = replicaOf(await context.settings());
     return {
       ...summary,
@@ -48,7 +50,9 @@ export const command = defineCommand({
       allBackups: await totalSizeOfBackups((await context.settings()).backupDir),
       outlivesClaudeDir: !needsSecondHome(folder.backupDir) || hasSecondHome(folder),
       replica: replica ? { url: replica.url, ...(await lagOf(folder, replica.url)) } : null,
-      checkpoint: checkpoint ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction } : null,
+      checkpoint: checkpoint
+        ? { savedAt: checkpoint.savedAt, nextAction: checkpoint.nextAction, stale: isStale(checkpoint, digest) }
+        : null,
     };
   },
   show(status, style) {
@@ -104,7 +108,8 @@ export const command = defineCommand({
       ],
       [
         'Checkpoint',
-        checkpoint && `${formatAge(checkpoint.savedAt)}; next: ${shorten(oneLine(checkpoint.nextAction), 100)}`,
+        checkpoint &&
+          `${formatAge(checkpoint.savedAt)}; next${checkpoint.stale ? ' (stale)' : ''}: ${shorten(oneLine(checkpoint.nextAction), 100)}`,
       ],
       ['Hooks', hooks && (hooks.state === 'firing' ? style.green : style.red)(describeHooks(hooks))],
       ...Object.entries(hooks?.faults ?? {}).map(([what, why]): [string, string] => [
