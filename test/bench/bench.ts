@@ -4,10 +4,11 @@ import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';
 import { backgroundSessions, idle, print, printedTurn, prompt, resume, turn } from './claude.ts';
 import { enable } from './enable.ts';
+import { exportCpu, exportMemory } from './export.ts';
 import { bulk, echo } from './relay.ts';
 import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
 import { show } from './show.ts';
-import { exporting, large, sessions, snapshot, tasks } from './storage.ts';
+import { large, sessions, snapshot, tasks } from './storage.ts';
 import { subagents } from './subagents.ts';
 
 const BENCHMARKS = {
@@ -27,7 +28,8 @@ const BENCHMARKS = {
   idle,
   background: backgroundSessions,
   brief,
-  export: exporting,
+  'export-cpu': exportCpu,
+  'export-memory': exportMemory,
   'replica-traffic': replicaTraffic,
   'replica-memory': replicaMemory,
   'replica-long': replicaLongSession,

@@ -145,24 +145,3 @@ export function sessions() {
     ]);
   });
 }
-
-export function exporting() {
-  return withDesk({}, async (desk) => {
-    largeSession(desk, 300);
-    await desk.safe('backup');
-    const run = desk.run(['claude-safe', 'export', '--out', 'run.html']);
-    let peak = 0;
-    const ms = await timed(async () => {
-      while (run.exitCode === null && existsSync(`/proc/${run.pid}/exe`)) {
-        peak = usageOf(run.pid).peak;
-        await sleep(20);
-      }
-      await run;
-    });
-    const bytes = statSync(join(desk.project, 'run.html')).size;
-    row('Peak memory of an HTML export of 300 MB', [ms / 1000, 's, for a page of', bytes / 1e6, 'MB'], peak, ' MB', [
-      '≤',
-      300,
-    ]);
-  });
-}
