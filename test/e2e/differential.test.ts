@@ -1,9 +1,25 @@
 // Plays what users do on plain Claude Code and under us. The model must not be able to tell, but for what we mark.
 
 import { basename, join } from 'node:path';
+import { text as readAll } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { background, bash, inOrder, never, openDesk, readText, say, USER_HOOKS, until, WIDE } from '../rig/index.ts';
+import { exportOf } from '../../src/export/export.ts';
+import { sessionFolder } from '../../src/store/session-folder.ts';
+import { speakersOf, unaccountedIn } from '../rig/accounting.ts';
+import {
+  background,
+  bash,
+  call,
+  inOrder,
+  never,
+  openDesk,
+  readText,
+  say,
+  USER_HOOKS,
+  until,
+  WIDE,
+} from '../rig/index.ts';
 import { expectStateAsNoted } from '../rig/noted-state.ts';
 
 /** `npm run test:differential` plays 200. */
@@ -48,10 +64,10 @@ const ACTIONS = {
   },
   compact: {
     can: ({ prompts }) => prompts > 0,
-    async play({ desk, terminal, state }) {
+    async play({ desk, terminal, state }, n) {
       const count = () => occurrences(desk, '<command-name>/compact');
       const before = count();
-      await terminal.enter('/compact');
+      await terminal.enter(`/compact keep this ${n}`);
       await until('the compaction', () => count() > before);
       await terminal.idle();
       state.prompts = 0;
@@ -101,6 +117,20 @@ const ACTIONS = {
       await user.ask(n, [say(`Too early ${n}.`), () => user.checkState().then(() => bash(`echo out-${n}`))]);
     },
   },
+  approve: {
+    async play(user, n) {
+      const write = call('Write', { file_path: join(user.desk.project, `file-${n}`), content: 'text' });
+      await Promise.all([user.ask(n, [write]), user.terminal.approveWith(`never touch prod ${n}`)]);
+    },
+  },
+  shell: {
+    async play(user, n) {
+      user.desk.model.script = inOrder();
+      await user.terminal.runInShell(`echo my own ${n}`);
+      await user.desk.recorded(`<bash-stdout>my own ${n}`);
+      await user.terminal.idle();
+    },
+  },
   suspend: { play: ({ terminal }) => terminal.suspendAndResume() },
   resize: { play: async ({ terminal }, n) => terminal.resize(100 + 7 * n, 40 + n) },
   resume: {
@@ -143,13 +173,41 @@ async function play(route, names) {
       user.state.prompts++;
     },
   };
+  const typed = [];
+  for (const name of ['enter', 'approveWith', 'runInShell']) {
+    const press = user.terminal[name];
+    user.terminal[name] = (words) => {
+      typed.push(words.replace(/^\/\S* ?/, ''));
+      return press(words);
+    };
+  }
   await user.launch();
   for (const [n, name] of ['prompt', ...names, 'prompt'].entries()) {
     await (ACTIONS[name].can?.(user.state) === false ? ACTIONS.prompt : ACTIONS[name]).play(user, n);
     await user.checkState();
   }
   user.exits.push(await user.terminal.quit());
+  if (!isPlain) await expectNothingLeftOut(desk, typed);
   return { exits: user.exits, requests: desk.model.turns.map((turn) => comparable(turn, desk, isPlain)) };
+}
+
+/** Whatever the user typed and the model received is in the export and in `search`, as the user's. */
+async function expectNothingLeftOut(desk, typed) {
+  process.env.HOME = desk.home;
+  const paths = desk.transcripts();
+  const folders = paths.map((path) => sessionFolder(desk.backups, basename(path, '.jsonl')));
+  let exported = '';
+  for (const [index, folder] of folders.entries()) {
+    const markdown = await readAll((await exportOf([folder], { format: 'md' })).text);
+    expect(unaccountedIn(paths[index], markdown)).toEqual([]);
+    exported += markdown;
+  }
+  const received = typed.filter((words) => words && desk.model.turns.some(({ all }) => all.includes(words)));
+  expect(received.length).toBeGreaterThan(3);
+  for (const words of received) {
+    expect(exported).toMatch(new RegExp(`## User.*\\n\\n\`+text\\n.*${words}\\n`));
+    expect(await speakersOf(words, folders), words).toContainEqual(expect.stringMatching(/^user/));
+  }
 }
 
 const OUR_ADDITIONS = [
@@ -199,7 +257,7 @@ const sequences = Array.from({ length: SEEDS }, (_, index) => {
 });
 
 // Whatever the seeds give, each of these is played.
-sequences.push([0, 'panel typeAhead blocked stopHook']);
+sequences.push([0, 'panel typeAhead blocked stopHook approve shell compact']);
 
 it.each(sequences)('is plain Claude Code to the model, with seed %i: %s', (_, names) => compare('launcher', names));
 it.each(sequences)('is plain Claude Code to the model after enable, with seed %i: %s', WIDE, (_, names) =>

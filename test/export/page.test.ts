@@ -194,7 +194,7 @@ it('shows the subagents that 1.0 kept in the main file, each after its call, and
       helper.call('e', 'Write', {}),
       helper.result('e', 'ok', { filePath: '/by-helper.ts', structuredPatch: [] }),
       helper.reply('', { message: { id: 'm', usage, content: [{ type: 'text', text: 'I looked.' }] } }),
-      talk.result('t', 'The report.'),
+      withFields(talk.result('t', 'The report.'), { timestamp: '2026-01-01T00:00:09.000Z' }),
       talk.reply('Thanks.'),
     ];
   });

@@ -25,5 +25,5 @@ export const textOf = (html) => html.replace(/<[^>]*>/g, '').replace(/&[#\w]+;/g
 
 export const bothFormats = async (session, options) => [
   await exported(session, options),
-  textOf(await page(session, options)),
+  textOf((await page(session, options)).replace(/(?<!\n)<\/(div|pre|h\d|p|li|summary|td)>/g, '\n')),
 ];

@@ -96,6 +96,22 @@ export function openTerminal({ env, cwd, cols = 160, rows = 50 }) {
       shell.write('\x1b');
       await waitFor('the panel to close', () => !/Status +Config/.test(screen()));
     },
+    /** Answers a permission dialog with Yes and an instruction. */
+    async approveWith(words) {
+      await terminal.see(/tab to amend/i);
+      await pressUntil(terminal, '\t', () => terminal.text().includes('Yes, and tell'));
+      shell.write(words);
+      await terminal.see(words);
+      await pressUntil(terminal, '\r', () => !/❯ 1\. Yes/.test(terminal.text()));
+    },
+    /** Runs a command of the user's own, with `!`. */
+    async runInShell(command) {
+      shell.write('!');
+      await terminal.see(/^! /m);
+      shell.write(command);
+      await terminal.see(command);
+      shell.write('\r');
+    },
     async suspendAndResume() {
       shell.write('\x1a');
       await terminal.see(/Stopped.*claude.*exited=\d+\s+shell\$$/s);
