@@ -1,6 +1,7 @@
 // Adds up a piece of work. The sums of a large one are kept, so that the next look reads only what is new.
 
 import { open } from 'node:fs/promises';
+import { setFlagsFromString } from 'node:v8';
 import { crc32 } from 'node:zlib';
 import type { WalkedStep } from '../claude/transcript/conversation.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
@@ -63,6 +64,9 @@ export async function totalsOf(parts: SessionFolder[], folder: SessionFolder, ne
   if (needsSteps && parts.length === 1 && bookmark.offset <= MOST_HELD_BYTES) {
     held = [];
     for await (const step of walkWork(parts, conversation)) held.push(step);
+  } else if (needsSteps) {
+    // By default V8 lets garbage grow to several times what is in use, which takes a large export past 300 MB.
+    setFlagsFromString('--heap-growing-percent=20');
   }
   const walk = (whole: boolean): PartSteps => held ?? walkWork(parts, conversation, { whole });
 

@@ -40,11 +40,12 @@ try {
     args: ['--no-sandbox'],
   });
   const [width, colorScheme] = [Number(process.env.WIDTH ?? 900), process.env.DARK ? 'dark' : 'light'];
-  const page = await browser.newPage({ colorScheme, viewport: { width, height: 1000 } });
+  const page = await browser.newPage({ colorScheme, viewport: { width, height: 1150 } });
   await page.goto(`file://${(await desk.json('export', '--format=html')).path}`);
   await page.locator('summary', { hasText: 'Edit' }).click();
   await page.evaluate((root) => {
     document.body.innerHTML = document.body.innerHTML.replaceAll(root, '~');
+    for (const list of document.querySelectorAll('header > details')) list.removeAttribute('open');
     scrollTo(0, 0);
   }, desk.root);
   await page.screenshot({ path: process.argv[2] });
