@@ -17,7 +17,10 @@ const SHORTEST_LIMIT_MS = 3000;
 
 /** What has become of a failure. Under -p Claude Code exits, and a `retry` is for the launcher to make. */
 export type Verdict =
-  { kind: 'retry'; setback: Setback } | { kind: 'error' | 'gave-up'; reason: string } | { kind: 'cancelled' };
+  | { kind: 'retry'; setback: Setback }
+  | { kind: 'error' | 'gave-up'; reason: string }
+  /** What the user types also withdraws a try, but only Esc shows that they want none. */
+  | { kind: 'cancelled'; isByEscape: boolean };
 
 /** Starts the turn again after each passing failure that Claude Code's own watchdog leaves alone. */
 export class Retries {
@@ -25,7 +28,9 @@ export class Retries {
   verdict: Verdict | undefined;
   private readonly backoff: Backoff;
   private quiet = { since: 0, awakeAt: 0, isInJournal: false };
-  private userActedAt = 0;
+  /** When the user pressed Esc, and when they sent each input that is not known to be harmless. */
+  private escapedAt = 0;
+  private sentAt: number[] = [];
   private dueAt: number | undefined;
 
   constructor(
@@ -37,15 +42,32 @@ export class Retries {
       // A reply is no progress by itself, since it may be about to break off again.
       step: ({ step, isNew }) =>
         isNew && step.entries.some(({ kind }) => kind === 'tool-result') && this.backoff.noteProgress(),
+      changed: ({ state, before }) => before.isPanelOpen && !state.isPanelOpen && this.notePanelClosed(),
       prompted: ({ request }) => request !== undefined && this.backoff.noteProgress(),
       turnStarted: () => {
         this.verdict = undefined;
+        this.sentAt = [];
       },
-      userActed: () => {
-        this.userActedAt = Date.now();
-        if (this.verdict?.kind === 'retry') this.verdict = { kind: 'cancelled' };
+      userActed: ({ action }) => {
+        if (action === 'sent') this.sentAt.push(Date.now());
+        else this.escapedAt = Date.now();
+        if (this.verdict?.kind === 'retry' || this.verdict?.kind === 'cancelled') this.verdict = this.cancellation();
       },
     });
+  }
+
+  /** If nothing was chosen in a panel, the command that opened it was only a look, as /status and /usage are. */
+  private notePanelClosed(): void {
+    if ((this.run.live.keys?.choseAt ?? 0) > (this.sentAt.at(-1) ?? 0)) return;
+    this.sentAt.pop();
+    if (this.verdict?.kind === 'cancelled') this.verdict = this.cancellation();
+  }
+
+  /** Defined if the user has done something since the failure that another try might override, such as a rewind. */
+  private cancellation(): Verdict | undefined {
+    const { since } = this.run.live.state;
+    const isByEscape = this.escapedAt > since;
+    return isByEscape || this.sentAt.some((time) => time > since) ? { kind: 'cancelled', isByEscape } : undefined;
   }
 
   /** With `isLast`, Claude Code has ended and nothing more will come. */
@@ -76,10 +98,8 @@ export class Retries {
       this.verdict = { kind: 'error', reason: text };
       return;
     }
-    if (this.userActedAt > this.quiet.since) {
-      this.verdict = { kind: 'cancelled' };
-      return;
-    }
+    this.verdict = this.cancellation();
+    if (this.verdict) return;
     if (await this.isLeftToUser(failure)) return this.giveUp(`Claude Code has stopped retrying: ${text}`);
     this.verdict = { kind: 'retry', setback: failure };
     if (invocation.print || isLast) return;

@@ -56,6 +56,11 @@ export class Unattended {
     const isDue = isLast ? this.run.invocation.print && !verdict : hasSettled(situation);
     if (!isAway || !isDue) return undefined;
     if (phase === 'waiting') return { reason: 'dialog', message };
+    if (phase === 'failed' && verdict?.kind === 'cancelled' && !verdict.isByEscape)
+      return {
+        reason: 'error',
+        message: `The turn was not tried again, because you typed during the wait: ${message}`,
+      };
     if (phase === 'stuck') return { reason: 'stuck', message };
     // Whoever has pressed a key or closed the terminal since the turn ended has seen that.
     const { repliedAt, since } = this.run.live.state;

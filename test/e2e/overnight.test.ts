@@ -71,11 +71,11 @@ it('explains five runs that ended in five ways, has called for each, and reopens
   const { stdout } = await desk.run(['claude-safe', 'sessions', '--all', '--since', '12h'], { cwd: desk.home });
   expect(stdout.split('\n').slice(0, 6)).toEqual([
     expect.stringMatching(/^SESSION +OUTCOME +SINCE +TITLE +PROJECT +BRANCH +(HEALTH +)?REASON$/),
-    expect.stringMatching(/ waiting, live .*deploy +night +Waiting for permission: Bash \.\/deploy --production$/),
-    expect.stringMatching(/ failed, live .*pay +night +.*credit balance is too low/i),
+    expect.stringMatching(/ waiting, running .*deploy +night +Waiting for permission: Bash \.\/deploy --production$/),
+    expect.stringMatching(/ failed, running .*pay +night +.*credit balance is too low/i),
     expect.stringMatching(/ cut-off .*migrate +night +(behind +)?Died while running Bash sleep 800$/),
-    expect.stringMatching(/ unfinished, live .*plan +night +\[1 open to-do\] I will stop here\.$/),
-    expect.stringMatching(/ finished, live .*serve +night +All tests pass, and the server is up\.$/),
+    expect.stringMatching(/ unfinished, running .*plan +night +\[1 open to-do\] I will stop here\.$/),
+    expect.stringMatching(/ finished, running .*serve +night +All tests pass, and the server is up\.$/),
   ]);
 
   const reopened = await desk.run(['claude-safe', 'reopen', '--all', '--json'], { env: { TYPED_IN: 'this shell' } });

@@ -20,6 +20,7 @@ import {
   reboot,
   rowWhere,
   say,
+  textsUnder,
   together,
   until,
   WIDE,
@@ -45,12 +46,27 @@ it('goes on after a cut connection, an overload in mid-reply, empty replies and 
   await terminal.see('All done.');
   const ours = desk.model.turns.flatMap(({ last }) => /\[claude-safe\] ([^.]*)/.exec(last)?.[1] ?? []);
   expect(ours).toEqual([
-    ...Array(2).fill('The last request failed with a passing error'),
+    ...Array(2).fill('The last request failed with a temporary error'),
     'Your last reply was empty',
     'Your last reply was cut off at the output limit',
   ]);
   const waits = (await desk.journal((await desk.liveRun()).sessionId)).filter(({ kind }) => kind === 'wait');
   expect(waits.map(({ detail }) => detail.split(',')[0])).toEqual(Array(4).fill('Trying again in 2 seconds'));
+});
+
+it('still tries again after a look at /status during the wait', WIDE, async () => {
+  const desk = await openDesk({
+    script: inOrder(...Array(3).fill(breakOff('Half a')), say('All done.')),
+    config: { logLevel: 'debug' },
+  });
+  const terminal = await desk.launch('--keep-going', 'my request');
+  const { sessionId } = await desk.liveRun();
+  await until('the wait of 8 seconds', async () => (await kindsIn(desk, sessionId)).length === 4);
+  await terminal.enter('/status');
+  await until('us to see the panel', () => textsUnder(join(desk.state, 'logs')).join().includes('dialog open'));
+  terminal.keys('\x1b');
+  await terminal.see('All done.');
+  expect(await kindsIn(desk, sessionId)).toEqual(['start', 'wait', 'wait', 'wait', 'wait']);
 });
 
 it('keeps the folder, the model, the mode and a queued message through a crash', async () => {

@@ -109,7 +109,7 @@ describe('trying again', () => {
         run
           .fail('529')
           .then(() => run.see())
-          .then(() => run.events.emit('userActed', {})),
+          .then(() => run.events.emit('userActed', { action: 'cancelled' })),
     ],
   ])('starts no turn after %s', async (_, end) => {
     const run = watched();
@@ -117,6 +117,40 @@ describe('trying again', () => {
     await end(run);
     await run.pass(MINUTE);
     expect([run.wakes, run.watch.isUnderWay]).toEqual([[], false]);
+  });
+
+  describe('when the user types during the wait', () => {
+    async function typed(...commands) {
+      const run = watched();
+      await run.startTurn();
+      await run.fail('Connection lost');
+      await run.pass(2);
+      for (const text of commands) {
+        await run.events.emit('userActed', { action: text === 'Esc' ? 'cancelled' : 'sent' });
+        if (!text.startsWith('/')) continue;
+        await run.see({ kind: 'note', status: 'waiting', waitingFor: 'dialog open' });
+        await run.pass(2);
+        if (text === '/rewind') run.live.keys.choseAt = Date.now();
+        await run.see({ kind: 'note', status: 'idle' });
+      }
+      await run.pass(30);
+      return run;
+    }
+
+    it('tries again after a panel in which nothing was chosen', async () => {
+      expect((await typed('/usage')).wakes).toHaveLength(2);
+    });
+
+    it.each([
+      [['/rewind'], ['error']],
+      [['!a shell command', '/status'], ['error']],
+      [['Esc', '/status'], []],
+    ])('does not try again after %j, and calls for %j once they are away', async (commands, calls) => {
+      const run = await typed(...commands);
+      expect(run.calls).toEqual([]);
+      await run.pass(10 * MINUTE);
+      expect([run.wakes.length, run.calls]).toEqual([1, calls]);
+    });
   });
 
   it.each([true, false])('ends a session for waiting only if it is unseen (%s)', async (isUnseen) => {
