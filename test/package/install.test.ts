@@ -1,7 +1,7 @@
-import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { expect, inject, it } from 'vitest';
+import { expect, it } from 'vitest';
 import {
   background,
   bash,
@@ -13,34 +13,9 @@ import {
   safeTool,
   say,
   scratchDir,
+  WIDE,
 } from '../rig/index.ts';
-
-// npm alone gets the real home, for its registry and its cache. What it installs runs on a desk.
-const npmEnv = {
-  ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|userconfig|cache)$)/.test(name)),
-  ),
-  HOME: inject('realHome'),
-};
-const npm = (cwd, ...args) =>
-  execa('npm', [...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: npmEnv, extendEnv: false });
-
-/** The working tree as a repository of its own, since packing rebuilds dist/, which other tests are using. */
-async function repository() {
-  const dir = scratchDir();
-  const { stdout } = await execa(
-    'git',
-    ['-c', 'safe.directory=*', 'ls-files', '--cached', '--others', '--exclude-standard'],
-    { cwd: PROJECT_ROOT },
-  );
-  for (const file of stdout.split('\n')) cpSync(join(PROJECT_ROOT, file), join(dir, file));
-  await execa(
-    'sh',
-    ['-c', 'git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm all'],
-    { cwd: dir },
-  );
-  return dir;
-}
+import { npm, npmEnv, repository } from './npm.ts';
 
 const ROUTES = {
   async tarball(source, target) {
@@ -94,9 +69,13 @@ const ROUTES = {
 };
 
 /** `npm run test:installs` tries them all. */
-const routes = Object.keys(ROUTES).slice(0, process.env.ALL_ROUTES ? undefined : 2);
+const [first, ...others] = Object.keys(ROUTES).slice(0, process.env.ALL_ROUTES ? undefined : 2);
 
-it.each(routes)('does the main job once installed from %s', { timeout: 400_000 }, async (route) => {
+const TITLE = 'does the main job once installed from %s';
+it.each([first])(TITLE, { timeout: 400_000 }, installAndWork);
+it.each(others)(TITLE, { timeout: 400_000, ...WIDE }, installAndWork);
+
+async function installAndWork(route) {
   const source = await repository();
   const program = await ROUTES[route](source, scratchDir());
   rmSync(source, { recursive: true });
@@ -117,4 +96,4 @@ it.each(routes)('does the main job once installed from %s', { timeout: 400_000 }
   expect(desk.model.turns[2].last).toContain(`${task.id} [running`);
   expect(briefIn(await desk.model.afterCompaction())).toMatch(new RegExp(`my request.*${task.id}.*from my hook`, 's'));
   expect((await desk.json('snapshots'))[0].reason).toBe('pre-compact');
-});
+}

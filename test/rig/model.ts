@@ -43,6 +43,7 @@ export async function startModel(script = inOrder()) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   const model = {
     script,
+    title: 'test',
     turns: [],
     url: `http://127.0.0.1:${server.address().port}`,
     /** Waits for the first request that `matches`. */
@@ -64,7 +65,7 @@ async function answer(model, request, response) {
   const turn = readTurn(await json(request), model.turns);
   // Titles, topic checks and prompt suggestions are not part of the conversation.
   const isAside = (turn.tools.length === 0 && !turn.isCompaction) || turn.last.includes('[SUGGESTION MODE');
-  if (isAside) return send(response, turn, say('{"title":"test"}'));
+  if (isAside) return send(response, turn, say(JSON.stringify({ title: model.title })));
   model.turns.push(turn);
   const fallback = say(turn.isCompaction ? '<summary>Some work was done.</summary>' : 'Nothing more.');
   const reply = (await model.script(turn)) ?? fallback;
