@@ -12,6 +12,9 @@ export function addSnapshot(
   reason: string,
   of: Pick<Snapshot, 'file' | 'bytes' | 'sha256'>,
 ): Snapshot {
+  const last = index.snapshots.at(-1);
+  // A supervisor with no launcher saves during SessionEnd, and again after the exit if it lives that long.
+  if (reason === 'session-end' && last?.reason === reason && last.file === of.file) index.snapshots.pop();
   const id = String(Number(index.snapshots.at(-1)?.id ?? 0) + 1);
   const snapshot = {
     id,
