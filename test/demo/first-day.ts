@@ -34,7 +34,7 @@ const SCENES = {
     const [saved] = await terminal.see(/claude-safe: Saved.*/);
     await terminal.quit();
     const [, atExit] = /.*^(claude-safe: 1 background.*)\nexited/ms.exec(terminal.screen());
-    return `❯ ${request}\n${saved}\n❯ /exit\n${atExit}`;
+    return `❯ ${request}\n${saved}\n❯ /exit\n${atExit.trim()}`;
   },
 
   async 'claude --keep-going'(desk, terminal) {

@@ -276,8 +276,8 @@ onEachRelease('an agent on %s', (version) => {
 });
 
 it('has all seven tools in its first request, at about 1,000 tokens', async () => {
-  const desk = await openDesk();
-  await desk.print('go', say('ok'));
+  const desk = await openDesk({ script: inOrder(say('Ready.')) });
+  await (await desk.launch('go')).see('Ready.');
   const ours = desk.model.turns[0].body.tools.filter(({ name }) => name.startsWith('mcp__plugin_safe'));
   expect(ours.map(({ defer_loading }) => defer_loading)).toEqual(Array(7).fill(undefined));
   expect(JSON.stringify(ours).length).toBeLessThan(4000);
