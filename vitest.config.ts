@@ -1,8 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { globSync } from 'tinyglobby';
 import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/rig/order.ts';
 
 /** These start so many processes that they would starve any test beside them. */
 const CROWDS = 'test/faults/crowds.test.ts';
+
+const ALL = globSync('test/**/*.test.ts', { cwd: import.meta.dirname, ignore: [CROWDS] });
+/** A unit test opens no desk, so it runs neither Claude Code nor the built claude-safe. */
+const isUnit = (file) =>
+  !/^test\/(e2e|faults|package)\//.test(file) &&
+  !readFileSync(`${import.meta.dirname}/${file}`, 'utf8').includes('openDesk');
 
 const shared = {
   setupFiles: 'test/rig/isolate.ts',
@@ -19,7 +27,8 @@ export default defineConfig({
     globalSetup: 'test/rig/prepare.ts',
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { ...shared, name: 'main', include: ['test/**/*.test.ts'], exclude: [CROWDS] } },
+      { test: { ...shared, name: 'unit', include: ALL.filter(isUnit) } },
+      { test: { ...shared, name: 'programs', include: ALL.filter((file) => !isUnit(file)) } },
       { test: { ...shared, name: 'crowds', include: [CROWDS], sequence: { groupOrder: 1 } } },
     ],
   },
