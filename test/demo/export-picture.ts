@@ -40,7 +40,7 @@ try {
     args: ['--no-sandbox'],
   });
   const [width, colorScheme] = [Number(process.env.WIDTH ?? 900), process.env.DARK ? 'dark' : 'light'];
-  const page = await browser.newPage({ colorScheme, viewport: { width, height: 1150 } });
+  const page = await browser.newPage({ colorScheme, viewport: { width, height: 1130 } });
   await page.goto(`file://${(await desk.json('export', '--format=html')).path}`);
   await page.locator('summary', { hasText: 'Edit' }).click();
   await page.evaluate((root) => {
