@@ -6,6 +6,7 @@ import {
   background,
   bash,
   briefIn,
+  call,
   FULL_CONTEXT,
   filesUnder,
   inOrder,
@@ -96,6 +97,23 @@ describe.skipIf(!hasHistory)('an upgrade', WIDE, () => {
       expect(desk.model.turns.at(-1).all).toContain(fact);
     await desk.json('prune', id);
     expect(filesUnder(desk.backups)).toEqual([]);
+  });
+
+  it('lets a running session of the last release keep a command that has timed out', async () => {
+    const command = 'echo early; until [ -e go ]; do sleep 0.1; done; echo late; exit 3';
+    const desk = await openDesk({ script: inOrder(call('Bash', { command, timeout: 200 }), say('Started.')) });
+    await install(desk, LAST_RELEASE);
+    const terminal = await desk.launchWithTools();
+    await installNext(desk);
+    await terminal.enter('go');
+    await terminal.see('Started.');
+    await terminal.idle();
+    await terminal.quit();
+    const [task] = await desk.json('tasks', 'list');
+    expect(task).toMatchObject({ status: 'running', kept: true });
+    desk.write(join(desk.project, 'go'), '');
+    expect(await desk.safe('tasks', 'wait', task.id)).toMatchObject({ exitCode: 3 });
+    expect((await desk.safe('tasks', 'output', task.id)).stdout).toBe('early\nlate');
   });
 
   it.each([
