@@ -47,7 +47,8 @@ export async function runToTheEnd(
     let lines: string[];
     try {
       listener ??= await listenOn(files.dir);
-      await withTimeout(LOAD_DELAY_MS, Promise.race([listener.called, ended]));
+      // Under -p there is no prompt to show first, and the first request has to wait for the supervisor.
+      if (!invocation.print) await withTimeout(LOAD_DELAY_MS, Promise.race([listener.called, ended]));
       const { supervise } = await import('../supervisor/supervise.ts');
       // This is loaded now, since an upgrade may have removed the package by the time that Claude Code ends.
       restarts ??= new (await import('./restarts.ts')).Restarts(prepared, stopping.signal);

@@ -133,16 +133,24 @@ export async function turn() {
   }
 }
 
-/** A whole run under -p, its start and its exit included. */
+/** Under -p: the turn alone, from the first request to the last, and the whole run with its start and its exit. */
 export function printedTurn() {
   return withDesk({}, async (desk) => {
-    const timeOfRun = (program) => () => {
-      desk.model.script = fortyCalls();
+    const turns = PROGRAMS.map(() => []);
+    const timeOfRun = (program, index) => async () => {
+      const [script, requestedAt] = [fortyCalls(), []];
+      desk.model.script = (request) => requestedAt.push(performance.now()) && script(request);
       desk.model.turns.length = 0;
-      return timed(() => desk.run([program, '-p', 'go'], { reject: true }));
+      const ms = await timed(() => desk.run([program, '-p', 'go'], { reject: true }));
+      turns[index].push(requestedAt.at(-1) - requestedAt[0]);
+      return ms;
     };
-    const [plain, wrapped] = await inTurn(21, ...PROGRAMS.map(timeOfRun));
-    row('A `-p` run of 40 Bash calls', [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', ['≤', 1.3]);
+    const runs = await inTurn(21, ...PROGRAMS.map(timeOfRun));
+    for (const [measure, [plain, wrapped]] of [
+      ['A turn of 40 Bash calls under `-p`', turns.map((times) => median(times.slice(1)))],
+      ['The same with the start and the exit', runs],
+    ])
+      row(measure, [wrapped, 'ms against', plain, 'ms'], wrapped / plain, '×', ['≤', 1.3]);
   });
 }
 
