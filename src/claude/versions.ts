@@ -5,6 +5,8 @@ export const SINCE = {
   stopFailureHook: '2.1.78',
   /** Before it, `cleanupPeriodDays: 0` is the way to have no transcripts written. */
   refusesZeroCleanupDays: '2.1.89',
+  /** Before it, a script reaches a shell prefix with a backslash added before each `!`. */
+  prefixGetsExactScript: '2.1.89',
   retryWatchdog: '2.1.186',
   module: '2.1.287',
   /** Before it, listening to `tool.run` makes Claude Code reject the whole module, on screen. */

@@ -23,6 +23,9 @@ export const SEARCH_BY_PATTERN = [
   'pgrep -s 0 -f some-name; no-such-program',
 ];
 
+/** On the oldest release these never end, with or without us. */
+export const READ_STDIN = ['cat; echo "stdin ended"', 'read -r line; echo "read gave $?"'];
+
 export const ENDED_NORMALLY = [
   // The process tree and groups.
   ...SHOW_THE_PARENT,
@@ -58,7 +61,7 @@ export const ENDED_NORMALLY = [
 
   // Descriptors and stdin.
   'ls /dev/fd/',
-  'ls /proc/$$/fd | grep -v "^1[0-9]"',
+  'for n in /proc/$$/fd/?; do echo "${n##*/}"; done',
   'for n in 0 1 2; do readlink /proc/$$/fd/$n | sed "s/:.*//"; done',
   'for n in 0 1 2; do [ -t $n ] && echo "$n is a terminal"; done; tty',
   'grep flags /proc/$$/fdinfo/1',
@@ -66,8 +69,7 @@ export const ENDED_NORMALLY = [
   'for n in 7 8 9; do (echo x >&$n) 2>/dev/null || echo "$n is closed"; done',
   'exec 9>nine; echo x >&9; cat nine',
   '(echo x >/dev/tty) 2>/dev/null || echo "no terminal"',
-  'cat; echo "stdin ended"',
-  'read -r line; echo "read gave $?"',
+  ...READ_STDIN,
   'cat <<\'END\'\n$HOME `x` "y" \\ 世界\nEND',
   'echo piped | cat; cat <(echo substituted)',
   'printf "no newline \\377"',
@@ -75,6 +77,8 @@ export const ENDED_NORMALLY = [
   // The environment.
   `env | grep -vE '^(${OUR_VARIABLES}|${VOLATILE})' | sort`,
   'printenv odd.name; echo "${__here-unset} ${__script-unset} ${CLAUDE_CODE_SHELL_PREFIX-unset}"',
+  '[ ! -e nothing ] && echo hi! "a\\!b"',
+  "echo 'quoted!' \\!",
   'umask; ulimit -n; ulimit -c; ulimit -s',
   'set -o | sort',
   'mkdir -p "a folder" && cd "a folder"',

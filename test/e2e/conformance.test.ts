@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { bash, CURRENT, call, inOrder, OLDEST, openDesk, say, until } from '../rig/index.ts';
 import { cameToRest } from '../rig/processes.ts';
-import { ENDED_NORMALLY, LASTING, SEARCH_BY_PATTERN, SHOW_THE_PARENT } from './conformance-table.ts';
+import { ENDED_NORMALLY, LASTING, READ_STDIN, SEARCH_BY_PATTERN, SHOW_THE_PARENT } from './conformance-table.ts';
 
 const START_UP = 'alias my_alias="echo from an alias"\nmy_function() { echo from a function; }\n';
 /** Some of these commands need approval whatever the rules say. */
@@ -36,15 +36,16 @@ async function play(argv, { version, shell }) {
     await terminal.enter(request);
   };
   const left = {};
+  const table = ENDED_NORMALLY.filter((command) => version !== OLDEST || !READ_STDIN.includes(command));
 
-  await ask('run the table', ...ENDED_NORMALLY.map((command) => bash(command)), say('Table done.'));
-  for (const [index, command] of ENDED_NORMALLY.entries())
+  await ask('run the table', ...table.map((command) => bash(command)), say('Table done.'));
+  for (const [index, command] of table.entries())
     await until(
       () => `the result of ${command}\n${terminal.screen()}`,
       () => desk.model.turns.length > index + 1,
     );
   await terminal.see('Table done.');
-  const results = resultsIn(desk);
+  const results = resultsIn(desk, table);
   left.normally = await leftOver();
 
   for (const { text, last, hasStarted } of LASTING.map(lasting)) {
@@ -79,7 +80,7 @@ async function play(argv, { version, shell }) {
 }
 
 /** What the model was told of each command, without what differs between any two desks. */
-function resultsIn(desk) {
+function resultsIn(desk, table) {
   const blocks = desk.model.turns.at(-1).body.messages.flatMap(({ content }) => content);
   const texts = blocks
     .filter(({ type }) => type === 'tool_result')
@@ -90,12 +91,13 @@ function resultsIn(desk) {
         .replaceAll(basename(desk.root), 'DESK')
         .replace(/[0-9a-f]{8}-[0-9a-f-]{27}|\bb\w{8}(?=\.output)/g, 'ID'),
     );
-  expect(texts).toHaveLength(ENDED_NORMALLY.length);
-  return Object.fromEntries(ENDED_NORMALLY.map((command, index) => [command.slice(0, 100), texts[index]]));
+  expect(texts).toHaveLength(table.length);
+  return Object.fromEntries(table.map((command, index) => [titleOf(command), texts[index]]));
 }
 
+const titleOf = (command) => command.slice(0, 100);
 const without = (results, commands) =>
-  Object.fromEntries(Object.entries(results).filter(([command]) => !commands.includes(command)));
+  Object.fromEntries(Object.entries(results).filter(([command]) => !commands.map(titleOf).includes(command)));
 
 const CASES = [
   { shell: '/bin/bash', version: CURRENT, flags: [], tags: [] },

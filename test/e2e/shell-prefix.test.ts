@@ -26,6 +26,17 @@ onEachRelease('the shell prefix on %s', (version) => {
     expect(results[1]).toMatch(shell === '/bin/zsh' ? /zsh=\d/ : /bash=\d/);
   });
 
+  it('leaves an exclamation mark in a command and in a hook as it was', async () => {
+    const command = "[ ! -e 'nothing' ] && echo ran >hook.log";
+    const desk = await openDesk({
+      version,
+      settings: { hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } },
+    });
+    await desk.print('go', bash('[ ! -e nothing ] && echo hi!'), say('ok'));
+    expect(desk.model.turns.at(-1).last).toMatch(/^hi!/);
+    expect(readText(join(desk.project, 'hook.log'))).toBe('ran\n');
+  });
+
   it("still runs the user's own prefix, and starts an MCP server with its arguments intact", async () => {
     const desk = await openDesk({ version });
     const server = desk.write(

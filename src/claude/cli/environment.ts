@@ -18,6 +18,8 @@ export function environmentFor(inherited: NodeJS.ProcessEnv, own: OwnEnvironment
   env.CLAUDE_SAFE_RUN_USER_PREFIX = env.CLAUDE_CODE_SHELL_PREFIX ?? '';
   env.CLAUDE_CODE_SHELL_PREFIX = own.prefix;
   env.CLAUDE_SAFE_RUN_MCP_CONFIGS = JSON.stringify(own.mcpConfigs);
+  // Our prefix runs in bash, which drops PS1 when it is not interactive.
+  if (env.PS1) env.CLAUDE_SAFE_RUN_PS1 = env.PS1;
   if (own.sessionId) env.CLAUDE_SESSION_ID = own.sessionId;
   return env;
 }

@@ -6,6 +6,7 @@ import { findPrograms } from '../../system/process/find-program.ts';
 import { quickHash } from '../../system/text/hash.ts';
 import { shellQuote } from '../../system/text/plain.ts';
 import { OUR_PREFIXES, withoutOurPrefix } from '../cli/environment.ts';
+import { versionHas } from '../versions.ts';
 import type { PluginOptions } from './config.ts';
 import { hookConfig } from './config.ts';
 import { fill, findInstallFunction, readTemplate } from './templates.ts';
@@ -89,6 +90,7 @@ function renderFiles(options: PluginOptions): Map<string, string> {
     IS_SHARED: String(options.isShared === true),
     FOLLOWS: String(options.launch !== undefined),
     OUR_PREFIXES: String(OUR_PREFIXES),
+    ADDS_BACKSLASHES: String(options.version !== undefined && !versionHas(options.version, 'prefixGetsExactScript')),
     DROPS_DYLD: String(process.platform === 'darwin'),
   };
   // The same skill under a second name, hidden from the model so that it is not described twice.
