@@ -1,4 +1,5 @@
 // The morning after: how each run ended, who was called, and what goes on after a reboot.
+import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import {
@@ -133,9 +134,25 @@ it('after a shutdown, reopens what ran with --keep-going, and prints the command
     done: 'finished',
     project: 'cut-off',
   });
-  const { stdout } = await desk.safe('reopen', '--all');
-  expect(stdout.match(/^Reopened /gm)).toHaveLength(2);
+
+  // A run that cannot start stays there to be reopened later.
+  const { command, done } = byJob(await desk.json('sessions', '--all'));
+  renameSync(command.cwd, `${command.cwd}.away`);
+  expect(await desk.safe('reopen', command.sessionId)).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining('is gone'),
+  });
+  renameSync(`${command.cwd}.away`, command.cwd);
+
+  const both = await Promise.all([desk.safe('reopen', '--all'), desk.safe('reopen', '--all')]);
+  const stdout = both.map((result) => result.stdout).join('\n');
+  expect([stdout.match(/^Reopened /gm).length, ...both.map(({ exitCode }) => exitCode)]).toEqual([2, 0, 0]);
   expect(stdout).toMatch(/Left \w+ .*\n {2}To go on: claude-safe --model sonnet --resume/);
   await Promise.all(['after the command.', 'after the reply.'].map(desk.recorded));
   expect(desk.model.turns.filter(isRestart)).toHaveLength(2);
+
+  const launch = join(desk.state, 'launches', `${done.sessionId}.json`);
+  expect(existsSync(launch)).toBe(true);
+  await desk.json('prune', done.sessionId);
+  expect(existsSync(launch)).toBe(false);
 });

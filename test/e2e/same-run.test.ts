@@ -94,7 +94,7 @@ it('keeps the folder, the model, the mode and a queued message through a crash',
 
   await terminal.idle();
   await terminal.enter('/plan');
-  await desk.recorded('plan mode');
+  await desk.recorded('<command-name>/plan');
   await desk.crash();
   await until('the new start', async () => (await kindsIn(desk, sessionId)).length === 5);
   await terminal.see('plan mode on');
