@@ -2,7 +2,7 @@
 // has not gone on, so those lines must not make a fork.
 
 import type { Entry } from '../claude/transcript/entries.ts';
-import { readStep } from '../claude/transcript/steps.ts';
+import { isRequestLog, readStep } from '../claude/transcript/steps.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
 
 const IDLE_KINDS: Entry['kind'][] = ['cue', 'attachment', 'title', 'turn-over', 'usage', 'command-output'];
@@ -12,7 +12,9 @@ const EXIT_COMMAND = /^\/(exit|quit)$/;
 export function isIdle(lines: Buffer): boolean {
   for (let start = 0; start < lines.length; ) {
     const end = lines.indexOf(NEWLINE, start) + 1 || lines.length;
-    if (!readStep(lines.subarray(start, end))?.entries.every(isIdleEntry)) return false;
+    const line = lines.subarray(start, end);
+    // Claude Code repeats a line of its log of requests at odd moments, and any real work has lines of its own.
+    if (!isRequestLog(line) && !readStep(line)?.entries.every(isIdleEntry)) return false;
     start = end;
   }
   return true;

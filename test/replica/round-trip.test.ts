@@ -14,6 +14,8 @@ import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { filesUnder, textsUnder } from '../rig/desk.ts';
 import { machine, newReplica, twoMachines, writeKey } from './rig.ts';
 
+/** Claude Code repeats this line from time to time, at an exit too. */
+const REQUEST_ROUTE = '{"type":"api-request-route","provider":"customEndpoint","credential":"key"}\n';
 const LAST_PROMPT = '{"type":"last-prompt","lastPrompt":"the start"}\n';
 
 describe('one writer', () => {
@@ -209,7 +211,7 @@ describe('two writers', () => {
       const { replica, first, second } = await twoMachines();
       await second.say('at work');
       await second.push();
-      first.append(LAST_PROMPT, first.talk.user('<command-name>/exit</command-name>'));
+      first.append(LAST_PROMPT, REQUEST_ROUTE, first.talk.user('<command-name>/exit</command-name>'));
       const exited = first.transcript();
       await first.backUp();
       first.save('files/states/only-here.json', '{}');

@@ -12,6 +12,8 @@ import { remainderOf } from './remainder.ts';
 import type { AgentFact } from './subagent-facts.ts';
 import { agentFactsOf } from './subagent-facts.ts';
 
+export { isRequestLog };
+
 /** One line of a transcript, in our own terms. */
 export type Step = {
   id: string | undefined;
