@@ -10,7 +10,7 @@ import { totalBytes } from '../system/fs/tree.ts';
 import { type Branch, History, passesThrough } from './branches.ts';
 import { listContents } from './contents.ts';
 import { readLedger } from './ledger.ts';
-import { type ListedSegment, segmentsAmong } from './names.ts';
+import { bundlesAmong, type ListedSegment, segmentsAmong } from './names.ts';
 import { hashOfStart, Replay } from './replay.ts';
 import type { Replica } from './replica.ts';
 import { type About, fetchSegment, unpackSegment } from './segment.ts';
@@ -100,9 +100,11 @@ export async function holdsAllOf(replica: Replica, folder: SessionFolder): Promi
   const branch =
     last && (await readHistory(replica, folder.sessionId)).branches().find((each) => passesThrough(each, last));
   if (!branch) return false;
+  const chain = branch.chain.slice(0, branch.chain.findIndex(({ name }) => name === last) + 1);
+  // A sound bundle would hide a damaged segment, which a recovery by hand needs.
+  const segments = chain.map((segment) => ({ ...segment, bundle: undefined }));
   const replay = new Replay();
-  if (await replay.run(replica, branch.chain.slice(0, branch.chain.findIndex(({ name }) => name === last) + 1)))
-    return false;
+  if (await replay.run(replica, segments)) return false;
   for (const { path, size } of listContents(folder.path)) {
     const sha256 = (await hashOfStart(join(folder.path, path), size))?.digest('hex');
     if (sha256 === undefined || sha256 !== replay.files.get(path)?.sha256) return false;
@@ -117,9 +119,10 @@ export async function removeFromReplica(
 ): Promise<{ segments: number; bytes: number }> {
   const objects = await store.list(`${sessionId}/`);
   const segments = segmentsAmong(objects).sort((a, b) => b.number - a.number);
+  const bundles = bundlesAmong(objects);
   const halfWritten = objects.filter(({ key }) => isTemporaryName(basename(key)));
-  await pLimit(REQUESTS_AT_ONCE).map([...halfWritten, ...segments], ({ key }) => store.remove(key));
-  return { segments: segments.length, bytes: totalBytes(segments) };
+  await pLimit(REQUESTS_AT_ONCE).map([...halfWritten, ...bundles, ...segments], ({ key }) => store.remove(key));
+  return { segments: segments.length, bytes: totalBytes([...bundles, ...segments]) };
 }
 
 async function readAbout(replica: Replica, listed: ListedSegment): Promise<{ about?: About; problem?: string }> {

@@ -10,6 +10,7 @@ import { ifExists } from '../system/errors.ts';
 import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { hasSomethingToSend } from './backlog.ts';
+import { Bundler } from './bundle.ts';
 import { readHistory } from './catalog.ts';
 import { ChangeFinder, type Finding } from './changes.ts';
 import { generationOf, listContents } from './contents.ts';
@@ -18,7 +19,7 @@ import { type Ledger, ledgerDir, outboxPath, readLedger, removeLedger, writeLedg
 import { formatName, holdsWork, NO_PARENT, parseName } from './names.ts';
 import type { Replica } from './replica.ts';
 import type { PushResult } from './results.ts';
-import { SEGMENT_BYTES, sealSegment } from './segment.ts';
+import { packSegment, SEGMENT_BYTES } from './segment.ts';
 
 export type PushOptions = {
   /** Lists the store first, to see that it still holds what we sent and whether another machine has written. */
@@ -30,6 +31,7 @@ export type PushOptions = {
 /** Sends one session's folder to a replica, as often as it is asked to. Any number of processes may do so. */
 export class Pusher {
   private readonly finder: ChangeFinder;
+  private readonly bundler: Bundler;
   private lastWritten: string | undefined;
   /** The stamps of the folder's files when all of it was last sent. They make a push with nothing to do cheap. */
   private sentStamps: string | undefined;
@@ -39,6 +41,7 @@ export class Pusher {
     private readonly folder: SessionFolder,
   ) {
     this.finder = new ChangeFinder(folder);
+    this.bundler = new Bundler(replica, folder.sessionId);
   }
 
   async push(options: PushOptions = {}): Promise<PushResult> {
@@ -59,6 +62,7 @@ export class Pusher {
         result.isBehind = (await readHistory(this.replica, this.folder.sessionId)).branches().length === 1;
       // After ~/.claude was deleted, an old ledger that came back with the folder would start a needless branch.
       if (result.segments > 0) await updateSecondHome(this.folder);
+      await this.bundler.send();
       return result;
     });
   }
@@ -115,6 +119,7 @@ export class Pusher {
   private async record(ledger: Ledger, findings: Finding[], removed: string[]): Promise<void> {
     const { replica, folder } = this;
     const changes = findings.flatMap(({ change }) => change ?? []);
+    let packed: Uint8Array | undefined;
     if (changes.length > 0 || removed.length > 0) {
       const name = this.nameAfter(ledger.last, findings);
       const about = {
@@ -122,10 +127,8 @@ export class Pusher {
         cwd: (await readManifest(folder))?.cwd,
         host: hostname(),
       };
-      const sealed = await sealSegment(
-        { key: `${folder.sessionId}/${name}`, about, changes, removed },
-        await replica.publicKey(),
-      );
+      packed = packSegment({ key: `${folder.sessionId}/${name}`, about, changes, removed });
+      const sealed = await (await replica.publicKey()).encrypt(packed);
       await makePrivateDir(ledgerDir(folder, replica.url));
       await writeDurably(outboxPath(folder, replica.url, name), sealed);
       Object.assign(ledger, { last: name, writtenAt: new Date().toISOString(), pulled: undefined });
@@ -134,6 +137,7 @@ export class Pusher {
     for (const { path, entry } of findings) ledger.files.set(path, entry);
     for (const path of removed) ledger.files.delete(path);
     await writeLedger(folder, replica.url, ledger);
+    if (packed) this.bundler.add(ledger.last, packed);
   }
 
   private nameAfter(previous: string, findings: Finding[]): string {

@@ -9,12 +9,9 @@ import { isList } from './contents.ts';
 import { applyEdits } from './edits.ts';
 import type { Ledger, LedgerEntry } from './ledger.ts';
 import type { ListedSegment } from './names.ts';
+import { readAhead } from './read-ahead.ts';
 import type { Replica } from './replica.ts';
-import { type Change, damaged, fetchSegment, type Segment, unpackSegment } from './segment.ts';
-import { REQUESTS_AT_ONCE } from './stores/store.ts';
-
-/** How much may be fetched ahead of the segment that is being applied. */
-const READ_AHEAD_BYTES = 4 * 1024 * 1024;
+import { type Change, damaged, type Segment, unpackSegment } from './segment.ts';
 
 /** `path` is where its bytes are on this machine: the first `size` of them, and for a list nowhere but in `text`. */
 type ReplayedFile = LedgerEntry & { hash: Hash; path?: string };
@@ -113,20 +110,4 @@ function stage(path: string, current: string | undefined, { at, bytes }: { at: n
     truncateSync(path, at);
   }
   (at === 0 ? writeFileSync : appendFileSync)(path, bytes, { mode: PRIVATE_FILE });
-}
-
-function* readAhead(
-  replica: Replica,
-  chain: ListedSegment[],
-): Generator<{ listed: ListedSegment; fetching: Promise<Uint8Array> }> {
-  const queue: { listed: ListedSegment; fetching: Promise<Uint8Array> }[] = [];
-  const queuedBytes = (): number => queue.reduce((sum, { listed }) => sum + listed.bytes, 0);
-  for (const listed of chain) {
-    const fetching = fetchSegment(replica, listed);
-    // A failure is met when the segment's turn comes, or never if an earlier one ends the replay.
-    void Promise.allSettled([fetching]);
-    queue.push({ listed, fetching });
-    while (queue.length >= REQUESTS_AT_ONCE || queuedBytes() > READ_AHEAD_BYTES) yield* queue.splice(0, 1);
-  }
-  yield* queue;
 }

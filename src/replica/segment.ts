@@ -8,7 +8,7 @@ import { FORMAT_VERSION, parseStored } from '../store/format.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
 import { generationOf, isReplicated } from './contents.ts';
-import { isForAnotherKey, type PublicKey } from './keys.ts';
+import { isForAnotherKey } from './keys.ts';
 import type { ListedSegment } from './names.ts';
 import type { Replica } from './replica.ts';
 
@@ -47,7 +47,8 @@ export type Change = { path: string; at: number; sha256: string } & ({ bytes: Bu
 /** At most one of the changes is to the transcript. */
 export type Segment = { key: string; about: About; changes: Change[]; removed: string[] };
 
-export function sealSegment({ changes, ...header }: Segment, key: PublicKey): Promise<Uint8Array> {
+/** The segment compressed, and not yet encrypted. */
+export function packSegment({ changes, ...header }: Segment): Uint8Array {
   const transcript: Buffer[] = [];
   const described = changes.map((change) => {
     if ('edits' in change) return change;
@@ -58,7 +59,7 @@ export function sealSegment({ changes, ...header }: Segment, key: PublicKey): Pr
     return rest;
   });
   const line = `${JSON.stringify({ formatVersion: FORMAT_VERSION, ...header, changes: described })}\n`;
-  return key.encrypt(gzipSync(Buffer.concat([Buffer.from(line), ...transcript])));
+  return gzipSync(Buffer.concat([Buffer.from(line), ...transcript]));
 }
 
 /** Fetches and decrypts a segment. It stays compressed, so that many can wait in memory. */
