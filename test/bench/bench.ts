@@ -5,6 +5,7 @@ import { brief } from './brief.ts';
 import { backgroundSessions, idle, print, printedTurn, prompt, resume, turn } from './claude.ts';
 import { enable } from './enable.ts';
 import { exportCpu, exportMemory } from './export.ts';
+import { files } from './files.ts';
 import { bulk, echo } from './relay.ts';
 import { replicaLongSession, replicaMemory, replicaPrompt, replicaTraffic } from './replica.ts';
 import { show } from './show.ts';
@@ -30,6 +31,7 @@ const BENCHMARKS = {
   brief,
   'export-cpu': exportCpu,
   'export-memory': exportMemory,
+  files,
   'replica-traffic': replicaTraffic,
   'replica-memory': replicaMemory,
   'replica-long': replicaLongSession,

@@ -107,20 +107,22 @@ export function print() {
 
 const fortyCalls = () => inOrder(...Array.from({ length: 40 }, (_, n) => bash(`echo ${n}`)), say('Finished.'));
 
+export async function timeOfBashTurn(desk, argv) {
+  desk.model.script = fortyCalls();
+  const terminal = desk.terminal();
+  await terminal.launch(argv);
+  await sleep(1500);
+  await terminal.type('go');
+  const ms = await timed(() => terminal.keys('\r') || terminal.see('Finished.'));
+  await terminal.quit();
+  desk.model.turns.length = 0;
+  return ms;
+}
+
 export async function turn() {
   for (const version of VERSIONS) {
     await withDesk({ version }, async (desk) => {
-      const timeOfTurn = (program) => async () => {
-        desk.model.script = fortyCalls();
-        const terminal = desk.terminal();
-        await terminal.launch([program]);
-        await sleep(1500);
-        await terminal.type('go');
-        const ms = await timed(() => terminal.keys('\r') || terminal.see('Finished.'));
-        await terminal.quit();
-        desk.model.turns.length = 0;
-        return ms;
-      };
+      const timeOfTurn = (program) => () => timeOfBashTurn(desk, [program]);
       const [plain, wrapped] = await inTurn(version === CURRENT ? 21 : 3, ...PROGRAMS.map(timeOfTurn));
       row(
         `A turn of 40 Bash calls, ${version}`,
