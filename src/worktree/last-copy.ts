@@ -1,27 +1,27 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { projectsDir } from '../claude/paths.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { hasCode } from '../system/errors.ts';
 import { listFiles } from '../system/fs/tree.ts';
-import { readGit } from '../system/git.ts';
 import { readContent } from './contents.ts';
 import { memorySchema } from './memory.ts';
-import { FileReader } from './read-files.ts';
+import { blobId, findBlobs } from './objects.ts';
+import { FileReader, readBytes } from './read-files.ts';
 import { readRecords } from './records.ts';
-import { listStates, type SavedFile, type State } from './states.ts';
+import { type Loss, listLosses, listStates, type SavedFile, type State } from './states.ts';
 
-/** Whether some saved version of a file is now neither in its worktree nor in git. What cannot be checked counts. */
+type Version = { file: SavedFile; head: string | null; wasLost: boolean };
+
+/**
+ * Whether some saved version of a file is now neither in its worktree nor in git. A draft of a file that was then worked
+ * on further does not count, or every session would be kept for good. What cannot be checked does count.
+ */
 export async function holdsLastCopyOfFiles(folder: SessionFolder): Promise<boolean> {
   try {
-    const states = await listStates(folder);
+    const [states, losses] = [await listStates(folder), await listLosses(folder)];
     for (const root of new Set(states.map((state) => state.root))) {
       const here = states.filter((state) => state.root === root);
-      const gone = await notOnDisk(
-        root,
-        here.flatMap(({ files }) => files),
-      );
-      if (gone.length > 0 && !(await areInGit(folder, root, gone, here))) return true;
+      if (await holdsLastVersion(folder, root, versionsIn(here, losses))) return true;
     }
     return false;
   } catch (error) {
@@ -36,20 +36,35 @@ export async function holdsLastCopyOfMemory(folder: SessionFolder): Promise<bool
   return last !== undefined && (await listFiles(join(projectsDir(), last.project, 'memory'))).length === 0;
 }
 
-async function notOnDisk(root: string, saved: SavedFile[]): Promise<SavedFile[]> {
-  const { files } = await new FileReader().read(root, [...new Set(saved.map(({ path }) => path))]);
-  const byContent = new Map(saved.map((file) => [file.sha256, file]));
-  for (const { sha256 } of files) byContent.delete(sha256);
-  return [...byContent.values()];
+function versionsIn(states: State[], losses: Loss[]): Version[] {
+  const versions = new Map<string, Version>();
+  for (const { id, head, files, isUndo = false } of states) {
+    const lost = new Set(losses.flatMap(({ stateId, paths }) => (stateId === id ? paths : [])));
+    for (const file of files) {
+      const key = file.sha256 + file.path;
+      versions.set(key, { file, head, wasLost: isUndo || lost.has(file.path) || versions.get(key)?.wasLost === true });
+    }
+  }
+  return [...versions.values()];
 }
 
-async function areInGit(folder: SessionFolder, root: string, files: SavedFile[], states: State[]): Promise<boolean> {
-  const algorithm = states.some(({ head }) => head?.length === 64) ? 'sha256' : 'sha1';
-  let input = '';
-  for (const file of files)
-    input += `${createHash(algorithm)
-      .update(`blob ${file.bytes}\0`)
-      .update(await readContent(folder, file))
-      .digest('hex')}\n`;
-  return !(await readGit(root, ['cat-file', '--batch-check'], { input })).stdout.includes(' missing');
+async function holdsLastVersion(folder: SessionFolder, root: string, versions: Version[]): Promise<boolean> {
+  const { files } = await new FileReader().read(root, [...new Set(versions.map(({ file }) => file.path))]);
+  const onDisk = new Set(files.map(({ sha256 }) => sha256));
+  const gone = versions.filter(({ file }) => !onDisk.has(file.sha256));
+  const ids: string[] = [];
+  for (const { file, head } of gone) ids.push(blobId(await readContent(folder, file), head));
+  const inGit = await findBlobs(root, ids);
+  const onlyOurs = gone.filter((_, index) => !inGit[index]);
+  const originals = await findBlobs(
+    root,
+    onlyOurs.map(({ file, head }) => (head ? `${head}:${file.path}` : '')),
+  );
+  for (const [index, { file, head, wasLost }] of onlyOurs.entries()) {
+    const present = files.find(({ path }) => path === file.path);
+    if (wasLost || !present) return true;
+    // A file that is back to what it was before the draft was reverted, by a command that we did not see.
+    if (blobId(await readBytes(join(root, present.path), present.type), head) === originals[index]?.id) return true;
+  }
+  return false;
 }

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { pruneSessions } from '../../src/retention/prune.ts';
 import { findSavedSession } from '../../src/store/sessions.ts';
 import { contentPath } from '../../src/worktree/contents.ts';
+import { holdsLastCopyOfFiles } from '../../src/worktree/last-copy.ts';
 import { listRecordFiles } from '../../src/worktree/records.ts';
 import { verifySavedFiles } from '../../src/worktree/verify.ts';
 import { readText } from '../rig/index.ts';
@@ -23,6 +24,30 @@ test('prune keeps the last copy of an uncommitted file, and removes the states o
   repo.sh('git add lost && git commit -qm found && rm lost');
   expect((await prune()).kept).toEqual([]);
   expect(existsSync(folder.path)).toBe(false);
+});
+
+test.each([
+  ['a draft that was worked on further', 'echo final > a', false],
+  ['a draft whose later version was committed', 'echo final > a && git commit -qam final', false],
+  ['an edit that was reverted unseen', 'git checkout -q a', true],
+  ['a file that was deleted unseen', 'rm a', true],
+  ['a worktree that is gone', 'rm -rf "$PWD"', true],
+])('for %s, after `%s`, whether ours is the last copy is %s', async (_, command, isLast) => {
+  const repo = makeRepository({ a: 'committed' });
+  repo.write({ a: 'draft' });
+  const { save, folder } = watch(repo);
+  await save();
+  repo.sh(command);
+  expect(await holdsLastCopyOfFiles(folder)).toBe(isLast);
+});
+
+test('what a command made vanish is no draft, though the file has been written anew', async () => {
+  const repo = makeRepository({ a: 'committed' });
+  repo.write({ a: 'work' });
+  const { run, folder } = watch(repo);
+  await run('git checkout -q a');
+  repo.write({ a: 'something else' });
+  expect(await holdsLastCopyOfFiles(folder)).toBe(true);
 });
 
 test('verify names a damaged content and a damaged record', async () => {
