@@ -4,8 +4,7 @@
 const DESTRUCTIVE_PROGRAM = /^(rm|mv|cp|unlink|shred|truncate|dd|rsync|rename|rimraf|trash|trash-put|patch|unzip)$/;
 const DESTRUCTIVE_GIT_COMMAND =
   /^(reset|checkout|checkout-index|restore|clean|stash|switch|rebase|rm|mv|read-tree|apply|am|merge|pull|revert|cherry-pick|bisect|worktree|submodule|sparse-checkout|filter-branch|filter-repo)$/;
-/** As in `git stash list` and `git worktree list`. */
-const READING_GIT_ACTION = /^(list|show|status)$/;
+const READING_GIT_COMMAND = /^(stash|worktree|submodule|sparse-checkout) (list|show|status)$/;
 const GIT_OPTION_WITH_VALUE = /^(-C|-c|--git-dir|--work-tree|--namespace|--config-env)$/;
 /** These run a program that is named somewhere among their arguments. */
 const RUNNER =
@@ -65,7 +64,9 @@ function placesOfGit(args: string[]): string[] {
   const [name = '', action = '', ...rest] = args.slice(index);
   if (name === 'worktree' && action === 'remove') return [folder, ...rest.map((word) => inFolder(folder, word))];
   const writesOldVersion = name === 'show' && rest.includes('>');
-  return writesOldVersion || (DESTRUCTIVE_GIT_COMMAND.test(name) && !READING_GIT_ACTION.test(action)) ? [folder] : [];
+  return writesOldVersion || (DESTRUCTIVE_GIT_COMMAND.test(name) && !READING_GIT_COMMAND.test(`${name} ${action}`))
+    ? [folder]
+    : [];
 }
 
 /** The words of each program call, without their quotes, and starting at the program's name. */

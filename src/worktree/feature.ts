@@ -60,8 +60,12 @@ export function protectFiles(run: Run): void {
     },
     turnStarted: saveAtStart,
     turnEnded: saveAtEnd,
-    // Claude Code may exit in mid-turn, or before it has said that the turn is over.
-    left: saveAtEnd,
+    async left({ isLast }) {
+      // Claude Code may exit in mid-turn, or before it has said that the turn is over.
+      saveAtEnd();
+      if (isLast && (await guard?.finish()) === false)
+        messages.tellAtExit('The last state of the uncommitted files was not saved in time, because git is slow here.');
+    },
     compacting: () => save('before a compaction'),
     callStarting: beforeCall,
     callEnded: ({ toolUseId }) => guard?.afterCommand(toolUseId),
@@ -71,12 +75,12 @@ export function protectFiles(run: Run): void {
 function guardFor({ messages, live, cwd }: Run): WorktreeGuard {
   const named = new Set<string>();
   return new WorktreeGuard({
-    run: (work) => new Promise((resolve) => messages.later(FILES, () => work().finally(resolve))),
+    run: (work) => messages.guard(FILES, work, 'a state'),
     onLoss(loss: Loss) {
       // The user types in the folder of the launch, while the agent's shell may be anywhere.
       messages.tell(`${describeLoss(loss)} To bring them back: ${commandToUndo(loss, cwd)}`, { key: loss.id });
       live.outbox.tell(
-        `${describeLoss(loss)} They are in no commit and no stash, but were saved first. The user has been told. If the loss was not intended, this brings them back: ${commandToUndo(loss, '/')}`,
+        `${describeLoss(loss)} They are in no commit and no stash, but were saved first. The user has been told. If the loss was not intended, this brings them back: ${commandToUndo(loss)}`,
       );
     },
     onLeftOut(leftOut: LeftOut[], command: string) {

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { placesAtRisk } from '../claude/destructive-commands.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
@@ -28,7 +28,14 @@ export type GuardListener = {
   onLeftOut(leftOut: LeftOut[], command: string): void;
 };
 
-type Watch = { command: Command; startedAt: number; waitedMs: number; saved: Saved[] };
+type Watch = {
+  command: Command;
+  startedAt: number;
+  waitedMs: number;
+  saved: Saved[];
+  /** The full paths whose loss was put down to another command while this one ran. */
+  alreadyTold: Set<string>;
+};
 
 /** Saves the uncommitted files of a run's worktrees, one state at a time, and notices what a command makes vanish. */
 export class WorktreeGuard {
@@ -63,7 +70,7 @@ export class WorktreeGuard {
     // A variable or a glob may stand for anything, so the command's own folder always counts.
     const roots = new Set([repositoryRoot(cwd), ...places].flatMap((root) => root ?? []));
     if (places.length === 0 || roots.size === 0) return;
-    const watch: Watch = { command, startedAt: Date.now(), waitedMs: 0, saved: [] };
+    const watch: Watch = { command, startedAt: Date.now(), waitedMs: 0, saved: [], alreadyTold: new Set() };
     this.watches.set(command.id, watch);
     for (const id of [...this.watches.keys()].slice(0, -MOST_WATCHED)) this.watches.delete(id);
     let beganAt: number | undefined;
@@ -87,19 +94,33 @@ export class WorktreeGuard {
   async afterCommand(id: string): Promise<void> {
     const watch = this.watches.get(id);
     if (!watch) return;
-    this.watches.delete(id);
     await withTimeout(
       this.longestWaitMs - watch.waitedMs,
       this.enqueue(async () => {
+        if (!this.watches.delete(id)) return;
         for (const saved of watch.saved) await this.reportLoss(watch, saved);
       }),
     );
   }
 
-  private async reportLoss({ command: { folder, text }, startedAt }: Watch, saved: Saved): Promise<void> {
+  /** Gives the work that is under way its last moments before the process ends. False if they were not enough. */
+  async finish(): Promise<boolean> {
+    return (
+      (await withTimeout(
+        this.longestWaitMs,
+        this.inOrder(() => true),
+      )) ?? false
+    );
+  }
+
+  private async reportLoss(watch: Watch, saved: Saved): Promise<void> {
+    const { command, startedAt, alreadyTold } = watch;
+    const { folder, text } = command;
     const { id: stateId, root, files } = saved.state;
-    const paths = await findVanished({ folder, root, reader: this.reader }, saved, startedAt);
+    const vanished = await findVanished({ folder, root, reader: this.reader }, saved, { text, startedAt });
+    const paths = vanished.filter((path) => !alreadyTold.has(join(root, path)));
     if (paths.length === 0) return;
+    for (const other of this.watches.values()) for (const path of paths) other.alreadyTold.add(join(root, path));
     const loss = {
       command: head(text, COMMAND_LIMIT),
       stateId,

@@ -15,7 +15,7 @@ import { writeContents } from './contents.ts';
 import { isInnerPath } from './paths.ts';
 import type { FileReader, ReadOptions } from './read-files.ts';
 import { addRecord, readRecords } from './records.ts';
-import { type State, stateSchema } from './states.ts';
+import { lossSchema, type State, stateSchema } from './states.ts';
 
 /** What is uncommitted in a worktree at this moment. */
 export type Uncommitted = Pick<State, 'root' | 'head' | 'branch' | 'files' | 'deleted' | 'leftOut'>;
@@ -65,9 +65,11 @@ export async function readUncommitted(request: SaveRequest & ReadOptions, found:
   };
 }
 
+/** Undefined after a loss: if the same files are there again, they have come back, and that is worth a state. */
 async function lastState(folder: SessionFolder, root: string): Promise<State | undefined> {
+  const { value: loss } = await readRecords(folder, 'losses', lossSchema).next();
   for await (const state of readRecords(folder, 'states', stateSchema))
-    if (state.root === root && !state.isUndo) return state;
+    if (state.root === root && !state.isUndo) return state.id === loss?.stateId ? undefined : state;
   return undefined;
 }
 

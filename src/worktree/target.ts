@@ -23,6 +23,12 @@ export async function targetAround(cwd: string, state: State): Promise<Target> {
     throw new SafeError('NO_WORKTREE', 'This folder is in no git worktree that the files belong to.', { hint });
   if (root !== state.root && existsSync(state.root) && !(await isClone(root, state)))
     throw new SafeError('OTHER_WORKTREE', 'These files belong to another worktree.', { hint });
+  return targetAt(root);
+}
+
+/** Only the top of a worktree has a head and a branch. */
+export async function targetAt(root: string): Promise<Target> {
+  if ((await worktreeOf(root)) !== root) return { root, head: null, branch: null };
   return { root, head: await commitOf(root, 'HEAD'), branch: branchIn(root) ?? null };
 }
 
@@ -51,10 +57,8 @@ export function selectPaths(state: State, wanted: string[], { cwd, root }: { cwd
   if (wanted.length === 0) return state;
   const all = [...state.files.map(({ path }) => path), ...state.deleted];
   const prefixes = wanted.map((path) => {
-    const readings = [
-      relative(root, resolve(cwd, path)) || '.',
-      isAbsolute(path) ? relative(state.root, path) : normalize(path),
-    ];
+    const fromHere = relative(root, resolve(cwd, path)) || '.';
+    const readings = isAbsolute(path) ? [relative(state.root, path), fromHere] : [fromHere, normalize(path)];
     const prefix = readings.find((reading) => all.some((each) => contains(reading, each)));
     if (prefix !== undefined) return prefix;
     const leftOut = state.leftOut.find((each) => readings.some((reading) => isWithin(reading, each.path)));

@@ -1,56 +1,128 @@
+// Works out which uncommitted changes a command has made vanish, from the state before it and what is there after it.
+
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { readGit } from '../system/git.ts';
+import { basename, join } from 'node:path';
+import { ifReadable } from '../system/errors.ts';
 import { listChanges } from './changes.ts';
+import { readContent } from './contents.ts';
+import { blobId, committedSince, readBlobs } from './objects.ts';
+import { readBytes } from './read-files.ts';
 import { readUncommitted, type Saved, type SaveRequest, type Uncommitted } from './save.ts';
 import type { SavedFile } from './states.ts';
+import { lettersOf, linesSurvive } from './survival.ts';
 
-/**
- * The files of a state whose changes have since vanished from the worktree, and went into no commit and no stash.
- * `since` is when the command began. A file that was renamed, or that is still being edited, has not vanished.
- */
-export async function findVanished(request: SaveRequest, before: Saved, since: number): Promise<string[]> {
+/** The command waits for this work, so only so many files of such a size are compared line by line. */
+const MOST_COMPARED = 100;
+const LARGEST_COMPARED = 256 * 1024;
+
+export type Ran = { text: string; startedAt: number };
+
+/** What the command left behind. */
+type Aftermath = {
+  /** The paths that still have changes of their own. */
+  stillUncommitted: Set<string>;
+  /** The files that are on disk at the paths in question, or at a path that the state did not have. */
+  onDisk: (SavedFile & { isAdded: boolean })[];
+};
+
+/** The paths whose saved changes are now neither in the worktree, under any name, nor in a new commit or stash. */
+export async function findVanished(request: SaveRequest, before: Saved, ran: Ran): Promise<string[]> {
   const { root, reader } = request;
   const { files } = before.state;
   if (files.length === 0) return [];
   // The command may have removed the repository too.
-  const hasRepository = existsSync(join(root, '.git'));
-  const now = hasRepository ? await readUncommitted(request, await listChanges(root)) : undefined;
-  const suspects = now ? noLongerUncommitted(files, now) : files;
+  const now = hasRepository(root) ? await readUncommitted(request, await listChanges(root)) : undefined;
+  const suspects = now ? notAsSaved(files, now) : files;
   // A file that has become ignored is as it was, though git no longer lists it.
-  const onDisk = await reader.read(
-    root,
-    suspects.map(({ path }) => path),
-  );
-  const intact = new Set(onDisk.files.map(versionOf));
-  const changed = suspects.filter((file) => !intact.has(versionOf(file))).map(({ path }) => path);
-  if (changed.length === 0) return [];
-  const committed = new Set<string>();
-  for (const { prefix, head } of before.repositories) {
-    if (!changed.some((path) => path.startsWith(prefix)) || !existsSync(join(root, prefix, '.git'))) continue;
-    for (const path of await pathsCommittedSince(join(root, prefix), head, since)) committed.add(prefix + path);
+  const { files: present } = await reader.read(root, suspects.map(pathOf));
+  const intact = new Set(present.map(versionOf));
+  let changed = suspects.filter((file) => !intact.has(versionOf(file)));
+  const [oldPaths, oldContents] = [new Set(files.map(pathOf)), new Set(files.map(({ sha256 }) => sha256))];
+  const aftermath: Aftermath = {
+    // A file that now holds what another one held was overwritten, not edited.
+    stillUncommitted: new Set(now?.files.filter(({ sha256 }) => !oldContents.has(sha256)).map(pathOf)),
+    onDisk: [...present, ...(now?.files ?? []).filter(({ path }) => !oldPaths.has(path))].map((file) => ({
+      ...file,
+      isAdded: !oldPaths.has(file.path),
+    })),
+  };
+  const vanished: string[] = [];
+  // A submodule comes after the repository around it, and takes its own files first.
+  for (const repository of before.repositories.toReversed()) {
+    const own = changed.filter(({ path }) => path.startsWith(repository.prefix));
+    changed = changed.filter(({ path }) => !path.startsWith(repository.prefix));
+    if (own.length > 0) vanished.push(...(await vanishedFrom(request, repository, own, { ...aftermath, ...ran })));
   }
-  return changed.filter((path) => !committed.has(path));
+  return vanished.sort();
 }
 
-function noLongerUncommitted(before: SavedFile[], now: Uncommitted): SavedFile[] {
-  const contentsBefore = new Set(before.map(({ sha256 }) => sha256));
-  const versionsBefore = new Set(before.map(versionOf));
-  const arrived = new Set(now.files.flatMap((file) => (versionsBefore.has(versionOf(file)) ? [] : file.sha256)));
-  // A file that now holds what another one held was overwritten, not edited.
-  const kept = now.files.filter((file) => versionsBefore.has(versionOf(file)) || !contentsBefore.has(file.sha256));
-  const stillThere = new Set([...kept, ...now.leftOut].map(({ path }) => path));
-  return before.filter(({ path, sha256 }) => !stillThere.has(path) && !arrived.has(sha256));
+function notAsSaved(before: SavedFile[], now: Uncommitted): SavedFile[] {
+  const [versionsBefore, versionsNow] = [new Set(before.map(versionOf)), new Set(now.files.map(versionOf))];
+  const moved = new Set(now.files.flatMap((file) => (versionsBefore.has(versionOf(file)) ? [] : file.sha256)));
+  const unread = new Set(now.leftOut.map(pathOf));
+  return before.filter(
+    (file) => !versionsNow.has(versionOf(file)) && !moved.has(file.sha256) && !unread.has(file.path),
+  );
+}
+
+async function vanishedFrom(
+  { root, folder }: SaveRequest,
+  { prefix, head }: Saved['repositories'][number],
+  files: SavedFile[],
+  { stillUncommitted, onDisk, text, startedAt }: Aftermath & Ran,
+): Promise<string[]> {
+  const dir = join(root, prefix);
+  const commits = (hasRepository(dir) ? await committedSince(dir, head, startedAt) : []).map((entry) => ({
+    ...entry,
+    path: prefix + entry.path,
+  }));
+  const [committedIds, committedPaths] = [new Set(commits.map(({ id }) => id)), new Set(commits.map(pathOf))];
+  const open: SavedFile[] = [];
+  for (const file of files)
+    if (commits.length === 0 || !committedIds.has(blobId(await readContent(folder, file), head))) open.push(file);
+
+  const compared = open.filter(isComparable).slice(0, MOST_COMPARED);
+  const comparedPaths = new Set(compared.map(pathOf));
+  const pick = <T extends { path: string; isAdded: boolean }>(versions: T[]): T[] => [
+    ...versions.filter(({ path }) => comparedPaths.has(path)).slice(0, 2 * MOST_COMPARED),
+    ...versions.filter(({ isAdded }) => isAdded && compared.length > 0).slice(0, MOST_COMPARED),
+  ];
+  const atHead = (path: string): string => `${head}:${path.slice(prefix.length)}`;
+  const names = [...(head ? [...comparedPaths].map(atHead) : []), ...pick(commits).map(({ id }) => id)];
+  const blobs = await readBlobs(dir, hasRepository(dir) ? names : [], LARGEST_COMPARED);
+  const later = pick(commits).map((entry) => ({ ...entry, letters: lettersOf(blobs.get(entry.id) ?? '') }));
+  for (const file of pick(onDisk.filter(isComparable))) {
+    const content = await ifReadable(readBytes(join(root, file.path), file.type));
+    later.push({ ...file, id: file.sha256, letters: lettersOf(String(content ?? '')) });
+  }
+
+  const vanished: string[] = [];
+  for (const file of open) {
+    const { path } = file;
+    const committed = blobs.get(atHead(path));
+    // Builds and tests write their output anew all the time, and the command does not name that.
+    if (committed === undefined && stillUncommitted.has(path) && !text.includes(basename(path))) continue;
+    const texts = later.flatMap((each) => (each.path === path || each.isAdded ? each.letters : []));
+    const survives = comparedPaths.has(path)
+      ? linesSurvive(String(await readContent(folder, file)), committed ?? '', texts)
+      : undefined;
+    if (!(survives ?? (stillUncommitted.has(path) || committedPaths.has(path)))) vanished.push(path);
+  }
+  return vanished;
+}
+
+function hasRepository(dir: string): boolean {
+  return existsSync(join(dir, '.git'));
+}
+
+function isComparable({ bytes }: SavedFile): boolean {
+  return bytes <= LARGEST_COMPARED;
+}
+
+function pathOf({ path }: { path: string }): string {
+  return path;
 }
 
 function versionOf({ path, sha256 }: SavedFile): string {
   return sha256 + path;
-}
-
-/** A stash is a commit too, and its reflog lists it until it is dropped. */
-async function pathsCommittedSince(root: string, oldHead: string | null, since: number): Promise<string[]> {
-  const commits = ['--ignore-missing', '--reflog', '--branches', 'HEAD', ...(oldHead ? [`^${oldHead}`] : [])];
-  const paths = ['--format=', '--name-only', '--no-renames', '--root', '-m', '-z'];
-  const { stdout } = await readGit(root, ['log', `--since=@${Math.floor(since / 1000)}`, ...paths, ...commits, '--']);
-  return stdout.split('\0');
 }

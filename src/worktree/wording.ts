@@ -1,7 +1,7 @@
 // What is said about saved files, in the same words during a run and by the commands.
 
 import { join, relative } from 'node:path';
-import { isWithin } from '../system/fs/paths.ts';
+import { repositoryRoot } from '../system/fs/repository.ts';
 import { count } from '../system/text/format.ts';
 import { oneLine, shellQuote, shorten } from '../system/text/plain.ts';
 import type { LeftOut, Loss } from './states.ts';
@@ -45,11 +45,12 @@ export function describeLoss({ command, paths }: Loss): string {
   return `${quoteCommand(command)} removed uncommitted changes to ${count(paths.length, 'file')} (${listSome(paths)}).`;
 }
 
-/** Brings back what was lost and nothing else, when it is typed in `cwd`. */
-export function commandToUndo({ stateId, root, paths, isWholeState }: Loss, cwd: string): string {
-  const isHere = isWithin(cwd, root);
-  const named = paths.map((path) => relative(isHere ? cwd : root, join(root, path)));
+/** Brings back what was lost and nothing else, when it is typed in `cwd`. Without a `cwd`, it works in any folder. */
+export function commandToUndo({ stateId, root, paths, isWholeState }: Loss, cwd?: string): string {
+  // Claude Code's own worktrees lie inside the project, and it removes one as soon as it has no changes.
+  const isHere = cwd !== undefined && repositoryRoot(cwd) === root;
+  const named = paths.map((path) => (isHere ? relative(cwd, join(root, path)) : join(root, path)));
   const canName = named.length <= PATHS_IN_COMMAND && named.every((path) => path === oneLine(path) && path[0] !== '-');
   const which = isWholeState ? [] : canName ? named.map(shellQuote) : ['--lost'];
-  return [...(isHere ? [] : ['cd', shellQuote(root), '&&']), 'claude-safe files restore', stateId, ...which].join(' ');
+  return ['claude-safe files restore', stateId, ...which, ...(isHere ? [] : ['--to', shellQuote(root)])].join(' ');
 }

@@ -5,6 +5,7 @@ test.each([
   'git reset --hard && git clean -fd',
   'git checkout -- .',
   'git restore src',
+  'git checkout status',
   'git stash',
   'git switch -f main',
   'git --no-pager -c a=b -C sub rebase main',

@@ -43,6 +43,7 @@ export function watch(repository, { backupDir = join(homedir(), '.claude/task-ba
     waitMs,
   );
   return {
+    guard,
     folder,
     heard,
     async save(reason = 'a test') {

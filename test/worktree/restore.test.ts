@@ -106,10 +106,15 @@ test('a path may start from this folder or from the top, and a wrong one is refu
 });
 
 test('the command that undoes a loss brings back only what was lost', () => {
-  const loss = { stateId: 'ab', root: '/my repo', paths: ['src/a b'], isWholeState: false };
-  expect(commandToUndo(loss, '/my repo/src')).toBe("claude-safe files restore ab 'a b'");
-  expect(commandToUndo({ ...loss, paths: ['-rf'] }, '/my repo')).toBe('claude-safe files restore ab --lost');
-  expect(commandToUndo({ ...loss, isWholeState: true }, '/')).toBe("cd '/my repo' && claude-safe files restore ab");
+  const { root, sh } = makeRepository();
+  sh('mkdir src && git worktree add -q inner');
+  const loss = { stateId: 'ab', root, paths: ['src/a b'], isWholeState: false };
+  expect(commandToUndo(loss, `${root}/src`)).toBe("claude-safe files restore ab 'a b'");
+  expect(commandToUndo({ ...loss, paths: ['-rf'] }, root)).toBe('claude-safe files restore ab --lost');
+  expect(commandToUndo(loss, `${root}/inner`)).toBe(`claude-safe files restore ab '${root}/src/a b' --to ${root}`);
+  expect(commandToUndo({ ...loss, root: '/my repo', isWholeState: true })).toBe(
+    "claude-safe files restore ab --to '/my repo'",
+  );
 });
 
 test('a record of a newer format is refused', async () => {

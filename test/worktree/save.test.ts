@@ -125,29 +125,3 @@ test('a file that the command changed before it was read is not passed off as th
     leftOut: ['gone', 'changed'].map((path) => ({ path, reason: 'late' })),
   });
 });
-
-test.each([
-  ['git reset -q --hard && git clean -qfd', ['a', 'new']],
-  ['git checkout a', ['a']],
-  ['rm a', ['a']],
-  ['mv new a', ['a']],
-  ['git stash -q', []],
-  ['git stash -qu', []],
-  ['git stash -qu && git stash drop -q', ['a', 'new']],
-  ['git stash -q && git clean -qf', ['new']],
-  ['echo more >> a && git add -A && git commit -qm x && git checkout -q HEAD~', []],
-  ['mv new renamed', []],
-  ['echo more >> a; rm b', []],
-  ['echo new > .gitignore; rm b', []],
-  ['rm -rf .git new', ['new']],
-])('after `%s`, the changes to %j have vanished', async (command, lost) => {
-  const repo = makeRepository({ a: '1', b: '2' });
-  repo.write({ a: 'edited', new: 'made' });
-  expect(await watch(repo).run(command)).toEqual(lost);
-});
-
-test('a command that is run from outside the repository is covered too', async () => {
-  const repo = makeRepository({ a: '1' });
-  repo.write({ a: '2' });
-  expect(await watch(repo).run(`cd ${repo.root} && git reset -q --hard`, scratchDir())).toEqual(['a']);
-});

@@ -7,7 +7,7 @@ import { oneLine, shellQuote } from '../../../system/text/plain.ts';
 import { restoreFiles } from '../../../worktree/restore.ts';
 import { worktreeOf } from '../../../worktree/save.ts';
 import { type FoundState, listLosses, type State } from '../../../worktree/states.ts';
-import { selectPaths, type Target, targetAround } from '../../../worktree/target.ts';
+import { selectPaths, type Target, targetAround, targetAt } from '../../../worktree/target.ts';
 import { describeLeftOut, listSome } from '../../../worktree/wording.ts';
 import { defineCommand } from '../../command.ts';
 import { describeCommit, pathsOf, stateArguments, stateNamed } from './state-argument.ts';
@@ -41,8 +41,8 @@ export const restore = defineCommand({
       deleted,
       leftOut,
       headMoved:
-        around && around.head !== head
-          ? { from: { head, branch }, to: { head: around.head, branch: around.branch } }
+        (around || target.head) && target.head !== head
+          ? { from: { head, branch }, to: { head: target.head, branch: target.branch } }
           : null,
     };
   },
@@ -84,5 +84,5 @@ async function folderNamed(to: string): Promise<Target> {
   } catch (error) {
     throw hasCode(error, 'EEXIST') ? usageError(`${dir} is a file.`, 'Give --to a folder.') : error;
   }
-  return { root: await realpath(dir), head: null, branch: null };
+  return targetAt(await realpath(dir));
 }
