@@ -18,7 +18,7 @@ import { compareText, head, shellQuote } from '../system/text/plain.ts';
 import { warn } from '../system/text/stdio.ts';
 import { summariseWork } from '../transcripts/summaries.ts';
 import type { SessionState, SessionSummary } from '../transcripts/summary.ts';
-import { listLosses } from '../worktree/states.ts';
+import { reviewLosses } from '../worktree/losses.ts';
 import { commandToUndo } from '../worktree/wording.ts';
 import type { Totals } from './cached-tally.ts';
 import { totalsOf } from './cached-tally.ts';
@@ -61,7 +61,7 @@ export type Account = RunOutcome & {
   commands: CommandOutcome[];
   filesEdited: string[];
   /** The uncommitted changes that commands made vanish, each with the command that brings them back. */
-  lostChanges: { at: string; command: string; paths: string[]; stateId: string; restore: string }[];
+  lostChanges: { at: string; command: string; paths: string[]; stateId: string; restore: string; isBack: boolean }[];
   commits: Commit[];
   tokens: Tokens;
   /** What to type. */
@@ -150,9 +150,9 @@ function withTrueOutcome(command: CommandOutcome, cwd: string): CommandOutcome {
 }
 
 async function lostChangesOf(parts: SessionFolder[]): Promise<Account['lostChanges']> {
-  return (await Promise.all(parts.map(listLosses))).flat().map((loss) => {
-    const { createdAt: at, command, paths, stateId } = loss;
-    return { at, command, paths, stateId, restore: commandToUndo(loss, process.cwd()) };
+  return (await reviewLosses(parts)).map((loss) => {
+    const { createdAt: at, command, paths, stateId, isBack } = loss;
+    return { at, command, paths, stateId, restore: commandToUndo(loss, process.cwd()), isBack };
   });
 }
 

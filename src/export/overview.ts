@@ -98,10 +98,11 @@ export function overviewOf(account: Account, { when, most }: Wording): Row[] {
     ),
     row(
       'Lost changes',
-      account.lostChanges.map(
-        ({ command, paths, restore }) => `${restore} brings back ${listSome(paths)}, lost to ${quoteCommand(command)}`,
-      ),
-      true,
+      account.lostChanges.map(({ command, paths, restore, isBack }) => {
+        const what = `${listSome(paths)}, lost to ${quoteCommand(command)}`;
+        return isBack ? `back again: ${what}` : `${restore} brings back ${what}`;
+      }),
+      account.lostChanges.some(({ isBack }) => !isBack),
     ),
     row(
       'Commits',

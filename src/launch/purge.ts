@@ -4,12 +4,14 @@ import { describePurge, type Holdings, hasPurged, readHoldings } from '../claude
 import { projectDirFor } from '../claude/transcript/files.ts';
 import { replicatedAmong } from '../replica/other-copy.ts';
 import { describeOldText } from '../replica/wording.ts';
+import { finishDeletions } from '../retention/prune.ts';
 import { defaultBackupDir, loadSettings } from '../settings/load.ts';
 import type { Settings } from '../settings/schema.ts';
 import { updateManifest } from '../store/manifest.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions } from '../store/sessions.ts';
 import { explain } from '../system/errors.ts';
+import { clearCaches } from '../system/fs/cache.ts';
 import { isWithin } from '../system/fs/paths.ts';
 import type { Exit } from '../system/process/exit.ts';
 import { count } from '../system/text/format.ts';
@@ -48,6 +50,11 @@ async function markPurged(args: string[], settings: Settings, before: Holdings):
       await updateManifest(folder, (stored) => void Object.assign(stored, { purgedAt: new Date().toISOString() }));
       marked.push(folder);
     } else if (wasNamed) unconfirmed++;
+  }
+  if (marked.length > 0 || [...before.sessionIds].some((id) => !after.sessionIds.has(id))) {
+    // The user cannot see these copies, and so would not know to remove them.
+    await finishDeletions(settings.backupDir, Date.now(), false);
+    clearCaches();
   }
   if (marked.length > 0)
     warn(

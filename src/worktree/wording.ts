@@ -41,7 +41,7 @@ export function quoteCommand(command: string): string {
   return `\`${shorten(oneLine(command), COMMAND_LIMIT)}\``;
 }
 
-export function describeLoss({ command, paths }: Loss): string {
+export function describeLoss({ command, paths }: Pick<Loss, 'command' | 'paths'>): string {
   return `${quoteCommand(command)} removed uncommitted changes to ${count(paths.length, 'file')} (${listSome(paths)}).`;
 }
 

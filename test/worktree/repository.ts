@@ -30,8 +30,9 @@ export function makeRepository(committed = {}, root = mkdtempSync(join(homedir()
   return { root, sh, write, read: (path) => readFileSync(join(root, path), 'utf8') };
 }
 
-export function watch(repository, { backupDir = join(homedir(), '.claude/task-backups'), waitMs = 60_000 } = {}) {
-  const folder = sessionFolder(backupDir, randomUUID());
+export function watch(repository, options = {}) {
+  const { backupDir = join(homedir(), '.claude/task-backups'), sessionId = randomUUID(), waitMs = 60_000 } = options;
+  const folder = sessionFolder(backupDir, sessionId);
   const heard = { losses: [], leftOut: [] };
   const running = [];
   const guard = new WorktreeGuard(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { listOpenLosses } from '../../src/worktree/outstanding.ts';
+import { reviewLosses } from '../../src/worktree/losses.ts';
 import { scratchDir } from '../rig/index.ts';
 import { makeRepository, watch } from './repository.ts';
 
@@ -88,10 +88,10 @@ test('a loss is open until its files are back, and stays closed when they are ed
   repo.write({ a: 'work', b: 'more work' });
   await run('rm a b');
   repo.write({ a: 'work' });
-  expect(await listOpenLosses([folder])).toHaveLength(1);
+  expect(await reviewLosses([folder])).toMatchObject([{ isBack: false }]);
   repo.write({ b: 'more work' });
-  expect(await listOpenLosses([folder])).toEqual([]);
+  expect(await reviewLosses([folder])).toMatchObject([{ isBack: true }]);
   await save();
   repo.write({ b: 'later work' });
-  expect(await listOpenLosses([folder])).toEqual([]);
+  expect(await reviewLosses([folder])).toMatchObject([{ isBack: true }]);
 });

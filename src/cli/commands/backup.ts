@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { SingleBar } from 'cli-progress';
+import { memoryDirFor } from '../../claude/project.ts';
 import { listTranscripts } from '../../claude/transcript/files.ts';
 import { findWrittenSession } from '../../launch/find-session.ts';
 import { replicatedAmong } from '../../replica/other-copy.ts';
@@ -10,6 +11,7 @@ import { otherCopiesOfText } from '../../retention/other-copies.ts';
 import type { Settings } from '../../settings/schema.ts';
 import { ensureBackupDir } from '../../store/backup-dir.ts';
 import { rememberBackupDir } from '../../store/known-dirs.ts';
+import { readManifest } from '../../store/manifest.ts';
 import { updateSecondHome } from '../../store/second-home.ts';
 import { type SessionFolder, sessionFolder } from '../../store/session-folder.ts';
 import { folderFor } from '../../store/sessions.ts';
@@ -21,6 +23,8 @@ import { printable } from '../../system/text/plain.ts';
 import { acceptEdit } from '../../transcripts/accept.ts';
 import { backUp } from '../../transcripts/backup.ts';
 import { restoreOrAccept } from '../../transcripts/health.ts';
+import { saveMemory } from '../../worktree/memory.ts';
+import { mendSavedFiles } from '../../worktree/verify.ts';
 import { defineCommand } from '../command.ts';
 import { sessionArgument } from '../session-argument.ts';
 
@@ -127,7 +131,9 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
   });
   progress.start(totalBytes(files), 0, { done: 0, sessions: files.length });
   const outcomes: Outcome[] = [];
-  for (const { sessionId, path, bytes } of files) {
+  const savedMemory = new Set<string>();
+  // The latest session comes first, since it is the last of its project to be pruned.
+  for (const { sessionId, path, bytes } of files.toReversed()) {
     const folder = await folderOf(sessionId);
     const failed = (error: unknown): Outcome => ({
       sessionId,
@@ -138,19 +144,31 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
       damage: null,
       error: explain(error),
     });
-    outcomes.push(await backUpOne(folder, path, settings).catch(failed));
+    outcomes.push(await backUpOne(folder, path, settings, savedMemory).catch(failed));
     progress.increment(bytes, { done: outcomes.length });
     if (process.stderr.isTTY) progress.render();
   }
   progress.stop();
-  return outcomes;
+  return outcomes.reverse();
 }
 
-async function backUpOne(folder: SessionFolder, path: string, { enabled }: Settings): Promise<Outcome> {
+/** `savedMemory` has the memory folders that this command has saved already, which one session holds for all. */
+async function backUpOne(
+  folder: SessionFolder,
+  path: string,
+  { enabled }: Settings,
+  savedMemory = new Set<string>(),
+): Promise<Outcome> {
   const { snapshot, damage } = await backUp(folder, path, { snapshot: 'manual' });
   await rememberBackupDir(folder.backupDir);
   const reports = enabled ? await recoverReports(folder, undefined) : [];
   await saveReports(folder, reports);
+  await mendSavedFiles(folder);
+  const cwd = (await readManifest(folder))?.cwd;
+  if (cwd && !savedMemory.has(memoryDirFor(cwd))) {
+    await saveMemory(folder, cwd);
+    savedMemory.add(memoryDirFor(cwd));
+  }
   await updateSecondHome(folder);
   return {
     sessionId: folder.sessionId,

@@ -22,11 +22,15 @@ import { commandToMove } from '../../transcripts/relocate.ts';
 import type { RestoreResult } from '../../transcripts/restore.ts';
 import { restoreSession } from '../../transcripts/restore.ts';
 import { verifyTranscript } from '../../transcripts/verify.ts';
+import { adoptSavedFiles } from '../../worktree/adopt.ts';
+import { reviewLosses } from '../../worktree/losses.ts';
 import { restoreMemory } from '../../worktree/memory.ts';
+import { commandToUndo, describeLoss } from '../../worktree/wording.ts';
 import type { CommandContext } from '../command.ts';
 import type { Style } from '../output.ts';
 
 const FAULTS_SHOWN = 10;
+const LOSSES_SHOWN = 3;
 
 type Request = {
   session?: string;
@@ -47,6 +51,8 @@ export type Restored = RestoreResult &
     backupProblems: string[];
     /** What was done about the project's memory, in words. */
     memory: string[];
+    /** Uncommitted changes that are still lost, each with the command that brings them back. */
+    lostChanges: { command: string; paths: string[]; restore: string }[];
   };
 
 export async function restoreOne(
@@ -80,6 +86,7 @@ export async function restoreOne(
     earlierFolders,
     from,
   });
+  if (from && to === undefined) await adoptSavedFiles(from, folder);
   // Images are no fault until the model refuses one.
   const faults = repair
     ? []
@@ -98,6 +105,9 @@ export async function restoreOne(
     reach,
     backupProblems,
     memory: to === undefined ? await restoreMemory(backupDir, (await readManifest(folder))?.cwd ?? context.cwd) : [],
+    lostChanges: (await reviewLosses([folder]))
+      .filter(({ isBack }) => !isBack)
+      .map((loss) => ({ command: loss.command, paths: loss.paths, restore: commandToUndo(loss, context.cwd) })),
   };
 }
 
@@ -114,6 +124,7 @@ export function describeOne(
     reach,
     backupProblems,
     memory,
+    lostChanges,
     resumeCommand,
     inPlace,
     changed,
@@ -154,6 +165,8 @@ export function describeOne(
   ];
   const warnings = [
     ...(reach ? [`Resuming it loads ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
+    ...lostChanges.slice(-LOSSES_SHOWN).map((loss) => `${describeLoss(loss)} To bring them back: ${loss.restore}`),
+    ...(lostChanges.length > LOSSES_SHOWN ? ['"claude-safe files list" shows the earlier losses.'] : []),
     ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
     ...(faults.length > 0
       ? [

@@ -34,7 +34,7 @@ export const command = defineCommand({
     ]);
     const cure = verdicts.every(({ ok }) => ok)
       ? []
-      : ['Where Claude Code still has the original, "claude-safe backup SESSION" repairs the backup.'];
+      : ['Where the original is still there, "claude-safe backup SESSION" repairs the backup.'];
     return verdicts.length === 0 ? 'There is no backup yet.' : [...lines, ...cure].join('\n');
   },
   exitCode: (verdicts) => (verdicts.every(({ ok }) => ok) ? 0 : 1),
