@@ -17,6 +17,8 @@ export function protectFiles(run: Run): void {
   /** Where the agent's shell was last seen, which may be another worktree than the session's. */
   let shellFolder: string | undefined;
   let needsSaveAtEnd = false;
+  /** The main conversation's latest call. Claude Code reports no end for one that Esc stops. */
+  let latestCall = '';
 
   function save(reason: string): void {
     if (!session) return;
@@ -28,6 +30,7 @@ export function protectFiles(run: Run): void {
 
   function saveAtStart(): void {
     needsSaveAtEnd = true;
+    latestCall = '';
     save('start of a turn');
   }
 
@@ -43,7 +46,7 @@ export function protectFiles(run: Run): void {
     agentId,
     cwd,
   }: Call): Promise<void> {
-    if (!agentId) shellFolder = cwd ?? shellFolder;
+    if (!agentId) [shellFolder, latestCall] = [cwd ?? shellFolder, id];
     for (const fact of facts)
       if (fact.kind === 'command-call')
         await guard?.beforeCommand({ id, text: fact.command, cwd: cwd ?? live.state.folder ?? home, folder });
@@ -68,6 +71,7 @@ export function protectFiles(run: Run): void {
     },
     compacting: () => save('before a compaction'),
     callStarting: beforeCall,
+    calledOff: () => guard?.afterCommand(latestCall),
     callEnded: ({ toolUseId }) => guard?.afterCommand(toolUseId),
   });
 }

@@ -57,7 +57,7 @@ onEachRelease('on %s', (version) => {
     expect([repo.read('app.js'), repo.read('notes.txt')]).toEqual(['my edit\n', 'my notes\n']);
   });
 
-  it('in a terminal, a state precedes a compaction, and a loss is told although Esc stopped its command', async () => {
+  it('a loss is told although Esc stopped its command, and a compaction saves later edits', async () => {
     const { desk, repo } = await deskInGit({ version });
     desk.model.script = inOrder(bash('rm notes.txt; touch ../removed; sleep 600'));
     const terminal = await desk.launch();
