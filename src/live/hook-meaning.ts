@@ -65,7 +65,9 @@ export class HookMeaning {
     const { agentId, cwd } = event;
     switch (event.kind) {
       case 'session-start':
-        outbox.startContext();
+        // Newer releases say when the context that begins is a subagent's.
+        if (agentId) return;
+        outbox.startContext({ isCompaction: event.source === 'compact' });
         await events.emit('contextReset', { source: event.source, session });
         await events.emit('briefDue', { source: event.source, session, reply });
         return events.emit('contextReady', { source: event.source, session });

@@ -57,9 +57,15 @@ export class AgentOutbox implements Outbox {
     this.messages = [{ build, isBrief: true, ...options }, ...this.messages.filter(({ isBrief }) => !isBrief)];
   }
 
-  /** A new context begins, in which no rewind can reach what was delivered before. */
-  startContext(): void {
-    this.messages = this.messages.filter(({ delivery, isBrief }) => !delivery && !isBrief);
+  /**
+   * A new context begins, in which no rewind can reach what was delivered before. A compaction may be a subagent's,
+   * so a brief that still waits for a prompt stays until another replaces it.
+   */
+  startContext({ isCompaction }: { isCompaction: boolean }): void {
+    this.takeBackUnanswered();
+    this.messages = this.messages.filter(
+      ({ delivery, isBrief, waitsForPrompt }) => !delivery && (!isBrief || (isCompaction && waitsForPrompt)),
+    );
   }
 
   /** The text for the agent. What does not fit stays due, as does everything if `gone` aborts meanwhile. */

@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import {
   bash,
   briefIn,
+  FULL_CONTEXT,
   inOrder,
   isRestart,
   never,
@@ -12,6 +13,7 @@ import {
   pressUntil,
   safeTool,
   say,
+  subagent,
   USER_HOOKS,
   until,
 } from '../rig/index.ts';
@@ -54,6 +56,29 @@ it('gives the brief again when Esc or a rewind takes back the prompt that carrie
   await terminal.enter('another way');
   await terminal.see('Three.');
   expect([briefs(), briefIn(desk.model.turns.at(-1))]).toEqual([1, expect.not.stringContaining('a prompt')]);
+});
+
+it("gives the brief after /compact though a subagent's compaction comes before the next prompt", async () => {
+  const desk = await openDesk();
+  const main = inOrder((turn) => subagent(turn, 'helper', 'JOB', { run_in_background: true }), say('Launched.'));
+  const helper = inOrder(
+    () => desk.logged('after a compaction').then(() => bash('echo one')),
+    bash('echo two', FULL_CONTEXT),
+    never,
+  );
+  desk.model.script = (turn) => {
+    if (turn.isCompaction) return undefined;
+    if (turn.last.includes('the next request')) return say('Back.');
+    return turn.all.includes('the first request') ? main(turn) : helper(turn);
+  };
+  const terminal = await desk.launch();
+  await terminal.enter('the first request');
+  await desk.recorded('Launched.');
+  await terminal.enter('/compact');
+  await desk.model.turn(({ isCompaction, compactionsBefore }) => !isCompaction && compactionsBefore === 2);
+  await terminal.enter('the next request');
+  await terminal.see('Back.');
+  expect(briefIn(desk.model.turns.at(-1))).toContain('the first request');
 });
 
 it('compacts at the end of a turn that was typed ahead, as it tells the agent', async () => {

@@ -52,11 +52,25 @@ it('keeps for later what does not fit, and what a caller has stopped waiting for
   expect([await outbox.take('turn'), await outbox.take('turn')]).toEqual([long, 'a notice']);
 });
 
-it('carries into a new context only the notices that were never given', async () => {
-  const outbox = outboxWith('given');
+it('carries into a new context the notices that the agent has not had, and nothing else', async () => {
+  const outbox = outboxWith('answered');
+  await outbox.take('prompt');
+  outbox.noteAnswer();
+  outbox.add('taken back by Esc');
   await outbox.take('prompt');
   outbox.add('not given');
-  outbox.setBrief(async () => 'a brief of the old context');
-  outbox.startContext();
-  expect(await outbox.take('prompt')).toBe('not given');
+  outbox.setBrief(async () => 'a brief of the old context', { waitsForPrompt: true });
+  outbox.startContext({ isCompaction: false });
+  expect(await outbox.take('start')).toBe('taken back by Esc\n\nnot given');
+  expect(await outbox.take('prompt')).toBe('');
+});
+
+it("keeps a brief that waits for a prompt through a compaction, which may be a subagent's", async () => {
+  const outbox = new AgentOutbox();
+  outbox.setBrief(async () => 'the brief', { waitsForPrompt: true });
+  outbox.startContext({ isCompaction: true });
+  expect([await outbox.take('start'), await outbox.take('prompt')]).toEqual(['', 'the brief']);
+  outbox.noteAnswer();
+  outbox.startContext({ isCompaction: true });
+  expect(await outbox.take('prompt')).toBe('');
 });
