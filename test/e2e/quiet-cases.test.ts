@@ -90,19 +90,6 @@ it('warns when turns end and no transcript grows', async () => {
   expect(desk.transcripts()).toEqual([]);
 });
 
-it('starts no turn after /compact with "resume": "never", though work is unfinished', async () => {
-  const desk = await openDesk({ config: { resume: 'Never' }, script: inOrder(CHECKPOINT, say('Saved.')) });
-  const terminal = await desk.launchWithTools();
-  await terminal.enter('go');
-  await terminal.see('Saved.');
-  await terminal.enter('/compact');
-  expect(await desk.logged('after a compaction')).toMatchObject({
-    phase: 'idle',
-    isUnfinished: true,
-    isCalledOff: false,
-  });
-});
-
 onEachRelease('on %s', (version) => {
   it('opens no dialog for our reading tools in plan mode', async () => {
     const script = inOrder(safeTool('recall', { query: 'plan' }), safeTool('task_list'), say('Planned.'));

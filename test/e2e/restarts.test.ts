@@ -16,7 +16,6 @@ import {
   phone,
   say,
   subagent,
-  textsUnder,
   until,
   withoutOwnRetries,
 } from '../rig/index.ts';
@@ -86,10 +85,10 @@ onEachRelease('crashes under --keep-going on %s', (version) => {
     ]);
   });
 
-  it.each(['the second', '<task-notification>'])('goes on with a turn that %s began from the queue', async (text) => {
+  it("goes on with a turn that a command's notice began from the queue", async () => {
+    const text = '<task-notification>';
     const endTurn = async () => {
-      if (text === 'the second') await terminal.enter(text);
-      else desk.write(join(desk.project, 'done'), '');
+      desk.write(join(desk.project, 'done'), '');
       await desk.recorded(`"content":"${text}`);
       return say('First.');
     };
@@ -102,20 +101,6 @@ onEachRelease('crashes under --keep-going on %s', (version) => {
     await desk.crash();
     await terminal.see('Went on.');
     expect(desk.model.turns.filter(isRestart)).toHaveLength(1);
-  });
-
-  it("goes on with a turn that the user's Stop hook asked for", async () => {
-    const command = '[ -e once ] || { : >once; echo "keep at it" >&2; exit 2; }';
-    const desk = await openDesk({
-      version,
-      settings: { hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } },
-      script: inOrder(say('Half done.'), never, say('Went on.')),
-    });
-    await desk.launch('--keep-going', 'my first prompt');
-    await desk.model.turn(({ last }) => last.includes('keep at it'));
-    await desk.recorded('Stop hook feedback');
-    await desk.crash();
-    await desk.model.turn(isRestart);
   });
 
   it('prints one result under -p, through a crash and an overload', async () => {
@@ -136,14 +121,6 @@ onEachRelease('crashes under --keep-going on %s', (version) => {
     expect([JSON.parse(stdout).result, exitCode]).toEqual(['The answer.', 0]);
     expect(desk.model.turns.at(-1).all).toContain('my request');
   });
-});
-
-it('takes a turn for over once Claude Code has overruled a Stop hook that always blocks', async () => {
-  const hooks = { Stop: [{ hooks: [{ type: 'command', command: 'echo again >&2; exit 2' }] }] };
-  const desk = await openDesk({ settings: { hooks, showTurnDuration: false } });
-  await desk.launch('--keep-going', 'my first prompt');
-  await until('it to be saved', () => textsUnder(desk.backups).join().includes('overriding'));
-  await until('it to be idle', async () => (await desk.json('status')).hooks.activity === 'idle');
 });
 
 it('stays in its worktree, and in no wider a mode than the user chose last', async () => {

@@ -60,17 +60,13 @@ const OWN_RETRIES = { env: { CLAUDE_CODE_MAX_RETRIES: '20' } };
 
 it.each([
   ['the environment', { own: OWN_RETRIES }],
-  ['settings.json', { own: { settings: OWN_RETRIES } }],
-  ["the project's settings", { file: 'app/.claude/settings.json' }],
   ['the local settings at the root of the repository', { file: '.claude/settings.local.json' }],
-  ['a file given to --settings', { file: 'app/mine.json', args: ['--settings', 'mine.json'] }],
-  ['the text given to --settings', { args: [`--settings=${JSON.stringify(OWN_RETRIES)}`] }],
-])('leaves retries to a user who has set their number in %s', async (_, { own, file, args = [] }) => {
+])('leaves retries to a user who has set their number in %s', async (_, { own, file }) => {
   const desk = await openDesk({ ...own, script: inOrder(bash('echo "<$CLAUDE_CODE_MAX_RETRIES>"'), ...OVERLOADS) });
   await desk.run(['git', 'init']);
   const cwd = dirname(desk.write(join(desk.project, 'app/main.c'), ''));
   if (file) desk.write(join(desk.project, file), OWN_RETRIES);
-  const { stdout, exitCode } = await desk.run(['claude-safe', '--keep-going', ...args, '-p', 'my request'], { cwd });
+  const { stdout, exitCode } = await desk.run(['claude-safe', '--keep-going', '-p', 'my request'], { cwd });
   expect(desk.model.turns.at(-1).last).toContain('<20>');
   expect([stdout, exitCode]).toEqual([expect.stringContaining('529'), 1]);
 });

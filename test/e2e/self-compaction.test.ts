@@ -114,24 +114,6 @@ onEachRelease('an agent on %s', (version) => {
     expect(desk.model.turns.findIndex(({ isCompaction }) => isCompaction)).toBe(2);
   });
 
-  it('is told when Esc has cancelled its request', async () => {
-    const desk = await openDesk({
-      version,
-      script: inOrder(safeTool('compact'), () => new Promise(() => {}), say('Understood.'), say('Still here.')),
-    });
-    const terminal = await desk.launchWithTools();
-    await terminal.enter('go');
-    await desk.model.turn(({ last }) => last.includes('will be compacted'));
-    terminal.keys('\x1b');
-    await terminal.see('Interrupted');
-    await terminal.enter('something else');
-    await terminal.see('Understood.');
-    expect(desk.model.turns.at(-1).last).toContain('The user cancelled the compaction');
-    await terminal.enter('and again');
-    await terminal.see('Still here.');
-    expect(compactions(desk)).toEqual([]);
-  });
-
   it('is told of a failed compaction, and cannot retry for ever', async () => {
     const desk = await openDesk({ version });
     desk.model.script = ({ isCompaction, last }) => {

@@ -4,9 +4,7 @@ import {
   background,
   bash,
   inOrder,
-  isRestart,
   kindsIn,
-  never,
   onEachRelease,
   openDesk,
   phone,
@@ -14,28 +12,10 @@ import {
   readJson,
   say,
   until,
+  WIDE,
 } from '../rig/index.ts';
 
 onEachRelease('an unseen run on %s', (version) => {
-  it('does not take an unseen restart that is slow to start for an idle run', async () => {
-    const desk = await openDesk({
-      version,
-      script: inOrder(say('Ready.'), never, say('Went on.')),
-      settings: { hooks: { SessionStart: [{ matcher: 'resume', hooks: [{ type: 'command', command: 'sleep 6' }] }] } },
-      config: { keepGoing: true, unseenIdleMinutes: 0 },
-    });
-    const terminal = await desk.launch('get ready');
-    await desk.recorded('Ready.');
-    await until('it to be idle', async () => (await desk.json('status')).hooks.activity === 'idle');
-    await terminal.enter('my request');
-    await desk.model.turn(({ last }) => last.includes('my request'));
-    terminal.shell.destroy();
-    await until('it to be unseen', async () => (await desk.json('sessions'))[0].unseen);
-    await desk.crash();
-    await until('the run to end', () => desk.processes().length === 0);
-    expect(desk.model.turns.filter(isRestart)).toHaveLength(1);
-  });
-
   it('outlives its terminal, and is joined with its screen, modes and draft', async () => {
     const desk = await openDesk({
       version,
@@ -100,7 +80,8 @@ it('ends an unseen run that is idle, but not one at a dialog or awaiting a comma
   expect(await kindsIn(desk, sessionId)).toEqual(['start', 'unseen', 'joined', 'unseen', 'end:exit']);
 });
 
-it('keeps an unseen run that a dialog holds at its start, and calls the user', async () => {
+// These two wait out the half minute after which a start counts as held. test/keep-going has them in made-up time.
+it('keeps an unseen run that a dialog holds at its start, and calls the user', WIDE, async () => {
   const desk = await openDesk({ script: inOrder(say('Heard.')), config: { keepGoing: true, unseenIdleMinutes: 0 } });
   const stateFile = join(desk.home, '.claude.json');
   desk.write(stateFile, JSON.stringify({ ...readJson(stateFile), projects: {} }));
@@ -117,7 +98,7 @@ it('keeps an unseen run that a dialog holds at its start, and calls the user', a
   expect(desk.model.turns).toEqual([]);
 });
 
-it('ends an unseen run at the picker, and has not taken it for a session', async () => {
+it('ends an unseen run at the picker, and has not taken it for a session', WIDE, async () => {
   const desk = await openDesk({ config: { keepGoing: true, unseenIdleMinutes: 0 } });
   const terminal = desk.terminal();
   await terminal.start(['claude-safe', '--resume']);

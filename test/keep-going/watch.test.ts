@@ -15,14 +15,15 @@ vi.useFakeTimers();
 afterAll(() => vi.useRealTimers());
 const MINUTE = 60;
 
-function watched({ isUnseen = false, restart = undefined, ...settings } = {}) {
+function watched({ isUnseen = false, restart = undefined, args = [], ...settings } = {}) {
   const made = madeUpSession();
   const session = { ...made, transcript: { path: made.path } };
   const events = new EventBus({ guard: (_what, work) => work() });
-  const state = initialState({ at: Date.now(), startsTurn: false, expectsHooks: false });
+  const invocation = describeInvocation(args);
+  const state = initialState({ at: Date.now(), startsTurn: invocation.startsTurn, expectsHooks: false });
   const live = { state, keys: { pressedAt: Date.now() }, quirks: {}, outbox: { tell: vi.fn() } };
   const claude = { ended: new Promise(() => {}), quit: vi.fn(), presence: { isUnseen, onChange() {} } };
-  const run = { events, live, claude, restart, version: CURRENT, invocation: describeInvocation([]) };
+  const run = { events, live, claude, restart, version: CURRENT, invocation };
   const watch = new Watch({
     ...run,
     messages: { tell() {} },
@@ -163,6 +164,38 @@ describe('trying again', () => {
     await run.pass(20 * MINUTE);
     expect([run.calls, run.claude.quit.mock.calls.length > 0]).toEqual([['gave-up'], isUnseen]);
   });
+});
+
+describe('a run with no terminal that has yet to take its prompt', () => {
+  const starting = () => watched({ isUnseen: true, unseenIdleMinutes: 0, args: ['my request'] });
+
+  it('is not taken for idle, and the user is called once a dialog must be holding it', async () => {
+    const run = starting();
+    await run.see({ kind: 'hook' }, { kind: 'note', status: 'idle' });
+    await run.pass(25);
+    expect([run.calls, run.watch.position.phase]).toEqual([[], 'working']);
+    await run.pass(10 * MINUTE);
+    expect([run.calls, run.claude.quit.mock.calls]).toEqual([['dialog'], []]);
+  });
+
+  it('is ended if it has no session that anyone could join, as at the picker', async () => {
+    const run = starting();
+    for (let second = 0; second < MINUTE; second++) {
+      await run.watch.look(undefined);
+      vi.advanceTimersByTime(1000);
+    }
+    expect([run.calls, run.claude.quit.mock.calls]).toEqual([[], [[]]]);
+  });
+});
+
+it.each([
+  ['a Stop hook has sent the agent back', ['reply', 'stopping', 'sent-back']],
+  ['a typed-ahead prompt has left the queue', ['reply', 'stopping', 'turn-completed', 'queue-emptied', 'request']],
+])('has work for a restart to go on with when %s', async (_, kinds) => {
+  const run = watched();
+  await run.startTurn();
+  await run.see(...kinds.map((kind) => ({ kind })));
+  expect(run.watch.isUnderWay).toBe(true);
 });
 
 describe('calling the user', () => {

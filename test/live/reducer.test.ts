@@ -21,6 +21,12 @@ it.each([
   ['the prompt after that one', ['hook', 'prompt-blocked', prompt, prompt], 'working'],
   ['a prompt that is blocked in mid-turn', ['hook', prompt, 'request', prompt, 'prompt-blocked'], 'working'],
   ["a Stop hook's words that precede our own Stop hook", ['hook', prompt, 'reply', 'sent-back', 'stopping'], 'working'],
+  [
+    'a Stop hook that Claude Code has overruled',
+    ['module-loaded', 'turn-started', 'reply', 'stopping', 'sent-back', completed],
+    'idle',
+  ],
+  ['the same with no module', ['hook', prompt, 'reply', 'stopping', 'sent-back', 'turn-over'], 'idle'],
   ['an Esc that no source confirms, once the model has replied', ['hook', prompt, 'reply', escapeKey], 'working'],
   ['an Esc before any reply, with no module and no note', ['hook', prompt, escapeKey], 'idle'],
   ['a reply that shows such an Esc to have closed something else', ['hook', prompt, escapeKey, 'reply'], 'working'],

@@ -102,3 +102,7 @@ it.each([
 ])('takes %j for what it plainly means', async (written, meant) => {
   expect(await load({ [CONFIG]: JSON.stringify(written) })).toMatchObject(meant());
 });
+
+it('takes a choice in any case', async () => {
+  expect((await load({ [CONFIG]: '{ "resume": "Never" }' })).resume).toBe('never');
+});
