@@ -39,7 +39,8 @@ export async function runUserHook(
   if (outcome && outcome.error === undefined) return outcome;
   const reason =
     outcome?.error ?? (run.timedOut ? 'it did not finish in time' : run.stderr || 'it ended without an answer');
-  throw new SafeError('USER_HOOK', `Your hook ${abbreviateHome(path)} failed: ${shorten(oneLine(reason), 300)}.`, {
+  const shown = shorten(oneLine(reason), 300).replace(/\.$/, '');
+  throw new SafeError('USER_HOOK', `Your hook ${abbreviateHome(path)} failed: ${shown}.`, {
     hint: 'The backup is not affected.',
   });
 }

@@ -22,6 +22,8 @@ it('names the cause and the cure in one line, before anything starts', async () 
     2,
     /Unknown argument: frobnicate\. See: claude-safe snapshots --help/,
   );
+  expectOneLine(await desk.safe('files', 'restore'), 2, /An argument is missing .*See: claude-safe files --help/);
+  expectOneLine(await desk.safe('export', '--format', 'pdf'), 2, /format cannot be "pdf"\. Choose from "md", "html"\./);
   expectOneLine(await desk.safe('tasks', 'stop'), 2, /Give either the ids of some commands/);
   expectOneLine(await desk.safe('prune', '--older-than', 'soon'), 2, /not an age/);
   expectOneLine(await desk.safe('status'), 1, /No session has run in/);

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { LISTED_COMMANDS } from '../../src/cli/commands/index.ts';
 import { suggest } from '../../src/cli/completion/suggest.ts';
+import { updateManifest } from '../../src/store/manifest.ts';
 import { madeUpSession, openDesk, scratchDir } from '../rig/index.ts';
+import { makeRepository, watch } from '../worktree/repository.ts';
 
 const HERE = 'aaaa1111-0000-4000-8000-000000000000';
 const ALSO_HERE = 'aaaa2222-0000-4000-8000-000000000000';
@@ -53,6 +55,18 @@ it('offers a session wherever one can stand, and only there', async () => {
     expect([line, await offered(line, cwd)]).toEqual([line, [HERE]]);
   for (const line of [`show ${HERE} `, 'search ', 'files restore ', `--resume ${HERE} `, 'show b'])
     expect([line, await offered(line, cwd)]).toEqual([line, []]);
+});
+
+it('offers the saved states of this project, and then files', async () => {
+  const repo = makeRepository({ a: '' });
+  repo.write({ a: 'edited' });
+  const { save, folder } = watch(repo);
+  const { id } = await save();
+  await updateManifest(folder, (manifest) => Object.assign(manifest, { cwd: repo.root }));
+  for (const line of ['files restore ', 'files diff ', `files restore --lost ${id[0]}`])
+    expect([line, await offered(line, repo.root)]).toEqual([line, [id]]);
+  expect(await offered(`files restore ${id} `, repo.root)).toEqual([]);
+  expect(await offered('files restore ', scratchDir())).toEqual([]);
 });
 
 const START = {

@@ -25,6 +25,7 @@ it.each([
 
 it.each([
   ['export default async () => { throw new Error("no luck"); };', 'no luck'],
+  ['export default () => { throw new Error("It answered 404."); };', '404\\. The backup'],
   ['export default 5;', 'not a function'],
   ['export default () => process.exit(3);', 'exited with code 3'],
   ['export default (;', 'Unexpected token'],

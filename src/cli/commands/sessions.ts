@@ -45,8 +45,7 @@ export const command = defineCommand({
       return 'No session with a backup was found. --all lists every project; "claude-safe backup --all" protects the sessions that you already have.';
     const has = (wanted: Outcome): boolean => sessions.some(({ outcome }) => outcome === wanted);
     const hints = [
-      sessions.some(({ unseen }) => unseen) &&
-        '"claude-safe --resume SESSION" brings a run with no terminal into this one.',
+      sessions.some(({ unseen }) => unseen) && '"claude-safe --resume SESSION" joins a run that has no terminal.',
       has('cut-off') && '"claude-safe reopen SESSION" restarts a run that was cut off.',
       sessions.some(({ health }) => needsRestore(health)) &&
         '"claude-safe restore SESSION" puts back a transcript that is missing, emptied or damaged.',

@@ -8,6 +8,7 @@ import { readHeadline } from '../../store/headline.ts';
 import { listSavedSessions, type SavedSession } from '../../store/sessions.ts';
 import { formatAge } from '../../system/text/format.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
+import { listStates } from '../../worktree/states.ts';
 
 export type Suggestion = { word: string; meaning: string };
 
@@ -38,6 +39,20 @@ async function describeSession({ folder, manifest }: SavedSession): Promise<stri
   if (!manifest) return 'its backup cannot be read';
   const title = shorten(oneLine((await readHeadline(folder)).title), TITLE_SHOWN);
   return [formatAge(manifest.activeAt), title].filter(Boolean).join(': ');
+}
+
+/** The saved states of uncommitted files, of this project's latest session that has any. */
+export async function stateIds({ cwd, flags }: Place): Promise<Suggestion[]> {
+  const isHere = inProjectAround(cwd);
+  for (const { folder, manifest } of await listSavedSessions((await loadSettings(flags)).backupDir)) {
+    const states = manifest?.cwd && isHere(manifest.cwd) ? await listStates(folder) : [];
+    if (states.length === 0) continue;
+    return states.map(({ id, createdAt, reason }) => ({
+      word: id,
+      meaning: `${formatAge(createdAt)}: ${shorten(reason, TITLE_SHOWN)}`,
+    }));
+  }
+  return [];
 }
 
 export function commandIds({ cwd }: Place): Suggestion[] {

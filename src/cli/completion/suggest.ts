@@ -7,7 +7,7 @@ import { COMMON_OPTIONS } from '../common-options.ts';
 import { launcherFlags } from '../help-text.ts';
 import { writeOut } from '../output.ts';
 import { type Grammar, grammarOf, type Parameter } from './grammar.ts';
-import { commandIds, type Place, type Suggestion, sessionIds } from './ids.ts';
+import { commandIds, type Place, type Suggestion, sessionIds, stateIds } from './ids.ts';
 
 /** Answers `--complete-words -- WORDS`. The scripts that read these lines stay in people's start-up files. */
 export async function printSuggestions(words: string[]): Promise<void> {
@@ -72,6 +72,7 @@ async function forCommand(grammar: Grammar, args: string[], place: Place, topNam
   const parameter = takingValue(args.at(-1)) ?? positionals[given] ?? (last?.array ? last : undefined);
   if (parameter?.choices) return parameter.choices.map((choice) => ({ word: String(choice), meaning: '' }));
   if (parameter?.name === 'session') return sessionIds(place);
+  if (topName === 'files' && parameter?.name === 'id') return stateIds(place);
   return topName === 'tasks' && /^ids?$/.test(parameter?.name ?? '') ? commandIds(place) : [];
 }
 
