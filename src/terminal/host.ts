@@ -1,11 +1,15 @@
 import type { Key, Keyboard } from '../claude/screen/keys.ts';
-import { sendSignal } from '../system/process/identity.ts';
+import { isAlive, lookUp, sendSignal } from '../system/process/identity.ts';
+import { waitUntil } from '../system/time.ts';
 import type { Child, OutputTap, Program, Size } from './child.ts';
 import { prepareJob } from './job.ts';
 import { createKeyDecoder } from './keys.ts';
 import type { Pty } from './pty.ts';
 import { openPty } from './pty.ts';
 import type { View } from './view.ts';
+
+/** The user's terminal is of no use meanwhile, so we do not wait for ever for a program that ignores a hang-up. */
+const ORPHAN_MS = 15_000;
 
 /** Runs programs in a pty, one after another, and relays each byte for byte to whichever view is attached. */
 export class PtyHost {
@@ -56,8 +60,9 @@ export class PtyHost {
       sendSignal(pty.pid, 'SIGCONT');
     };
     process.on('SIGCHLD', onChildChange);
-    const exited = pty.exited.then((exit) => {
+    const exited = pty.exited.then(async (exit) => {
       process.off('SIGCHLD', onChildChange);
+      await endOfOrphan(await pid);
       this.running = undefined;
       this.keyListeners = [];
       this.outputListeners.clear();
@@ -106,4 +111,13 @@ export class PtyHost {
       if (--this.holds === 0) this.view?.holdKeys(false);
     }
   }
+}
+
+/**
+ * A shutdown signals the session's leader too, which dies at once. The program then gets a hang-up, but it still runs
+ * its last hooks and writes the end of its transcript.
+ */
+async function endOfOrphan(pid: number | undefined): Promise<void> {
+  const orphan = pid && sendSignal(pid, 0) && (await lookUp(pid));
+  if (orphan) await waitUntil(() => !isAlive(orphan), ORPHAN_MS);
 }

@@ -156,6 +156,21 @@ it.each(['SIGTERM', 'SIGHUP', 'SIGINT'])('hands %s to the child, which decides w
   expect((await piped).exitCode).toBe(42);
 });
 
+it('waits for the child when a shutdown ends the shell between us first', async () => {
+  const desk = await openDesk();
+  const lastWords = join(desk.root, 'last-words');
+  const fake = fakeClaude(
+    desk,
+    `process.on('SIGHUP', () => setTimeout(() => process.exit(fs.writeFileSync('${lastWords}', '')), 2000));
+    console.log('shell ' + process.ppid + ' ready'); setInterval(() => {}, 1000);`,
+  );
+  const { output, see, exit } = runInPty(desk, fake);
+  await see('ready');
+  kill(Number(/shell (\d+)/.exec(output())[1]), 'SIGHUP');
+  await exit;
+  expect(existsSync(lastWords)).toBe(true);
+});
+
 it('hangs up on the child and resets the terminal when we are killed', async () => {
   const desk = await openDesk();
   const terminal = desk.terminal();
