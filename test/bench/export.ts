@@ -1,7 +1,7 @@
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { install, LAST_RELEASE } from '../rig/earlier-releases.ts';
+import { buildRelease, install, LAST_RELEASE } from '../rig/earlier-releases.ts';
 import { longSession } from '../rig/long-session.ts';
 import { inTurn, row, timed, usageOf, withDesk } from './measure.ts';
 import { largeSession } from './storage.ts';
@@ -11,6 +11,7 @@ const pageMegabytes = (desk) => statSync(join(desk.project, 'run.html')).size / 
 export function exportCpu() {
   return withDesk({}, (ours) =>
     withDesk({}, async (released) => {
+      await buildRelease(LAST_RELEASE);
       await install(released, LAST_RELEASE);
       const contenders = [];
       for (const desk of [ours, released]) {

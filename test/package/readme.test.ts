@@ -31,8 +31,8 @@ it('runs every command of the README in a fresh clone', { timeout: 600_000, ...W
     } else if (command === 'npm start') {
       const terminal = desk.terminal();
       await terminal.start(`cd ${clone} && ${command}`);
-      await terminal.see(/trust/i);
-      await pressUntil(terminal, '\x03', () => /exited=\d/.test(terminal.screen()));
+      await terminal.see('Yes, I trust this folder');
+      await pressUntil(terminal, '\r', () => /exited=\d/.test(terminal.screen()));
     } else {
       // The demo would fetch the pinned Claude Code, which a desk has no registry for.
       if (command === 'npm run demo') linkPinnedReleases(clone);

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
-import { FIRST_RELEASE, hasHistory, install, LAST_RELEASE } from '../rig/earlier-releases.ts';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { buildRelease, FIRST_RELEASE, hasHistory, install, LAST_RELEASE } from '../rig/earlier-releases.ts';
 import {
   background,
   bash,
@@ -20,6 +20,7 @@ import {
   WIDE,
 } from '../rig/index.ts';
 import { makeRepository } from '../worktree/repository.ts';
+import { npmEnv } from './npm.ts';
 
 const waitsFor = (file) => background(`until [ -e ${file} ]; do sleep 0.1; done; echo RESULT-${file}; exit 3`, file);
 
@@ -34,6 +35,8 @@ async function installNext(desk) {
 }
 
 describe.skipIf(!hasHistory)('an upgrade', WIDE, () => {
+  beforeAll(() => Promise.all([FIRST_RELEASE, LAST_RELEASE].map((commit) => buildRelease(commit, npmEnv))), 400_000);
+
   it.each([FIRST_RELEASE, LAST_RELEASE])('opens whole what %s stored', async (release) => {
     const main = inOrder(
       safeTool('checkpoint', { task: 'Add a login form', nextAction: 'Edit src/login.ts' }),

@@ -1,9 +1,8 @@
 // Releases of claude-safe as a test installs them: the earlier ones from this repository's history, and the present one.
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { cpSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
-import { build } from 'rolldown';
 import { PROJECT_ROOT } from './pinned.ts';
 
 export const FIRST_RELEASE = 'ac96dc0';
@@ -11,37 +10,33 @@ export const LAST_RELEASE = '3ac28fd';
 
 const GIT = ['-c', 'safe.directory=*', '-C', PROJECT_ROOT];
 
+const folderOf = (commit) => join(PROJECT_ROOT, 'node_modules/.cache/releases', commit);
+
 /** False in a shallow clone. */
 export const hasHistory = spawnSync('git', [...GIT, 'cat-file', '-e', FIRST_RELEASE]).status === 0;
 
-/** Replaces the desk's claude-safe in place, as npm does. With no `commit` it installs the present build. */
+/** Replaces the desk's claude-safe in place, as npm does, with what `buildRelease` made or else the present build. */
 export async function install(desk, commit = undefined) {
+  const source = commit ? folderOf(commit) : PROJECT_ROOT;
   const dir = join(desk.root, 'installed');
   rmSync(dir, { recursive: true, force: true });
   mkdirSync(dir);
-  symlinkSync(join(PROJECT_ROOT, 'node_modules'), join(dir, 'node_modules'));
-  for (const name of commit ? [] : ['bin', 'config', 'dist', 'package.json'])
-    cpSync(join(PROJECT_ROOT, name), join(dir, name), { recursive: true });
-  if (commit) {
-    await execa('git', [...GIT, 'archive', commit], { encoding: 'buffer' }).pipe('tar', ['-xf', '-', '-C', dir]);
-    await (existsSync(join(dir, 'build.js')) ? execa('node', ['build.js'], { cwd: dir }) : buildFirstRelease(dir));
-  }
+  symlinkSync(join(source, 'node_modules'), join(dir, 'node_modules'));
+  for (const name of ['bin', 'config', 'dist', 'package.json'])
+    cpSync(join(source, name), join(dir, name), { recursive: true });
   rmSync(join(desk.bin, 'claude-safe'));
   symlinkSync(join(dir, 'bin/claude-safe.js'), join(desk.bin, 'claude-safe'));
   return dir;
 }
 
-/** That release was bundled by esbuild, which is no longer a dependency. This gives the same programs. */
-async function buildFirstRelease(cwd) {
-  const programs = readdirSync(join(cwd, 'src'), { recursive: true })
-    .filter((file) => file.endsWith('.entry.ts'))
-    .map((file) => [basename(file, '.entry.ts'), `src/${file}`]);
-  const shared = { cwd, platform: 'node', external: ['node-pty', 'jiti'], resolve: { mainFields: ['module', 'main'] } };
-  const dir = join(cwd, 'dist');
-  await build({ ...shared, input: Object.fromEntries(programs), output: { dir, format: 'esm' } });
-  await build({
-    ...shared,
-    input: 'src/cli/main.ts',
-    output: { dir, format: 'cjs', entryFileNames: '[name].cjs', chunkFileNames: '[name]-[hash].cjs' },
-  });
+/** Builds a release from its own lockfile, once. `env` is for npm. */
+export async function buildRelease(commit, env = process.env) {
+  const dir = folderOf(commit);
+  if (existsSync(dir)) return;
+  const staging = `${dir}.new`;
+  rmSync(staging, { recursive: true, force: true });
+  mkdirSync(staging, { recursive: true });
+  await execa('git', [...GIT, 'archive', commit], { encoding: 'buffer' }).pipe('tar', ['-xf', '-', '-C', staging]);
+  await execa('npm', ['ci', '--no-audit', '--no-fund', '--prefer-offline'], { cwd: staging, env, extendEnv: false });
+  renameSync(staging, dir);
 }
