@@ -6,11 +6,21 @@ import { LongestFirst } from './test/rig/order.ts';
 /** These start so many processes that they would starve any test beside them. */
 const CROWDS = 'test/faults/crowds.test.ts';
 
-const ALL = globSync('test/**/*.test.ts', { cwd: import.meta.dirname, ignore: [CROWDS] });
-/** A unit test opens no desk, so it runs neither Claude Code nor the built claude-safe. */
-const isUnit = (file) =>
-  !/^test\/(e2e|faults|package)\//.test(file) &&
-  !readFileSync(`${import.meta.dirname}/${file}`, 'utf8').includes('openDesk');
+const holds = (file, pattern) => pattern.test(readFileSync(`${import.meta.dirname}/${file}`, 'utf8'));
+
+/** Merely loading a file takes half a second, so the wide run leaves out those that have nothing for it. */
+const isWideRun = process.argv.includes('--tags-filter=wide');
+const ALL = globSync('test/**/*.test.ts', { cwd: import.meta.dirname }).filter(
+  (file) => !isWideRun || holds(file, /wide|onEachRelease/i),
+);
+
+function projectOf(file) {
+  if (file === CROWDS) return 'crowds';
+  // A unit test opens no desk, so it runs neither Claude Code nor the built claude-safe.
+  if (/^test\/(e2e|faults|package)\//.test(file) || holds(file, /openDesk/)) return 'programs';
+  // Unit tests share a process and its loaded modules, except those that replace a module or the clock.
+  return holds(file, /\bvi\.(mock|useFakeTimers)/) ? 'unit-alone' : 'unit';
+}
 
 const shared = {
   setupFiles: 'test/rig/isolate.ts',
@@ -19,17 +29,25 @@ const shared = {
   hookTimeout: 60_000,
   // End-to-end tests often wait for Claude Code, so even a small machine can run a few at once.
   maxWorkers: 4,
-  tags: [{ name: 'wide', description: 'Old releases, other Nodes, real clients, an S3 server and long runs.' }],
+  tags: [
+    { name: 'wide', description: 'Old releases, other Nodes, real clients, an S3 server and long runs.' },
+    { name: 'slow', description: 'Unit tests that write to the disk hundreds of times.' },
+  ],
 };
+
+const project = (name, options = {}) => ({
+  test: { ...shared, ...options, name, include: ALL.filter((file) => projectOf(file) === name) },
+});
 
 export default defineConfig({
   test: {
     globalSetup: 'test/rig/prepare.ts',
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { ...shared, name: 'unit', include: ALL.filter(isUnit) } },
-      { test: { ...shared, name: 'programs', include: ALL.filter((file) => !isUnit(file)) } },
-      { test: { ...shared, name: 'crowds', include: [CROWDS], sequence: { groupOrder: 1 } } },
+      project('unit', { isolate: false }),
+      project('unit-alone'),
+      project('programs'),
+      project('crowds', { sequence: { groupOrder: 1 } }),
     ],
   },
 });

@@ -37,9 +37,10 @@ it.each([
     ['--verbose', '--tools', ''],
     ['-p', 'be quick -- and careful', '--tools', ''],
   ]) {
-    const child = spawn('/bin/sh', ['-c', 'read line', ...args]);
+    const child = spawn('/bin/sh', ['-c', 'echo; read line', ...args]);
     onTestFinished(() => child.kill());
-    await once(child, 'spawn');
+    // The kernel lists a program's arguments only some moments after it has been spawned.
+    await once(child.stdout, 'data');
     expect(describeInvocation(await argumentsOf(child.pid, source)).reach).toBe('nothing');
   }
 });

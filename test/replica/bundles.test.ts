@@ -6,6 +6,7 @@ import { SEGMENTS_IN_A_BUNDLE } from '../../src/replica/bundle.ts';
 import { holdsAllOf, removeFromReplica } from '../../src/replica/catalog.ts';
 import { Pusher } from '../../src/replica/push.ts';
 import { openReplica } from '../../src/replica/replica.ts';
+import { SLOW } from '../rig/index.ts';
 import { machine, newReplica } from './rig.ts';
 
 /** A machine that has only the public key, and sends all its segments from one process. */
@@ -41,38 +42,42 @@ async function requestsToPull(replica, reader) {
   return requests;
 }
 
-test('a pull takes a bundle in place of its segments, and the segments where the bundle is of no use', async () => {
-  const { replica, writer, send, bundles } = await longRun();
-  await send(SEGMENTS_IN_A_BUNDLE + 8);
-  await send(1, randomBytes(100_000));
-  await send(1);
-  expect(bundles()).toHaveLength(2);
-  const [full, short] = bundles();
-  const expectPull = async (requests) => {
-    const reader = machine(replica, writer);
-    expect(await requestsToPull(replica, reader)).toBe(requests);
-    expect(reader.contents()).toEqual(writer.contents());
-  };
-  await expectPull(4);
-  copyFileSync(full, short);
-  await expectPull(4 + 8);
-  writeFileSync(short, 'damaged');
-  await expectPull(4 + 8);
-  rmSync(short);
-  await expectPull(3 + 8);
+test(
+  'a pull takes a bundle in place of its segments, and the segments where the bundle is of no use',
+  SLOW,
+  async () => {
+    const { replica, writer, send, bundles } = await longRun();
+    await send(SEGMENTS_IN_A_BUNDLE + 8);
+    await send(1, randomBytes(100_000));
+    await send(1);
+    expect(bundles()).toHaveLength(2);
+    const [full, short] = bundles();
+    const expectPull = async (requests) => {
+      const reader = machine(replica, writer);
+      expect(await requestsToPull(replica, reader)).toBe(requests);
+      expect(reader.contents()).toEqual(writer.contents());
+    };
+    await expectPull(4);
+    copyFileSync(full, short);
+    await expectPull(4 + 8);
+    writeFileSync(short, 'damaged');
+    await expectPull(4 + 8);
+    rmSync(short);
+    await expectPull(3 + 8);
 
-  process.env.HOME = writer.home;
-  expect(await holdsAllOf(replica, writer.folder)).toBe(true);
-  writeFileSync(
-    replica.objects().find((path) => path.includes('/00000002-')),
-    'damaged',
-  );
-  expect(await holdsAllOf(replica, writer.folder)).toBe(false);
-  await removeFromReplica(replica, writer.id);
-  expect(replica.names()).toEqual([]);
-});
+    process.env.HOME = writer.home;
+    expect(await holdsAllOf(replica, writer.folder)).toBe(true);
+    writeFileSync(
+      replica.objects().find((path) => path.includes('/00000002-')),
+      'damaged',
+    );
+    expect(await holdsAllOf(replica, writer.folder)).toBe(false);
+    await removeFromReplica(replica, writer.id);
+    expect(replica.names()).toEqual([]);
+  },
+);
 
-test('a branch that leaves a bundle halfway gets none of what follows in it', async () => {
+test('a branch that leaves a bundle halfway gets none of what follows in it', SLOW, async () => {
   const { replica, writer, send, bundles } = await longRun();
   await send(3);
   const other = machine(replica, writer);

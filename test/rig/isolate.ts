@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, beforeEach } from 'vitest';
+import { afterAll, beforeEach, vi } from 'vitest';
 import { NO_AWS } from './no-aws.ts';
 
 for (const name of Object.keys(process.env)) {
@@ -11,6 +11,7 @@ for (const name of Object.keys(process.env)) {
 }
 Object.assign(process.env, NO_AWS);
 
+const env = { ...process.env };
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'homes-')));
 const moveHome = () => {
   process.env.HOME = mkdtempSync(join(root, 'home-'));
@@ -18,6 +19,13 @@ const moveHome = () => {
 
 moveHome();
 beforeEach(moveHome);
-afterAll(() => rmSync(root, { recursive: true, force: true }));
+// The next file may run in the same process.
+afterAll(() => {
+  vi.restoreAllMocks();
+  vi.unstubAllEnvs();
+  for (const name of Object.keys(process.env)) if (name !== 'HOME') delete process.env[name];
+  Object.assign(process.env, { ...env, HOME: process.env.HOME });
+  rmSync(root, { recursive: true, force: true });
+});
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });

@@ -18,7 +18,7 @@ import { indexPath, readIndex } from '../../src/store/transcript-index.ts';
 import { Mirror } from '../../src/transcripts/mirror.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
-import { filesUnder, madeUpSession, readText } from '../rig/index.ts';
+import { filesUnder, madeUpSession, readText, SLOW } from '../rig/index.ts';
 
 function mirrorOf({ folder, path }) {
   const damage = [];
@@ -153,7 +153,7 @@ it('adds the snapshot for a compaction that no hook announced, and only that', a
   expect((await readIndex(session.folder)).snapshots.map(({ bytes }) => bytes)).toEqual([announced.bytes, missedAt]);
 });
 
-it('can restore whatever was snapshotted, after any run of damage and crashes', async () => {
+it('can restore whatever was snapshotted, after any run of damage and crashes', SLOW, async () => {
   const step = fc.record({
     kind: fc.constantFrom(
       'append',
