@@ -9,7 +9,6 @@ import { readRunSession } from '../store/run-session.ts';
 import { liveRuns } from '../store/runs.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { folderFor, listSavedSessions, type SavedSession } from '../store/sessions.ts';
-import { readIndex } from '../store/transcript-index.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
 import { latestPartOf, workUpTo } from '../store/work.ts';
 import { SafeError } from '../system/errors.ts';
@@ -17,6 +16,7 @@ import { assertMounted } from '../system/fs/mounts.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { healthOf, needsRestore } from '../transcripts/health.ts';
+import { readOrRebuildIndex } from '../transcripts/rebuild-index.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
 import { hasMessages, recentSessions, toContinue } from '../transcripts/recent-sessions.ts';
 import { sessionsClosestTo } from './sessions-here.ts';
@@ -158,7 +158,7 @@ export async function sessionToRestore(
     if (
       folder &&
       !(await readManifest(folder))?.purgedAt &&
-      needsRestore(await healthOf(folder, await readIndex(folder), path))
+      needsRestore(await healthOf(folder, await readOrRebuildIndex(folder), path))
     )
       return sessionId;
   }

@@ -1,7 +1,7 @@
 import { nameOfSession } from '../claude/transcript/names.ts';
 import { savedHistory } from '../store/history.ts';
-import { readIndex } from '../store/transcript-index.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
+import { readOrRebuildIndex } from '../transcripts/rebuild-index.ts';
 import type { RecentSession } from '../transcripts/recent-sessions.ts';
 import { recentSessions } from '../transcripts/recent-sessions.ts';
 
@@ -22,7 +22,7 @@ async function withName(name: string, sessions: RecentSession[]): Promise<string
   const ids: string[] = [];
   for (const { sessionId, path, folder } of sessions) {
     try {
-      const files = path ? [path] : folder ? savedHistory(folder, await readIndex(folder)).main : [];
+      const files = path ? [path] : folder ? savedHistory(folder, await readOrRebuildIndex(folder)).main : [];
       if ((await nameOfSession(files))?.toLowerCase() === name.trim().toLowerCase()) ids.push(sessionId);
     } catch (error) {
       // A backup that we cannot read must not stop the resume of another session.

@@ -13,6 +13,11 @@ export function readOrRebuildIndex(folder: SessionFolder): Promise<TranscriptInd
   return existsSync(indexPath(folder)) ? readIndex(folder) : rebuildIndex(folder);
 }
 
+/** Whether anything of the transcript was ever saved. */
+export async function hasCopies(folder: SessionFolder): Promise<boolean> {
+  return existsSync(indexPath(folder)) || (await rebuildIndex(folder)).generations.length > 0;
+}
+
 export async function rebuildIndex({ transcript: dir }: SessionFolder): Promise<TranscriptIndex> {
   const index: TranscriptIndex = { generations: [], snapshots: [], side: {} };
   const entries = (await ifExists(readdir(dir, { recursive: true, withFileTypes: true }))) ?? [];

@@ -1,12 +1,11 @@
-import { existsSync } from 'node:fs';
 import { findTranscript, listTranscripts, projectDirFor } from '../claude/transcript/files.ts';
 import { firstMessageIn, type Step } from '../claude/transcript/steps.ts';
 import { savedHistory } from '../store/history.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { listSavedSessions } from '../store/sessions.ts';
-import { indexPath, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
+import { hasCopies, readOrRebuildIndex } from './rebuild-index.ts';
 
 /** A session of one folder. `activeAt` is the time by which Claude Code would rank it if nothing had been lost. */
 export type RecentSession = {
@@ -26,7 +25,7 @@ export async function recentSessions(backupDir: string, cwd: string): Promise<Re
     const { sessionId } = folder;
     const present = sessions.get(sessionId);
     if (present) present.folder ??= folder;
-    if (present || manifest?.cwd !== cwd || manifest.purgedAt || !existsSync(indexPath(folder))) continue;
+    if (present || manifest?.cwd !== cwd || manifest.purgedAt || !(await hasCopies(folder))) continue;
     // A session that has entered a worktree has its transcript in another project dir, and is not lost.
     const moved = (await findTranscript(sessionId))?.path;
     if (!moved || !statIfExists(moved)?.size)
@@ -67,7 +66,7 @@ export async function hasMessages(folder: SessionFolder): Promise<boolean> {
 async function firstMessageOf({ path, folder }: Pick<RecentSession, 'path' | 'folder'>): Promise<Step | undefined> {
   const first = path && (await ifExists(firstMessageIn(path)));
   if (first) return first;
-  for (const copy of folder ? savedHistory(folder, await readIndex(folder)).main : []) {
+  for (const copy of folder ? savedHistory(folder, await readOrRebuildIndex(folder)).main : []) {
     const saved = await firstMessageIn(copy);
     if (saved) return saved;
   }

@@ -8,11 +8,11 @@ import type { RunRecord } from '../store/runs.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { findSavedSession } from '../store/sessions.ts';
-import { readIndex } from '../store/transcript-index.ts';
 import { previousPartOf } from '../store/work.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import { listFiles, totalBytes } from '../system/fs/tree.ts';
 import { type Health, healthOf, needsRestore, TRANSCRIPT } from './health.ts';
+import { readOrRebuildIndex } from './rebuild-index.ts';
 
 export type SessionState = ActivityState | 'ended';
 
@@ -76,7 +76,7 @@ export async function summarise(
   };
   if (problem) return summary;
   try {
-    const index = await readIndex(folder);
+    const index = await readOrRebuildIndex(folder);
     const { title, failedSummary } = await readHeadline(folder);
     const health = await healthOf(folder, index, (await findTranscript(sessionId))?.path);
     return {

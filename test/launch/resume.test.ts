@@ -6,6 +6,7 @@ import { missingFromPicker, withWholeId } from '../../src/launch/resume-target.t
 import { defaultSettings } from '../../src/settings/load.ts';
 import { updateManifest } from '../../src/store/manifest.ts';
 import { indexPath } from '../../src/store/transcript-index.ts';
+import { summarise } from '../../src/transcripts/summary.ts';
 import { readText, toLine } from '../rig/index.ts';
 import { savedSession } from '../transcripts/saved-session.ts';
 
@@ -36,10 +37,11 @@ describe('before a resume', () => {
     expect(readText(session.path)).toBe(edited);
   });
 
-  it('a transcript is restored from copies whose index is gone', async () => {
+  it.each(['--resume', '--continue'])('%s restores a transcript from copies whose index is gone', async (flag) => {
     const session = await savedSession();
     for (const path of [session.path, indexPath(session.folder)]) rmSync(path);
-    expect((await resume(session, '-r', session.id)).sessionId).toBe(session.id);
+    expect((await summarise({ folder: session.folder }, undefined, undefined)).health).toBe('missing');
+    expect((await resume(session, flag, ...(flag === '--resume' ? [session.id] : []))).sessionId).toBe(session.id);
     expect(readText(session.path)).toBe(session.text);
   });
 
