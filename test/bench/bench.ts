@@ -1,4 +1,4 @@
-// `npm run bench [-- NAME…]` prints the table in docs/performance.md. It needs Linux, tmux and 3 GB of free disk.
+// `npm run bench [-- NAME…]` prints the figures of docs/performance.md. It needs Linux, tmux and 3 GB of free disk.
 import { cpus } from 'node:os';
 import { fetchPinned, VERSIONS } from '../rig/pinned.ts';
 import { brief } from './brief.ts';

@@ -8,7 +8,9 @@ import { inTurn, row, usageOf, withDesk } from './measure.ts';
 
 const SUBAGENTS = 2000;
 const ROUNDS = Number(process.env.ROUNDS ?? 7);
-const IDLE_MS = Number(process.env.IDLE_SECONDS ?? 30) * 1000;
+const IDLE_MS = Number(process.env.IDLE_SECONDS ?? 60) * 1000;
+/** About 25 s after the start, V8 collects the garbage of the resume, once. That is no cost of idling. */
+const SETTLE_MS = 40_000;
 const YESTERDAY = new Date(Date.now() - 86_400_000);
 
 function longSession(desk, hasSubagents) {
@@ -61,7 +63,7 @@ export function subagents() {
 
     await desk.launch('--resume', ids[1]);
     const { supervisor } = await desk.liveRun();
-    await sleep(12_000);
+    await sleep(SETTLE_MS);
     const before = usageOf(supervisor.pid);
     await sleep(IDLE_MS);
     const percent = (100 * (usageOf(supervisor.pid).cpuMs - before.cpuMs)) / IDLE_MS;
