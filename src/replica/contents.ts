@@ -35,10 +35,6 @@ export function generationOf(path: string): number | undefined {
   return number ? Number(number) : undefined;
 }
 
-export function pathOfGeneration(generation: number): string {
-  return `transcript/main-${generation}.jsonl`;
-}
-
 /** Links are not followed. */
 export function listContents(root: string, below = ''): LocalFile[] {
   return (ifExistsSync(() => readdirSync(join(root, below), { withFileTypes: true })) ?? []).flatMap((entry) => {
