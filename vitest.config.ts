@@ -9,9 +9,9 @@ const CROWDS = 'test/faults/crowds.test.ts';
 const holds = (file, pattern) => pattern.test(readFileSync(`${import.meta.dirname}/${file}`, 'utf8'));
 
 /** Merely loading a file takes half a second, so the wide run leaves out those that have nothing for it. */
-const isWideRun = process.argv.includes('--tags-filter=wide');
+const isWideRun = process.argv.includes('--tags-filter=wide and !long');
 const ALL = globSync('test/**/*.test.ts', { cwd: import.meta.dirname }).filter(
-  (file) => !isWideRun || holds(file, /wide|onEachRelease/i),
+  (file) => !isWideRun || holds(file, /WIDE|onEachReleaseInCi/),
 );
 
 function projectOf(file) {
@@ -30,7 +30,11 @@ const shared = {
   // End-to-end tests often wait for Claude Code, so even a small machine can run a few at once.
   maxWorkers: 4,
   tags: [
-    { name: 'wide', description: 'Old releases, other Nodes, real clients, an S3 server and long runs.' },
+    { name: 'wide', description: 'Old releases, other Nodes, real clients and an S3 server.' },
+    {
+      name: 'long',
+      description: 'Wide tests that repeat steps which CI takes on another release or in a shorter form.',
+    },
     { name: 'slow', description: 'Unit tests that write to the disk hundreds of times.' },
   ],
 };

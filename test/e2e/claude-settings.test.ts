@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { bash, FULL_CONTEXT, inOrder, openDesk, readText, safeTool, say } from '../rig/index.ts';
+import { bash, FULL_CONTEXT, inOrder, openDesk, readText, safeTool, say, WIDE } from '../rig/index.ts';
 
 it.each([
   [
@@ -35,7 +35,7 @@ it.each(['CLAUDE_CODE_SIMPLE', 'CLAUDE_CODE_SAFE_MODE'])('passes no plugin under
   );
 });
 
-it('takes a transcript that Claude Code has trimmed on request for whole', { tags: ['wide'] }, async () => {
+it('takes a transcript that Claude Code has trimmed on request for whole', WIDE, async () => {
   const desk = await openDesk({ env: { CLAUDE_CODE_TRANSCRIPT_LOCAL_GC: '1' } });
   const long = { blocks: [...say('word '.repeat(600_000)).blocks, ...bash('true').blocks] };
   const { stderr } = await desk.print('my request', long, long, bash('true', FULL_CONTEXT), bash('true'), say('ok'));

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { bash, CURRENT, call, inOrder, OLDEST, openDesk, say, until } from '../rig/index.ts';
+import { bash, CURRENT, call, inOrder, LONG, OLDEST, openDesk, say, until, WIDE } from '../rig/index.ts';
 import { cameToRest } from '../rig/processes.ts';
 import { ENDED_NORMALLY, LASTING, READ_STDIN, SEARCH_BY_PATTERN, SHOW_THE_PARENT } from './conformance-table.ts';
 
@@ -101,12 +101,12 @@ const without = (results, commands) =>
 
 const CASES = [
   { shell: '/bin/bash', version: CURRENT, flags: [], tags: [] },
-  { shell: '/bin/zsh', version: CURRENT, flags: [] },
-  { shell: '/bin/bash', version: OLDEST, flags: [], differing: SEARCH_BY_PATTERN },
-  { shell: '/bin/bash', version: CURRENT, flags: ['--keep-timed-out'], differing: SHOW_THE_PARENT },
+  { shell: '/bin/zsh', version: CURRENT, flags: [], ...WIDE },
+  { shell: '/bin/bash', version: OLDEST, flags: [], differing: SEARCH_BY_PATTERN, ...LONG },
+  { shell: '/bin/bash', version: CURRENT, flags: ['--keep-timed-out'], differing: SHOW_THE_PARENT, ...LONG },
 ];
 
-for (const { flags, tags = ['wide'], differing = [], ...place } of CASES) {
+for (const { flags, tags, differing = [], ...place } of CASES) {
   const title = `runs commands as plain Claude Code ${place.version} does, in ${[place.shell, ...flags].join(' with ')}`;
   it.runIf(process.platform === 'linux' && existsSync(place.shell))(title, { tags, timeout: 400_000 }, async () => {
     const [plain, ours] = await Promise.all([play(['claude'], place), play(['claude-safe', ...flags], place)]);

@@ -16,6 +16,7 @@ import {
   say,
   textsUnder,
   until,
+  WIDE,
 } from '../rig/index.ts';
 
 const allow = async (_, updatedInput) => ({ behavior: 'allow', updatedInput });
@@ -23,7 +24,7 @@ const isRunning = (desk, command) => desk.processes().some((each) => each.comman
 const stops = ({ heard }) => heard.filter(({ status, patch }) => status === 'stopped' || patch?.status === 'killed');
 const saved = (desk) => textsUnder(desk.backups, /main-\d+\.jsonl$/).join();
 
-describe.each(['enable', 'wrapper'])('by %s', { tags: ['wide'] }, (route) => {
+describe.each(['enable', 'wrapper'])('by %s', WIDE, (route) => {
   beforeAll(fetchHosts, 300_000);
 
   async function setUp(options) {

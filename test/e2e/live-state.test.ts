@@ -8,7 +8,7 @@ import {
   inOrder,
   isRestart,
   never,
-  onEachRelease,
+  onEachReleaseInCi,
   openDesk,
   pressUntil,
   safeTool,
@@ -96,7 +96,7 @@ it('compacts at the end of a turn that was typed ahead, as it tells the agent', 
   expect(desk.model.turns.map(({ isCompaction }) => isCompaction)).toEqual([false, false, false, true, false]);
 });
 
-onEachRelease('on %s', (version) => {
+onEachReleaseInCi('on %s', (version) => {
   it("tells the agent that a Stop hook's loop rules a compaction out, and starts no turn after it", async () => {
     const desk = await openDesk({ version, settings: { hooks: USER_HOOKS } });
     const terminal = await desk.launchWithTools();

@@ -13,7 +13,7 @@ import {
   inOrder,
   MORE_NODES,
   MORE_VERSIONS,
-  onEachRelease,
+  onEachReleaseInCi,
   openDesk,
   refuse,
   safeTool,
@@ -26,7 +26,7 @@ const REQUEST = 'Start the "dev" server & keep it up, naïve 世界';
 
 const TITLE = 'carries Claude Code through an automatic compaction';
 
-onEachRelease('on %s', (version) => it(TITLE, () => doMainJob(version, process.execPath)), [
+onEachReleaseInCi('on %s', (version) => it(TITLE, () => doMainJob(version, process.execPath)), [
   ...VERSIONS,
   ...MORE_VERSIONS,
 ]);

@@ -7,7 +7,7 @@ import {
   kindsIn,
   OLDEST,
   OVERLOADED,
-  onEachRelease,
+  onEachReleaseInCi,
   openDesk,
   phone,
   pressUntil,
@@ -18,7 +18,7 @@ import {
   withoutOwnRetries,
 } from '../rig/index.ts';
 
-onEachRelease('errors under --keep-going on %s', (version) => {
+onEachReleaseInCi('errors under --keep-going on %s', (version) => {
   const env = withoutOwnRetries(version);
 
   it('waits out an overload, but not a billing error', async () => {

@@ -10,7 +10,7 @@ import {
   FULL_CONTEXT,
   inOrder,
   OLDEST,
-  onEachRelease,
+  onEachReleaseInCi,
   openDesk,
   pressUntil,
   readText,
@@ -27,7 +27,7 @@ const checkpoint = (round, extra = {}) =>
 const isResume = ({ last, isCompaction }) => !isCompaction && last.includes('[claude-safe]');
 const compactions = (desk) => desk.model.turns.filter(({ isCompaction }) => isCompaction);
 
-onEachRelease('an agent on %s', (version) => {
+onEachReleaseInCi('an agent on %s', (version) => {
   it.each([{ clear: false }, { clear: true }])(
     'checkpoints, resets (%o) and resumes three times with no key pressed',
     async ({ clear }) => {

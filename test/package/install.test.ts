@@ -8,12 +8,12 @@ import {
   briefIn,
   FULL_CONTEXT,
   inOrder,
+  LONG,
   openDesk,
   PROJECT_ROOT,
   safeTool,
   say,
   scratchDir,
-  WIDE,
 } from '../rig/index.ts';
 import { npm, npmEnv, repository } from './npm.ts';
 
@@ -73,7 +73,7 @@ const [first, ...others] = Object.keys(ROUTES).slice(0, process.env.ALL_ROUTES ?
 
 const TITLE = 'does the main job once installed from %s';
 it.each([first])(TITLE, { timeout: 400_000 }, installAndWork);
-it.each(others)(TITLE, { timeout: 400_000, ...WIDE }, installAndWork);
+it.each(others)(TITLE, { timeout: 400_000, ...LONG }, installAndWork);
 
 async function installAndWork(route) {
   const source = await repository();

@@ -9,7 +9,7 @@ import { restoreFiles } from '../../src/worktree/restore.ts';
 import { findState, listStates } from '../../src/worktree/states.ts';
 import { selectPaths, targetAround } from '../../src/worktree/target.ts';
 import { commandToUndo } from '../../src/worktree/wording.ts';
-import { SLOW, scratchDir, WIDE } from '../rig/index.ts';
+import { LONG, SLOW, scratchDir } from '../rig/index.ts';
 import { makeRepository, treeOf, watch } from './repository.ts';
 
 const restore = (folder, state, root) =>
@@ -154,7 +154,7 @@ function apply(root, { path, bytes, mode, target }) {
 
 const TITLE = 'after random edits and destructive commands, every state restores byte for byte';
 test(TITLE, SLOW, () => restoresEveryState(4));
-test(`${TITLE}, in more runs`, WIDE, () => restoresEveryState(25));
+test(`${TITLE}, in more runs`, LONG, () => restoresEveryState(25));
 
 async function restoresEveryState(numRuns) {
   const rounds = fc.array(fc.tuple(fc.array(edit, { minLength: 1, maxLength: 5 }), command), {
