@@ -54,9 +54,15 @@ export function rowWhere(desk, matches) {
 export async function reboot(desk, { isShutdown = false } = {}) {
   const pids = desk.processes().map(({ pid }) => pid);
   for (const signal of isShutdown ? ['SIGTERM', 'SIGHUP'] : ['SIGSTOP']) for (const pid of pids) kill(pid, signal);
-  if (isShutdown) await until('them to end', () => desk.processes().length === 0);
+  if (isShutdown) await until('them to end', () => wakeAll(desk.processes()).length === 0);
   await endProcesses(desk.processes);
   // Claude Code takes even a zombie for the owner of its session.
   await until('them to be reaped', () => spawnSync('ps', ['-p', pids.join()]).status !== 0);
   for (const name of readdirSync(desk.tmp)) rmSync(join(desk.tmp, name), { recursive: true, force: true });
+}
+
+/** Claude Code is sometimes left stopped when its shell dies, with or without us. systemd sends SIGCONT for such cases. */
+function wakeAll(processes) {
+  for (const { pid } of processes) kill(pid, 'SIGCONT');
+  return processes;
 }
