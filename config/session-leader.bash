@@ -12,7 +12,8 @@ trap __report EXIT
 
 # Recursive, because bash breaks out of every loop when a job stops.
 __follow() {
-  [ "$__status" -gt 128 ] && [ -n "$(jobs -s)" ] || return 0
+  # The job may be running again by now, if whoever stopped it has continued it.
+  [ "$__status" -gt 128 ] && [ -n "$(jobs -s; jobs -r)" ] || return 0
   # Stopping ourselves sends the launcher SIGCHLD. It continues us after the user's `fg`.
   echo @stopped
   kill -STOP $$

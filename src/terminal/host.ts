@@ -54,12 +54,15 @@ export class PtyHost {
     this.running = { pty, stop: () => signal('SIGTSTP', -1) };
 
     // When the program stops we stop too, so that the user's shell gets the terminal back.
-    const onChildChange = async (): Promise<void> => {
-      if (!job.takeStop()) return;
-      await this.view?.suspend();
-      sendSignal(pty.pid, 'SIGCONT');
+    let resumed: Promise<void> | undefined;
+    const onChildChange = (): void => {
+      if (job.takeStop()) resumed = this.view?.suspend() ?? Promise.resolve();
+      // The leader notes a stop just before it stops itself. A SIGCONT in between is lost, so each change gets one.
+      void resumed?.then(() => sendSignal(pty.pid, 'SIGCONT'));
     };
     process.on('SIGCHLD', onChildChange);
+    // The program may have stopped before we listened.
+    onChildChange();
     const exited = pty.exited.then(async (exit) => {
       process.off('SIGCHLD', onChildChange);
       await endOfOrphan(await pid);
