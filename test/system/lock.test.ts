@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, it, onTestFinished, vi } from 'vitest';
@@ -59,8 +59,17 @@ it('is free again once a ticket that could not be removed can be', async () => {
     rmSync(ticket);
     mkdirSync(ticket);
   };
-  await expect(withLock(dir, jam)).rejects.toThrow('EISDIR');
+  await expect(withLock(dir, jam)).rejects.toThrow(/EISDIR|EPERM/);
   rmSync(ticket, { recursive: true });
   writeFileSync(ticket, '');
+  expect(await withLock(dir, async () => 'held')).toBe('held');
+});
+
+it('is free again once a disk that went away under its holder is back', async () => {
+  const root = scratchDir();
+  const [disk, away] = [join(root, 'disk'), join(root, 'away')];
+  const dir = join(disk, 'lock');
+  await withLock(dir, async () => renameSync(disk, away));
+  renameSync(away, disk);
   expect(await withLock(dir, async () => 'held')).toBe('held');
 });

@@ -1,7 +1,7 @@
-import { readdir, rm, utimes, writeFile } from 'node:fs/promises';
+import { readdir, rm, unlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SafeError } from '../errors.ts';
+import { hasCode, ifExists, SafeError } from '../errors.ts';
 import { identifySelf, isAlive, lookUp, type ProcessIdentity } from '../process/identity.ts';
 import { nativeSource } from '../process/table.ts';
 import { makePrivateDir, PRIVATE_FILE } from './durable.ts';
@@ -28,12 +28,10 @@ let serial = 0;
  * from a holder that Ctrl-Z has stopped.
  */
 export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: number = DEFAULT_WAIT_MS): Promise<T> {
-  const { pid, startTime, bootId } = identifySelf();
-  const number = nativeSource.pidSpace() + String(++serial % 10 ** SERIAL_DIGITS).padStart(SERIAL_DIGITS, '0');
-  const ticket = [pid, startTime, bootId, number].map((part) => encodeURIComponent(part)).join('+');
   const deadline = Date.now() + waitMs;
   await makePrivateDir(dir);
   for (let attempt = 0; ; attempt++) {
+    const ticket = newTicket();
     let rival: ProcessIdentity | undefined;
     await writeFile(join(dir, ticket), '', { mode: PRIVATE_FILE });
     const touching = setInterval(
@@ -45,7 +43,7 @@ export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: n
       if (!rival) return await work();
     } finally {
       clearInterval(touching);
-      await withdraw(join(dir, ticket));
+      await withdraw(dir, ticket);
     }
     if (Date.now() > deadline) {
       throw new SafeError('LOCKED', `Process ${rival.pid} holds the lock ${dir}.`, {
@@ -56,13 +54,26 @@ export async function withLock<T>(dir: string, work: () => Promise<T>, waitMs: n
   }
 }
 
-/** Keeps trying, as on a disk that has turned read-only: a ticket left behind would hold the lock for as long as we live. */
-async function withdraw(ticketPath: string): Promise<void> {
+function newTicket(): string {
+  const { pid, startTime, bootId } = identifySelf();
+  const number = nativeSource.pidSpace() + String(++serial % 10 ** SERIAL_DIGITS).padStart(SERIAL_DIGITS, '0');
+  return [pid, startTime, bootId, number].map((part) => encodeURIComponent(part)).join('+');
+}
+
+/**
+ * A ticket left behind would hold the lock for as long as we live, so this keeps trying until it is known to be gone.
+ * A missing folder is no proof of that: its disk may be unplugged, and will come back with the ticket on it.
+ */
+async function withdraw(dir: string, ticket: string): Promise<void> {
+  let isGone = false;
   try {
-    await rm(ticketPath, { force: true });
+    await unlink(join(dir, ticket));
+    isGone = true;
   } catch (error) {
-    setTimeout(() => void Promise.allSettled([withdraw(ticketPath)]), WITHDRAW_AGAIN_MS).unref();
-    throw error;
+    if (!hasCode(error, 'ENOENT')) throw error;
+    isGone = (await ifExists(readdir(dir)))?.includes(ticket) === false;
+  } finally {
+    if (!isGone) setTimeout(() => void Promise.allSettled([withdraw(dir, ticket)]), WITHDRAW_AGAIN_MS).unref();
   }
 }
 
