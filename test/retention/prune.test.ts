@@ -11,7 +11,13 @@ import { indexPath } from '../../src/store/transcript-index.ts';
 import { identifySelf } from '../../src/system/process/identity.ts';
 import { DAY_MS } from '../../src/system/time.ts';
 import { filesUnder } from '../rig/index.ts';
-import { deadProcess, openUnderUs, savedSession, WAYS_TO_BE_OPEN } from '../transcripts/saved-session.ts';
+import {
+  deadProcess,
+  openUnderUs,
+  savedSession,
+  saveTemporaryFile,
+  WAYS_TO_BE_OPEN,
+} from '../transcripts/saved-session.ts';
 
 const daysAgo = (days) => new Date(Date.now() - days * DAY_MS).toISOString();
 const saved = () => listSavedSessions(defaultSettings().backupDir);
@@ -52,6 +58,12 @@ describe('pruning sessions', () => {
     expect(filesUnder(folder.path)).toEqual(before);
     await prune();
     expect([filesUnder(folder.path).sort(), await saved()]).toEqual([mine, []]);
+  });
+
+  it('does not take a temporary file that the first release saved for a last copy', async () => {
+    const session = await savedSession();
+    await saveTemporaryFile(session);
+    expect(await prune()).toMatchObject({ removals: [{ name: session.id }], kept: [] });
   });
 
   it.each(WAYS_TO_BE_OPEN)('spares, even when forced, a session that is open %s', async (_, open) => {

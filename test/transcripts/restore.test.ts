@@ -8,7 +8,7 @@ import { healthOf, isHeldBy, needsRestore } from '../../src/transcripts/health.t
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { conversation, filesUnder, madeUpSession, readText } from '../rig/index.ts';
-import { savedSession } from './saved-session.ts';
+import { savedSession, saveTemporaryFile } from './saved-session.ts';
 
 it('puts back a swept transcript byte for byte, with a fresh time', async () => {
   const { path, text, restore, folder } = await savedSession();
@@ -58,6 +58,13 @@ it('does not bring back a file that was only a step in writing another', async (
   for (const name of [...steps, ...lookalikes]) rmSync(session.sidePath(name));
   await session.restore();
   expect(filesUnder(session.sidePath('')).sort()).toEqual(lookalikes.map(session.sidePath));
+});
+
+it('does not bring back such a file from a backup of the first release either', async () => {
+  const session = await savedSession();
+  await saveTemporaryFile(session);
+  await session.restore();
+  expect(filesUnder(session.sidePath(''))).toEqual([]);
 });
 
 it('undoes a rollback that was never used, and respects one that was', async () => {

@@ -1,10 +1,11 @@
 // A made-up session that has a backup, and the two ways in which one can be open.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { recordRun } from '../../src/store/runs.ts';
 import { identifySelf } from '../../src/system/process/identity.ts';
 import { backUp } from '../../src/transcripts/backup.ts';
+import { Mirror } from '../../src/transcripts/mirror.ts';
 import { restoreSession } from '../../src/transcripts/restore.ts';
 import { madeUpSession } from '../rig/transcripts.ts';
 
@@ -17,6 +18,19 @@ export async function savedSession(where = {}) {
   const restore = (options) => restoreSession(session.folder, { cwd: session.cwd, ...options });
   await save();
   return { ...session, rows, text: rows.join(''), save, restore };
+}
+
+/** The first release saved the temporary file of an atomic write, if it looked in the moment before the rename. */
+export async function saveTemporaryFile(session) {
+  const name = 'subagents/agent-a.meta.json.tmp.67c885ed';
+  session.writeSide(name, '{}');
+  const mirror = new Mirror({
+    folder: session.folder,
+    source: { transcriptPath: session.path },
+    extraSideFiles: [{ name, path: session.sidePath(name) }],
+  });
+  await mirror.save().finally(() => mirror.close());
+  rmSync(session.sidePath(name));
 }
 
 /** A process that has ended, although its pid is in use again. */

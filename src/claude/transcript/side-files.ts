@@ -12,7 +12,7 @@ export type SideFile = { name: string; path: string };
 /** Copies of raw requests, which no resume needs. */
 const SKIPPED_FOLDER = 'model-calls';
 
-/** A lock, or a file that is being written and will be renamed. */
+/** A lock, or a file that is being written and will be renamed. A backup of the first release may hold one. */
 const TRANSIENT = /\.(lock|tmp([.-][\da-f]+)*)$/;
 
 /** Starts the name of a file that lies elsewhere in Claude Code's folder. */
@@ -51,7 +51,7 @@ export function listFilesElsewhere(sessionId: string, named: string[]): SideFile
 
 /** Where a side file belongs. Undefined for a name that is none of a session's files. */
 export function placeOf(name: string, transcriptPath: string): string | undefined {
-  if (name.split('/').includes('..')) return undefined;
+  if (name.split('/').includes('..') || TRANSIENT.test(name)) return undefined;
   if (!name.startsWith(ELSEWHERE)) return join(sideDirOf(transcriptPath), name);
   const place = name.slice(ELSEWHERE.length);
   return OWNED_ELSEWHERE.test(place) ? join(claudeConfigDir(), place) : undefined;
@@ -112,5 +112,5 @@ export function holdsConversation(name: string): boolean {
 
 /** Claude Code removes a team's files when the team ends, and they hold nothing that its members' transcripts do not. */
 export function isBookkeeping(name: string): boolean {
-  return name.endsWith('.meta.json') || name.startsWith(`${ELSEWHERE}teams/`);
+  return name.endsWith('.meta.json') || TRANSIENT.test(name) || name.startsWith(`${ELSEWHERE}teams/`);
 }
