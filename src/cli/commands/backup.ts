@@ -1,5 +1,4 @@
 import { stat } from 'node:fs/promises';
-import { SingleBar } from 'cli-progress';
 import { memoryDirFor } from '../../claude/project.ts';
 import { listTranscripts } from '../../claude/transcript/files.ts';
 import { findWrittenSession } from '../../launch/find-session.ts';
@@ -20,6 +19,7 @@ import { abbreviateHome } from '../../system/fs/paths.ts';
 import { totalBytes } from '../../system/fs/tree.ts';
 import { count, formatBytes } from '../../system/text/format.ts';
 import { printable } from '../../system/text/plain.ts';
+import { progressBar } from '../../system/text/progress.ts';
 import { acceptEdit } from '../../transcripts/accept.ts';
 import { backUp } from '../../transcripts/backup.ts';
 import { restoreOrAccept } from '../../transcripts/health.ts';
@@ -121,14 +121,7 @@ async function backUpAll(folderOf: (id: string) => Promise<SessionFolder>, setti
   const files = await Promise.all(
     [...latest.values()].map(async (file) => ({ ...file, bytes: (await ifExists(stat(file.path)))?.size ?? 0 })),
   );
-  const progress = new SingleBar({
-    format: '[{bar}] {done}/{sessions}  {percentage}%',
-    barCompleteChar: '#',
-    barIncompleteChar: '.',
-    barsize: 24,
-    clearOnComplete: true,
-    linewrap: true,
-  });
+  const progress = progressBar('[{bar}] {done}/{sessions}  {percentage}%');
   progress.start(totalBytes(files), 0, { done: 0, sessions: files.length });
   const outcomes: Outcome[] = [];
   const savedMemory = new Set<string>();

@@ -2,16 +2,21 @@ import { SingleBar } from 'cli-progress';
 
 export type Progress = { extend(amount: number): void; advance(amount: number): void; stop(): void };
 
-/** A bar on stderr, shown only in a terminal and only once there is something to do. It leaves no trace. */
-export function startProgress(label: string, amount: number): Progress {
-  const bar = new SingleBar({
-    format: `${label} [{bar}] {percentage}%`,
+/** A bar in the look that all of ours share. It has not started yet. */
+export function progressBar(format: string): SingleBar {
+  return new SingleBar({
+    format,
     barCompleteChar: '#',
     barIncompleteChar: '.',
     barsize: 24,
     clearOnComplete: true,
     linewrap: true,
   });
+}
+
+/** A bar on stderr, shown only in a terminal and only once there is something to do. It leaves no trace. */
+export function startProgress(label: string, amount: number): Progress {
+  const bar = progressBar(`${label} [{bar}] {percentage}%`);
   let total = 0;
   let done = 0;
   const extend = (more: number): void => {
