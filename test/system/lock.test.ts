@@ -59,7 +59,7 @@ it('is free again once a ticket that could not be removed can be', async () => {
     rmSync(ticket);
     mkdirSync(ticket);
   };
-  await expect(withLock(dir, jam)).rejects.toThrow(/EISDIR|EPERM/);
+  await expect(withLock(dir, jam)).rejects.toThrow(process.platform === 'darwin' ? 'EPERM' : 'EISDIR');
   rmSync(ticket, { recursive: true });
   writeFileSync(ticket, '');
   expect(await withLock(dir, async () => 'held')).toBe('held');

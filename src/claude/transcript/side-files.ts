@@ -110,7 +110,10 @@ export function holdsConversation(name: string): boolean {
   return name.startsWith('tool-results/') || name.startsWith(`${ELSEWHERE}plans/`);
 }
 
-/** Claude Code removes a team's files when the team ends, and they hold nothing that its members' transcripts do not. */
+/**
+ * Whether the file holds nothing that the transcripts do not, so that it is no loss if Claude Code removes it. It does
+ * so with a temporary file at once, and with a team's files when the team ends.
+ */
 export function isBookkeeping(name: string): boolean {
   return name.endsWith('.meta.json') || TRANSIENT.test(name) || name.startsWith(`${ELSEWHERE}teams/`);
 }
