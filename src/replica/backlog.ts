@@ -7,7 +7,7 @@ import * as z from 'zod/mini';
 import { isSessionId } from '../claude/session-id.ts';
 import { readStored, writeStored } from '../store/format.ts';
 import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
-import { hasCode, ifExists } from '../system/errors.ts';
+import { ifExists, ignoring } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
@@ -74,12 +74,8 @@ export async function listUnfinished(url: string): Promise<SessionFolder[]> {
 
 /** A note that cannot be read hides no other, and `replica push --all` still reaches its session. */
 async function readUnfinished(url: string, sessionId: string): Promise<z.infer<typeof unfinishedSchema> | undefined> {
-  try {
-    return await readStored(join(unfinishedDir(url), `${sessionId}.json`), unfinishedSchema);
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) return undefined;
-    throw error;
-  }
+  const path = join(unfinishedDir(url), `${sessionId}.json`);
+  return ignoring(['DAMAGED_FILE', 'NEWER_FORMAT'], readStored(path, unfinishedSchema));
 }
 
 function unfinishedDir(url: string): string {

@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { readStored, writeStored } from '../store/format.ts';
 import { secondHomeOf } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
-import { hasCode } from '../system/errors.ts';
+import { ignoring } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { shortHash } from '../system/text/hash.ts';
 import { isReplicated, LEDGER_DIR } from './contents.ts';
@@ -40,6 +40,10 @@ export function ledgerDir(folder: SessionFolder, url: string): string {
   return join(folder.path, LEDGER_DIR, shortHash(url));
 }
 
+function ledgerPath(folder: SessionFolder, url: string): string {
+  return join(ledgerDir(folder, url), 'ledger.json');
+}
+
 /** Where a segment waits until the store has confirmed it. */
 export function outboxPath(folder: SessionFolder, url: string, segmentName: string): string {
   return join(ledgerDir(folder, url), segmentName);
@@ -47,21 +51,13 @@ export function outboxPath(folder: SessionFolder, url: string, segmentName: stri
 
 /** A damaged ledger counts as none, and costs only sending everything again. */
 export async function readLedger(folder: SessionFolder, url: string): Promise<Ledger | undefined> {
-  try {
-    const stored = await readStored(join(ledgerDir(folder, url), 'ledger.json'), ledgerSchema);
-    return stored && { ...stored, files: new Map(Object.entries(stored.files)) };
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE')) return undefined;
-    throw error;
-  }
+  const stored = await ignoring(['DAMAGED_FILE'], readStored(ledgerPath(folder, url), ledgerSchema));
+  return stored && { ...stored, files: new Map(Object.entries(stored.files)) };
 }
 
 export async function writeLedger(folder: SessionFolder, url: string, ledger: Ledger): Promise<void> {
   await makePrivateDir(ledgerDir(folder, url));
-  await writeStored(join(ledgerDir(folder, url), 'ledger.json'), {
-    ...ledger,
-    files: Object.fromEntries(ledger.files),
-  });
+  await writeStored(ledgerPath(folder, url), { ...ledger, files: Object.fromEntries(ledger.files) });
 }
 
 export async function removeLedger(folder: SessionFolder, url: string): Promise<void> {

@@ -11,7 +11,7 @@ import { listDeletedByHand, removeSecondHome, secondHomeOf } from '../store/seco
 import type { SessionFolder } from '../store/session-folder.ts';
 import type { SavedSession } from '../store/sessions.ts';
 import { readIndex } from '../store/transcript-index.ts';
-import { hasCode } from '../system/errors.ts';
+import { ignoring } from '../system/errors.ts';
 import { clearCaches } from '../system/fs/cache.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
@@ -124,7 +124,7 @@ async function reasonToKeep(
   withTasks: Set<string | null>,
   { takesLastCopy, isInReplica }: { takesLastCopy: boolean; isInReplica?: CopyCheck },
 ): Promise<string | undefined> {
-  if (!(await hasReadableIndex(folder))) return 'its index cannot be read';
+  if (!(await ignoring(['DAMAGED_FILE', 'NEWER_FORMAT'], readIndex(folder)))) return 'its index cannot be read';
   const inUse = await reasonInUse(folder, withTasks);
   const lastCopy = inUse || takesLastCopy ? undefined : await reasonOfLastCopy(folder);
   if (!lastCopy) return inUse;
@@ -142,16 +142,6 @@ async function reasonOfLastCopy(folder: SessionFolder): Promise<string | undefin
   if (await isLastCopy(folder)) return 'it holds the last copy of a transcript';
   if (await holdsLastCopyOfMemory(folder)) return "it holds the last copy of a project's memory";
   return (await holdsLastCopyOfFiles(folder)) ? 'it holds the last copy of an uncommitted file' : undefined;
-}
-
-async function hasReadableIndex(folder: SessionFolder): Promise<boolean> {
-  try {
-    await readIndex(folder);
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT')) return false;
-    throw error;
-  }
 }
 
 async function isLastCopy(folder: SessionFolder): Promise<boolean> {

@@ -2,7 +2,7 @@
 
 import { link, lstat, mkdir, open, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { hasCode, ifExists } from '../system/errors.ts';
+import { hasCode, ifExists, ignoring } from '../system/errors.ts';
 import { isTemporaryName, makePrivateDir, PRIVATE_DIR, temporaryBeside, writeLines } from '../system/fs/durable.ts';
 import { haveSameRange, readChunks, withFile } from '../system/fs/ranges.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
@@ -91,9 +91,5 @@ async function copyBack(from: string, to: string): Promise<void> {
 }
 
 async function linkIfAbsent(from: string, to: string): Promise<void> {
-  try {
-    await link(from, to);
-  } catch (error) {
-    if (!hasCode(error, 'EEXIST')) throw error;
-  }
+  await ignoring(['EEXIST'], link(from, to));
 }

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import type { Digest } from '../claude/transcript/digest.ts';
-import { hasCode } from '../system/errors.ts';
+import { ignoring } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { head } from '../system/text/plain.ts';
 import { readStored, writeStored } from './format.ts';
@@ -23,9 +23,7 @@ const TITLE_LIMIT = 200;
 export async function readHeadline(
   folder: SessionFolder,
 ): Promise<{ title: string; failedSummary?: string; hasTodos?: boolean }> {
-  const stored = await readStored(join(folder.transcript, 'digest.json'), headlineSchema).catch((error: unknown) => {
-    if (!hasCode(error, 'DAMAGED_FILE')) throw error;
-  });
+  const stored = await ignoring(['DAMAGED_FILE'], readStored(join(folder.transcript, 'digest.json'), headlineSchema));
   const { title, firstRequest, failedSummary, hasTodos } = stored?.digest ?? {};
   return { title: head((title ?? firstRequest)?.text ?? '', TITLE_LIMIT), failedSummary, hasTodos };
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod/mini';
-import { hasCode, ifReadable, isUnusableFolder } from '../system/errors.ts';
+import { ifReadable, ignoring, isUnusableFolder } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { mountNoteFor } from '../system/fs/mounts.ts';
 import { stateDir } from '../system/fs/paths.ts';
@@ -35,10 +35,6 @@ export async function knownBackupDirs(): Promise<string[]> {
 
 // An entry that cannot be read hides no other, and --backup-dir still reaches its folder.
 async function readEntry(name: string): Promise<string | undefined> {
-  try {
-    return (await readStored(stateDir('backup-dirs', name), entrySchema))?.backupDir;
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES')) return undefined;
-    throw error;
-  }
+  const reading = readStored(stateDir('backup-dirs', name), entrySchema);
+  return (await ignoring(['DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES'], reading))?.backupDir;
 }

@@ -4,7 +4,7 @@
 
 import { rm } from 'node:fs/promises';
 import * as z from 'zod/mini';
-import { hasCode, ifReadable } from '../system/errors.ts';
+import { ifReadable, ignoring } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { readStored, writeStored } from './format.ts';
@@ -35,12 +35,7 @@ const pathOf = (sessionId: string): string => stateDir('launches', `${sessionId}
 
 /** A damaged record counts as none. Throws `NEWER_FORMAT`. */
 export async function readLaunch(sessionId: string): Promise<Launch | undefined> {
-  try {
-    return await ifReadable(readStored(pathOf(sessionId), schema));
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE')) return undefined;
-    throw error;
-  }
+  return ignoring(['DAMAGED_FILE'], ifReadable(readStored(pathOf(sessionId), schema)));
 }
 
 export async function writeLaunch(sessionId: string, launch: Launch): Promise<void> {

@@ -6,7 +6,7 @@ import { link, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { claudeConfigDir } from '../claude/paths.ts';
 import { isSessionId } from '../claude/session-id.ts';
-import { hasCode, ifExists, ifReadable, isUnusableFolder } from '../system/errors.ts';
+import { ifReadable, ignoring, UNUSABLE_FOLDER } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE, removeIfEmpty, temporaryBeside } from '../system/fs/durable.ts';
 import { dataDir, isWithin } from '../system/fs/paths.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
@@ -154,9 +154,5 @@ async function foldersNamedIn(dir: string, backupDir: string): Promise<SessionFo
 
 /** In a container, ~/.claude is often a volume of its own, and no link can leave it. `status` and `check` say so. */
 async function unlessImpossible(linking: Promise<void>): Promise<void> {
-  try {
-    await ifExists(linking);
-  } catch (error) {
-    if (!isUnusableFolder(error) && !hasCode(error, 'EXDEV', 'ENOTSUP', 'ENOSYS', 'EMLINK')) throw error;
-  }
+  await ignoring([...UNUSABLE_FOLDER, 'ENOENT', 'EXDEV', 'ENOTSUP', 'ENOSYS', 'EMLINK'], linking);
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { hasCode } from '../system/errors.ts';
+import { ignoring } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { readStored, writeStored } from './format.ts';
 import { readManifest } from './manifest.ts';
@@ -43,10 +43,5 @@ export async function writeStanding(folder: SessionFolder, standing: Standing): 
 
 /** A damaged record counts as none, since the transcript still tells most of the story. */
 export async function readStanding(folder: SessionFolder): Promise<StandingRecord | undefined> {
-  try {
-    return await readStored(standingPath(folder), schema);
-  } catch (error) {
-    if (hasCode(error, 'DAMAGED_FILE')) return undefined;
-    throw error;
-  }
+  return ignoring(['DAMAGED_FILE'], readStored(standingPath(folder), schema));
 }

@@ -19,33 +19,39 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }
 
-/** Resolves to `undefined` when the path is not there, and rethrows every other failure. */
-export async function ifExists<T>(operation: Promise<T>): Promise<T | undefined> {
+/** Resolves to `undefined` if `operation` fails with one of these codes, and rethrows every other failure. */
+export async function ignoring<T>(codes: string[], operation: Promise<T>): Promise<T | undefined> {
   try {
     return await operation;
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    if (hasCode(error, ...codes)) return undefined;
     throw error;
   }
 }
 
-/** For a search through many folders, where one that belongs to someone else must hide no other. */
-export async function ifReadable<T>(operation: Promise<T>): Promise<T | undefined> {
-  try {
-    return await ifExists(operation);
-  } catch (error) {
-    if (hasCode(error, 'EACCES', 'EPERM')) return undefined;
-    throw error;
-  }
-}
-
-export function ifExistsSync<T>(operation: () => T): T | undefined {
+export function ignoringSync<T>(codes: string[], operation: () => T): T | undefined {
   try {
     return operation();
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    if (hasCode(error, ...codes)) return undefined;
     throw error;
   }
+}
+
+const MISSING = ['ENOENT', 'ENOTDIR'];
+
+/** Resolves to `undefined` when the path is not there. */
+export function ifExists<T>(operation: Promise<T>): Promise<T | undefined> {
+  return ignoring(MISSING, operation);
+}
+
+/** For a search through many folders, where one that belongs to someone else must hide no other. */
+export function ifReadable<T>(operation: Promise<T>): Promise<T | undefined> {
+  return ignoring([...MISSING, 'EACCES', 'EPERM'], operation);
+}
+
+export function ifExistsSync<T>(operation: () => T): T | undefined {
+  return ignoringSync(MISSING, operation);
 }
 
 const SYSTEM_FAULTS: Record<string, [cause: string, cure: string]> = {
@@ -69,7 +75,9 @@ export function explain(error: unknown): string {
   return fault ? `${fault[0]}${path ? ` (${path})` : ''}. ${fault[1]}` : error.message;
 }
 
-/** Whether the fault lies with a folder that cannot be written, rather than with us. */
+/** The codes by which the fault lies with a folder that cannot be written, rather than with us. */
+export const UNUSABLE_FOLDER = ['EACCES', 'EROFS', 'ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST', 'EPERM'];
+
 export function isUnusableFolder(error: unknown): boolean {
-  return hasCode(error, 'EACCES', 'EROFS', 'ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST', 'EPERM');
+  return hasCode(error, ...UNUSABLE_FOLDER);
 }

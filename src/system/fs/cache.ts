@@ -2,7 +2,7 @@
 // written is done without. The content is checked by one hash, which is far quicker than checking it field by field.
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasCode, isUnusableFolder } from '../errors.ts';
+import { ignoringSync, UNUSABLE_FOLDER } from '../errors.ts';
 import { quickHash } from '../text/hash.ts';
 import { PRIVATE_DIR, PRIVATE_FILE, temporaryBeside } from './durable.ts';
 import { isObject, parseJson } from './json-file.ts';
@@ -43,10 +43,5 @@ export function clearCaches(): void {
 }
 
 function ifUsable<T>(operation: () => T): T | undefined {
-  try {
-    return operation();
-  } catch (error) {
-    if (isUnusableFolder(error) || hasCode(error, 'ENOENT', 'EISDIR')) return undefined;
-    throw error;
-  }
+  return ignoringSync([...UNUSABLE_FOLDER, 'ENOENT', 'EISDIR'], operation);
 }

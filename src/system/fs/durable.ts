@@ -1,6 +1,6 @@
 import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { hasCode } from '../errors.ts';
+import { ignoring } from '../errors.ts';
 import { assertMounted } from './mounts.ts';
 import { writeAll } from './ranges.ts';
 
@@ -58,11 +58,7 @@ export async function syncDir(path: string): Promise<void> {
 }
 
 export async function removeIfEmpty(dir: string): Promise<void> {
-  try {
-    await rmdir(dir);
-  } catch (error) {
-    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR')) throw error;
-  }
+  await ignoring(['ENOENT', 'ENOTEMPTY', 'EEXIST', 'ENOTDIR'], rmdir(dir));
 }
 
 /** `writeDurably` for a stream, with its folder. `beforeReplacing` can still call it off by throwing. */

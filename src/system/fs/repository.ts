@@ -3,7 +3,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { hasCode } from '../errors.ts';
+import { ignoringSync } from '../errors.ts';
 
 export function repositoryRoot(dir: string): string | undefined {
   if (existsSync(join(dir, '.git'))) return dir;
@@ -41,10 +41,6 @@ export function gitDirOf(root: string): string {
 }
 
 function readSmall(path: string): string {
-  try {
-    return statSync(path).isFile() ? readFileSync(path, 'utf8') : '';
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return '';
-    throw error;
-  }
+  const read = (): string => (statSync(path).isFile() ? readFileSync(path, 'utf8') : '');
+  return ignoringSync(['ENOENT', 'ENOTDIR', 'EACCES'], read) ?? '';
 }

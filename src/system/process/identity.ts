@@ -1,4 +1,4 @@
-import { hasCode } from '../errors.ts';
+import { ignoringSync } from '../errors.ts';
 import { type ProcessSource, UNKNOWN } from './source.ts';
 import { nativeSource } from './table.ts';
 
@@ -34,10 +34,5 @@ export function isAlive(known: ProcessIdentity, source: ProcessSource = nativeSo
 export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   // 0, 1 and -1 would reach our own group, init or every process.
   if (Math.abs(pid) <= 1) return false;
-  try {
-    return process.kill(pid, signal);
-  } catch (error) {
-    if (hasCode(error, 'ESRCH', 'EPERM')) return false;
-    throw error;
-  }
+  return ignoringSync(['ESRCH', 'EPERM'], () => process.kill(pid, signal)) ?? false;
 }

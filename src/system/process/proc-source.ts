@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { hasCode } from '../errors.ts';
+import { ignoringSync } from '../errors.ts';
 import type { ProcessRow, ProcessSource } from './source.ts';
 
 /** Linux tells all about its processes in /proc. */
@@ -41,10 +41,5 @@ function readLink(name: string): string | undefined {
 
 /** A process may end at any moment, or belong to someone else. */
 function ifVisible(look: () => string): string | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')) return undefined;
-    throw error;
-  }
+  return ignoringSync(['ENOENT', 'ESRCH', 'EACCES', 'EPERM'], look);
 }
