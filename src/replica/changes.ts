@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { allGenerations, readIndex } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
+import { hashRange } from '../system/fs/file-hash.ts';
 import { NEWLINE } from '../system/fs/lines.ts';
-import { endOfWholeLines, readChunks, readRange } from '../system/fs/ranges.ts';
+import { endOfWholeLines, readRange } from '../system/fs/ranges.ts';
 import { generationOf, INDEX, isList, type LocalFile, listContents, MANIFEST } from './contents.ts';
 import { findEdits } from './edits.ts';
 import type { LedgerEntry } from './ledger.ts';
@@ -111,8 +112,7 @@ export class ChangeFinder {
   ): Promise<Hash | undefined> {
     const known = this.hashes.get(path);
     if (known?.file === identity && known.sha256 === sent.sha256) return known.hash.copy();
-    const running = createHash('sha256');
-    for await (const chunk of readChunks(file, 0, sent.size)) running.update(chunk);
+    const running = await hashRange(file, 0, sent.size);
     return running.copy().digest('hex') === sent.sha256 ? running : undefined;
   }
 }

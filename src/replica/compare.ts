@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import type { SessionFolder } from '../store/session-folder.ts';
+import { hashOfStart } from '../system/fs/file-hash.ts';
 import { readLines } from '../system/fs/lines.ts';
 import { generationOf, type LocalFile, listContents } from './contents.ts';
 import { isIdle } from './idle.ts';
 import type { LedgerEntry } from './ledger.ts';
-import { hashOfStart, type Replay } from './replay.ts';
+import type { Replay } from './replay.ts';
 
 type Measured = { path?: string; size: number; sha256: string };
 type Named = Measured & { name: string };

@@ -8,13 +8,14 @@ import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { readIndex, type TranscriptIndex, writeIndex } from '../store/transcript-index.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { makePrivateDir, PRIVATE_FILE, syncDir, writeDurably } from '../system/fs/durable.ts';
+import { hashOfStart } from '../system/fs/file-hash.ts';
 import { withFile } from '../system/fs/ranges.ts';
 import { rebuildIndex } from '../transcripts/rebuild-index.ts';
 import { addSnapshot } from '../transcripts/snapshots.ts';
 import { type HashedFile, hashFile, startsWith } from './compare.ts';
 import { INDEX, isList, listContents, MANIFEST } from './contents.ts';
 import type { LedgerEntry } from './ledger.ts';
-import { hashOfStart, type Replay } from './replay.ts';
+import type { Replay } from './replay.ts';
 
 export type InstallOptions = {
   /** The folder that the replay wrote into. */

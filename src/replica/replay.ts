@@ -1,10 +1,9 @@
 import { createHash, type Hash } from 'node:crypto';
 import { appendFileSync, constants, copyFileSync, mkdirSync, truncateSync, writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { hasCode, ifExists, type SafeError } from '../system/errors.ts';
+import { hasCode, type SafeError } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
-import { readChunks, withFile } from '../system/fs/ranges.ts';
+import { hashOfStart } from '../system/fs/file-hash.ts';
 import { isList } from './contents.ts';
 import { applyEdits } from './edits.ts';
 import type { Ledger, LedgerEntry } from './ledger.ts';
@@ -74,18 +73,6 @@ export class Replay {
     for (const path of removed) this.files.delete(path);
     this.last = listed;
   }
-}
-
-/** Undefined if the file is missing or shorter. */
-export function hashOfStart(path: string, size: number): Promise<Hash | undefined> {
-  return ifExists(
-    withFile(open(path, 'r'), async (file) => {
-      if ((await file.stat()).size < size) return undefined;
-      const hash = createHash('sha256');
-      for await (const chunk of readChunks(file, 0, size)) hash.update(chunk);
-      return hash;
-    }),
-  );
 }
 
 /** Undefined if the change does not fit the file. */

@@ -3,8 +3,8 @@
 import { link, lstat, mkdir, open, readdir, rename, rm, utimes } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, ifExists, ignoring } from '../system/errors.ts';
-import { isTemporaryName, makePrivateDir, PRIVATE_DIR, temporaryBeside, writeLines } from '../system/fs/durable.ts';
-import { haveSameRange, readChunks, withFile } from '../system/fs/ranges.ts';
+import { copyDurably, isTemporaryName, makePrivateDir, PRIVATE_DIR, temporaryBeside } from '../system/fs/durable.ts';
+import { haveSameRange, withFile } from '../system/fs/ranges.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
 
 export type Twins = { original: string; twin: string };
@@ -86,7 +86,7 @@ async function copyBack(from: string, to: string): Promise<void> {
     await linkIfAbsent(from, to);
   } catch (error) {
     if (!hasCode(error, 'EXDEV')) throw error;
-    await withFile(open(from, 'r'), async (file) => writeLines(to, readChunks(file, 0, (await file.stat()).size)));
+    await copyDurably(from, to);
   }
 }
 

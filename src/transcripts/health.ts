@@ -5,8 +5,8 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import type { Generation, MainIndex } from '../store/transcript-index.ts';
 import { pathsOf } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
+import { hashOfStart } from '../system/fs/file-hash.ts';
 import { CHUNK_BYTES, haveSameRange, readRange, withFile } from '../system/fs/ranges.ts';
-import { hashPrefixes } from './saved-file.ts';
 
 /**
  * `empty` means that there never was a conversation, and `behind` that the original has bytes that the backup lacks.
@@ -60,8 +60,7 @@ export async function isHeldBy(original: string | undefined, generations: Genera
   if (!latest) return true;
   // An earlier generation exists because the original stopped matching it.
   if (!original || generations.length > 1) return false;
-  const hashes = await ifExists(withFile(open(original, 'r'), (file) => hashPrefixes(file, [latest.bytes])));
-  return hashes?.get(latest.bytes) === latest.sha256;
+  return (await hashOfStart(original, latest.bytes))?.digest('hex') === latest.sha256;
 }
 
 /** The advice for a changed transcript names both commands, because we cannot tell damage from a deliberate edit. */

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -19,9 +18,10 @@ import {
   writeIndex,
 } from '../store/transcript-index.ts';
 import { ifExists } from '../system/errors.ts';
-import { makePrivateDir, writeDurably } from '../system/fs/durable.ts';
+import { writeLines } from '../system/fs/durable.ts';
+import { hashRange } from '../system/fs/file-hash.ts';
 import { withLock } from '../system/fs/lock.ts';
-import { endOfWholeLines, readChunks, writeAll } from '../system/fs/ranges.ts';
+import { endOfWholeLines, readChunks } from '../system/fs/ranges.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
 import { Copy, type FollowOptions } from './copy.ts';
 import { readOrRebuildIndex } from './rebuild-index.ts';
@@ -193,12 +193,9 @@ export class Mirror {
     const { size } = await original.stat();
     const start = await endOfWholeLines(original, 0, size);
     if (start === size) return;
-    const hash = createHash('sha256');
-    for await (const chunk of readChunks(original, start, size)) hash.update(chunk);
+    const hash = await hashRange(original, start, size);
     const path = join(this.options.folder.transcript, `fragment-${start}-${hash.digest('hex').slice(0, 8)}.txt`);
-    if (existsSync(path)) return;
-    await makePrivateDir(dirname(path));
-    await writeDurably(path, async (file) => void (await writeAll(file, readChunks(original, start, size))));
+    if (!existsSync(path)) await writeLines(path, readChunks(original, start, size));
   }
 
   /** Syncs the data before the index, so that the index never names bytes that a power cut could lose. */

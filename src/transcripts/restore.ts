@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { open, realpath, stat, utimes } from 'node:fs/promises';
+import { realpath, stat, utimes } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { projectsDir } from '../claude/paths.ts';
@@ -11,10 +11,9 @@ import { liveRuns } from '../store/runs.ts';
 import { lockDir, type SessionFolder } from '../store/session-folder.ts';
 import { readIndex } from '../store/transcript-index.ts';
 import { ifExists, SafeError } from '../system/errors.ts';
-import { makePrivateDir, writeDurably, writeLines } from '../system/fs/durable.ts';
+import { copyDurably, makePrivateDir, writeDurably, writeLines } from '../system/fs/durable.ts';
 import { withLock } from '../system/fs/lock.ts';
 import { mayBeUnmounted } from '../system/fs/mounts.ts';
-import { readChunks, withFile } from '../system/fs/ranges.ts';
 import { stampOf } from '../system/fs/stamp.ts';
 import { listFiles } from '../system/fs/tree.ts';
 import { backUp } from './backup.ts';
@@ -183,12 +182,8 @@ export async function withLockIfClosed<T>(folder: SessionFolder, work: () => Pro
 /** The manifest is copied last, because a folder counts as a backup only once it has one. */
 async function copyFolder(from: SessionFolder, to: SessionFolder): Promise<void> {
   const files = (await listFiles(from.path)).filter(({ path }) => !relative(from.path, path).startsWith('.locks/'));
-  for (const { path, bytes } of files.sort(
-    (a, b) => Number(a.path === from.manifest) - Number(b.path === from.manifest),
-  ))
-    await withFile(open(path, 'r'), (file) =>
-      writeLines(join(to.path, relative(from.path, path)), readChunks(file, 0, bytes)),
-    );
+  files.sort((a, b) => Number(a.path === from.manifest) - Number(b.path === from.manifest));
+  for (const { path } of files) await copyDurably(path, join(to.path, relative(from.path, path)));
 }
 
 /**
@@ -230,7 +225,7 @@ async function keepReplaced(folder: SessionFolder, path: string): Promise<{ file
     throw new SafeError('NOT_A_FILE', `${path} is not a plain file.`, { hint: 'Give --to the name of a file.' });
   if (!stats?.size) return undefined;
   const file = join(folder.transcript, 'replaced', `${Date.now()}-${basename(path).slice(-100)}`);
-  await withFile(open(path, 'r'), (original) => writeLines(file, readChunks(original, 0, stats.size)));
+  await copyDurably(path, file);
   return { file };
 }
 

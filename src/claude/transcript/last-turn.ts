@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { endOfWholeLines, readRange } from '../../system/fs/ranges.ts';
+import { endOfWholeLines, readRange, withFile } from '../../system/fs/ranges.ts';
 import { describeCall } from './call-line.ts';
 import type { Entry } from './entries.ts';
 import { readStep } from './steps.ts';
@@ -23,9 +23,8 @@ const ENDS: Partial<Record<Entry['kind'], LastTurn['end']>> = {
 };
 
 /** Reads backwards, so that it costs the same at any size. Undefined if nothing was said. */
-export async function readLastTurn(path: string): Promise<LastTurn | undefined> {
-  const file = await open(path, 'r');
-  try {
+export function readLastTurn(path: string): Promise<LastTurn | undefined> {
+  return withFile(open(path, 'r'), async (file) => {
     for (let end = (await file.stat()).size; end > 0; ) {
       const start = await endOfWholeLines(file, 0, end - 1);
       const step = readStep(await readRange(file, start, end));
@@ -35,9 +34,7 @@ export async function readLastTurn(path: string): Promise<LastTurn | undefined> 
       end = start;
     }
     return undefined;
-  } finally {
-    await file.close();
-  }
+  });
 }
 
 function textOf(entry: Entry): string {

@@ -2,7 +2,7 @@ import { type FileHandle, mkdir, open, rename, rm, rmdir } from 'node:fs/promise
 import { dirname, join, resolve } from 'node:path';
 import { ignoring } from '../errors.ts';
 import { assertMounted } from './mounts.ts';
-import { writeAll } from './ranges.ts';
+import { readChunks, withFile, writeAll } from './ranges.ts';
 
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_DIR = 0o700;
@@ -15,13 +15,10 @@ let serial = 0;
 export async function writeDurably(path: string, content: Content): Promise<void> {
   const temporary = temporaryBeside(path);
   try {
-    const file = await open(temporary, 'w', PRIVATE_FILE);
-    try {
+    await withFile(open(temporary, 'w', PRIVATE_FILE), async (file) => {
       await (typeof content === 'function' ? content(file) : file.writeFile(content));
       await file.sync();
-    } finally {
-      await file.close();
-    }
+    });
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true });
@@ -49,12 +46,7 @@ export async function makePrivateDir(path: string): Promise<void> {
 
 /** A new or renamed file survives a power cut only once its folder is synced too. */
 export async function syncDir(path: string): Promise<void> {
-  const dir = await open(path, 'r');
-  try {
-    await dir.sync();
-  } finally {
-    await dir.close();
-  }
+  await withFile(open(path, 'r'), (dir) => dir.sync());
 }
 
 export async function removeIfEmpty(dir: string): Promise<void> {
@@ -73,4 +65,9 @@ export async function writeLines(
     await file.sync();
     beforeReplacing?.();
   });
+}
+
+/** Copies as much of a file as it holds when it is opened. */
+export function copyDurably(from: string, to: string): Promise<void> {
+  return withFile(open(from, 'r'), async (file) => writeLines(to, readChunks(file, 0, (await file.stat()).size)));
 }
