@@ -18,7 +18,9 @@ const NARROWEST = 12;
 /** In a pipe there is no terminal to fit, but a cell may hold a whole prompt. */
 const WIDEST = 80;
 
-export function table<Row>(rows: Row[], columns: Column<Row>[], style: Style): string {
+/** A column that is false is left out. */
+export function table<Row>(rows: Row[], wanted: (Column<Row> | false)[], style: Style): string {
+  const columns = wanted.filter((column) => column !== false);
   const cells = rows.map((row) => columns.map((column) => oneLine(head(column.cell(row), 1000))));
   const limits = limitsOf(cells, columns);
   const padded = columns.map(({ title, keepsEnd, alignRight }, x) => {

@@ -62,28 +62,12 @@ export const command = defineCommand({
     if (all) return backUpAll(folderOf, settings);
     const { id, transcriptPath, saved } = await findWrittenSession(session, context, { isExact: accept });
     if (transcriptPath && accept) {
+      const folders = saved.map(({ folder }) => folder);
       const dropped: string[] = [];
-      for (const { folder } of saved) dropped.push(...(await acceptEdit(folder, transcriptPath)));
+      for (const folder of folders) dropped.push(...(await acceptEdit(folder, transcriptPath)));
       const outcome = await backUpOne(await folderOf(id), transcriptPath, settings);
-      return [
-        {
-          ...outcome,
-          accepted: {
-            dropped,
-            isInReplica:
-              (
-                await replicatedAmong(
-                  saved.map(({ folder }) => folder),
-                  settings,
-                )
-              ).length > 0,
-            mayStillHold: otherCopiesOfText(
-              id,
-              saved.map(({ folder }) => folder),
-            ),
-          },
-        },
-      ];
+      const isInReplica = (await replicatedAmong(folders, settings)).length > 0;
+      return [{ ...outcome, accepted: { dropped, isInReplica, mayStillHold: otherCopiesOfText(id, folders) } }];
     }
     if (transcriptPath) return [await backUpOne(await folderOf(id), transcriptPath, settings)];
     throw new SafeError('NO_TRANSCRIPT', `Claude Code has no transcript of session ${id}.`, {

@@ -13,11 +13,11 @@ import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { oneLine, shorten } from '../../system/text/plain.ts';
 import { warn } from '../../system/text/stdio.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import { parseInput } from '../parse-input.ts';
 import { sessionArgument } from '../session-argument.ts';
 
-const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
-const list = (describe: string) => ({ ...text(`${describe}; may be repeated`), array: true }) as const;
+const list = (describe: string) => ({ ...textOption(`${describe}; may be repeated`), array: true }) as const;
 
 export const command = defineCommand({
   usage: 'checkpoint [session]',
@@ -31,16 +31,16 @@ export const command = defineCommand({
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('task', text('What is being done'))
-      .option('next-action', { ...text('One concrete step'), alias: 'next' })
-      .option('status', text('in progress, blocked or done'))
-      .option('step', text('Such as "3 of 7"'))
-      .option('context', text('What would be costly to find out again'))
+      .option('task', textOption('What is being done'))
+      .option('next-action', { ...textOption('One concrete step'), alias: 'next' })
+      .option('status', textOption('in progress, blocked or done'))
+      .option('step', textOption('Such as "3 of 7"'))
+      .option('context', textOption('What would be costly to find out again'))
       .option('completed', list('A completed step'))
       .option('decision', list('"WHAT: WHY"'))
       .option('modified', list('"PATH: PURPOSE"'))
       .option('pinned', list('A line to bring back verbatim; "" removes all'))
-      .option('state', text('A JSON object to bring back verbatim'))
+      .option('state', textOption('A JSON object to bring back verbatim'))
       .option('file', {
         type: 'string',
         describe: "Also write a copy here (default: the project's task file, or current-task.md)",

@@ -7,6 +7,7 @@ import { liveRuns } from '../../store/runs.ts';
 import { SafeError } from '../../system/errors.ts';
 import { printable } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import { parseInput } from '../parse-input.ts';
 import { sessionArgument } from '../session-argument.ts';
 
@@ -16,7 +17,7 @@ export const command = defineCommand({
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('preserve', { type: 'string', requiresArg: true, describe: 'What the summary must keep' })
+      .option('preserve', textOption('What the summary must keep'))
       .option('clear', { type: 'boolean', describe: 'Clear instead, with no summary' })
       .option('resume', {
         type: 'boolean',

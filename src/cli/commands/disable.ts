@@ -11,15 +11,11 @@ export const command = defineCommand({
     const wasEnabled = readLink().kind === 'on';
     return { enabled: false, wasEnabled, link: skillsEntry(), openSessions: await disable() };
   },
-  show: ({ wasEnabled, openSessions }) =>
-    [
-      wasEnabled
-        ? 'Disabled. From now on, only what you start with claude-safe is protected. Your backups stay.'
-        : 'It was not enabled.',
-      ...(openSessions > 0
-        ? [
-            `Nothing changes for the ${count(openSessions, 'session')} open now. Our plugin is removed from Claude Code once the last has ended.`,
-          ]
-        : []),
-    ].join('\n'),
+  show: ({ wasEnabled, openSessions }) => [
+    wasEnabled
+      ? 'Disabled. From now on, only what you start with claude-safe is protected. Your backups stay.'
+      : 'It was not enabled.',
+    openSessions > 0 &&
+      `Nothing changes for the ${count(openSessions, 'session')} open now. Our plugin is removed from Claude Code once the last has ended.`,
+  ],
 });

@@ -11,6 +11,7 @@ import { formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { warn } from '../../system/text/stdio.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import { sessionArgument } from '../session-argument.ts';
 
 export const command = defineCommand({
@@ -24,11 +25,7 @@ export const command = defineCommand({
     parser
       .positional('session', sessionArgument)
       .option('format', { choices: ['md', 'html'] as const, describe: 'Default: html if --out ends in .html, else md' })
-      .option('out', {
-        type: 'string',
-        requiresArg: true,
-        describe: 'The file to write; - is stdout. Default for html: session-ID.html',
-      })
+      .option('out', textOption('The file to write; - is stdout. Default for html: session-ID.html'))
       .option('full', { type: 'boolean', describe: 'Shorten nothing, however large the file gets' })
       .option('redact', {
         type: 'boolean',

@@ -16,6 +16,7 @@ import { count, formatBytes } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { DAY_MS } from '../../system/time.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import { parseAge } from '../parse-age.ts';
 
 export const command = defineCommand({
@@ -28,11 +29,7 @@ export const command = defineCommand({
   options: (parser) =>
     parser
       .positional('session', { type: 'string', describe: 'Remove this session, even if its backup is the last copy' })
-      .option('older-than', {
-        type: 'string',
-        requiresArg: true,
-        describe: 'Also remove sessions idle this long: 12h, 30d, 8w',
-      })
+      .option('older-than', textOption('Also remove sessions idle this long: 12h, 30d, 8w'))
       .option('purged', { type: 'boolean', describe: 'Remove the sessions that you deleted with "claude purge"' })
       .option('force', { type: 'boolean', describe: 'With --older-than, also backups that are the last copy' })
       .option('dry-run', { type: 'boolean', describe: 'Only show what would be removed' }),

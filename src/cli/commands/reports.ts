@@ -12,6 +12,7 @@ import { abbreviateHome, expandHome } from '../../system/fs/paths.ts';
 import { count, formatBytes, formatNumber } from '../../system/text/format.ts';
 import { oneLine } from '../../system/text/plain.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import { sessionArgument } from '../session-argument.ts';
 import { table } from '../table.ts';
 
@@ -29,9 +30,7 @@ export const command = defineCommand({
   usage: ['reports [session]', 'recover-tasks'],
   examples: [['$0 reports 3f2a --out ./reports', 'Write each report to a file']],
   options: (parser) =>
-    parser
-      .positional('session', sessionArgument)
-      .option('out', { type: 'string', requiresArg: true, describe: 'Write the reports to this folder' }),
+    parser.positional('session', sessionArgument).option('out', textOption('Write the reports to this folder')),
   async run({ session, out }, context) {
     const found = await findSession(session, context);
     const earlier = found.savedWithMoves.filter(({ folder }) => folder.sessionId !== found.id).reverse();

@@ -26,7 +26,7 @@ import { adoptSavedFiles } from '../../worktree/adopt.ts';
 import { reviewLosses } from '../../worktree/losses.ts';
 import { restoreMemory } from '../../worktree/memory.ts';
 import { commandToUndo, describeLoss } from '../../worktree/wording.ts';
-import type { CommandContext } from '../command.ts';
+import type { CommandContext, Lines } from '../command.ts';
 import type { Style } from '../output.ts';
 
 const FAULTS_SHOWN = 10;
@@ -111,75 +111,49 @@ export async function restoreOne(
   };
 }
 
-export function describeOne(
-  {
-    sessionId,
-    path,
-    bytes,
-    snapshot,
-    sideFiles,
-    replaced,
-    repairs,
-    faults,
-    reach,
-    backupProblems,
-    memory,
-    lostChanges,
-    resumeCommand,
-    inPlace,
-    changed,
-    repairAsked,
-    movedFrom,
-    missingFolder,
-    title,
-    cwd,
-  }: Restored,
-  style: Style,
-): string {
+export function describeOne(restored: Restored, style: Style): Lines {
+  return [
+    ...describeChanges(restored).map((line) => line && printable(line)),
+    ...describeWarnings(restored).map((line) => line && style.yellow(printable(line))),
+    restored.inPlace && `To go on: ${printable(restored.resumeCommand)}`,
+  ];
+}
+
+function describeChanges(restored: Restored): Lines {
+  const { sessionId, path, bytes, snapshot, sideFiles, replaced, repairs, movedFrom } = restored;
   const what = snapshot === null ? `session ${sessionId}` : `snapshot ${snapshot} of session ${sessionId}`;
   const kept = replaced && ('snapshot' in replaced ? `snapshot ${replaced.snapshot}` : abbreviateHome(replaced.file));
-  const lines = [
-    changed || sideFiles > 0
+  return [
+    restored.changed || sideFiles > 0
       ? `Restored ${what} to ${abbreviateHome(path)} (${formatBytes(bytes)}${sideFiles > 0 ? `, and ${count(sideFiles, 'side file')}` : ''}).`
       : `The transcript of session ${sessionId} ${snapshot === null ? 'lacks nothing' : `already is snapshot ${snapshot}`}, and was left as it is.`,
-    ...(repairAsked && repairs.length === 0
+    ...(restored.repairAsked && repairs.length === 0
       ? [
           'Found nothing to repair. If requests still fail, try a newer Claude Code ("claude update"), or an earlier snapshot:',
           `  claude-safe snapshots ${sessionId}`,
           `  claude-safe restore ${sessionId} --snapshot ID`,
         ]
       : []),
-    `It is session ${describeLabel(sessionId.slice(0, 8), { title, cwd })}.`,
-    ...(movedFrom
-      ? [`It was moved there from ${abbreviateHome(movedFrom)}. To undo that: ${commandToMove(sessionId, movedFrom)}`]
-      : []),
-    ...(missingFolder ? [`That folder is missing. If the project is here now: ${commandToMove(sessionId, '.')}`] : []),
-    ...memory,
-    ...(kept ? [`What it replaced is kept as ${kept}.`] : []),
-    ...(repairs.length > 0
-      ? [
-          `Made ${count(repairs.length, 'repair')}:`,
-          ...repairs.map(({ line, kind, detail }) => `  line ${line}: ${kind}: ${detail}`),
-        ]
-      : []),
+    `It is session ${describeLabel(sessionId.slice(0, 8), restored)}.`,
+    movedFrom &&
+      `It was moved there from ${abbreviateHome(movedFrom)}. To undo that: ${commandToMove(sessionId, movedFrom)}`,
+    restored.missingFolder && `That folder is missing. If the project is here now: ${commandToMove(sessionId, '.')}`,
+    ...restored.memory,
+    kept && `What it replaced is kept as ${kept}.`,
+    repairs.length > 0 && `Made ${count(repairs.length, 'repair')}:`,
+    ...repairs.map(({ line, kind, detail }) => `  line ${line}: ${kind}: ${detail}`),
   ];
-  const warnings = [
-    ...(reach ? [`Resuming it loads ${reach.reachable} of its ${count(reach.messages, 'message')}.`] : []),
-    ...lostChanges.slice(-LOSSES_SHOWN).map((loss) => `${describeLoss(loss)} To bring them back: ${loss.restore}`),
-    ...(lostChanges.length > LOSSES_SHOWN ? ['"claude-safe files list" shows the earlier losses.'] : []),
-    ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
-    ...(faults.length > 0
-      ? [
-          `It has ${count(faults.length, 'fault')} that may break a resume; --repair fixes them:`,
-          ...faults.slice(0, FAULTS_SHOWN).map(locate),
-        ]
-      : []),
-  ];
+}
+
+function describeWarnings({ reach, lostChanges, backupProblems, faults }: Restored): Lines {
   return [
-    ...lines.map(printable),
-    ...warnings.map((line) => style.yellow(printable(line))),
-    ...(inPlace ? [`To go on: ${printable(resumeCommand)}`] : []),
-  ].join('\n');
+    reach && `Resuming it loads ${reach.reachable} of its ${count(reach.messages, 'message')}.`,
+    ...lostChanges.slice(-LOSSES_SHOWN).map((loss) => `${describeLoss(loss)} To bring them back: ${loss.restore}`),
+    lostChanges.length > LOSSES_SHOWN && '"claude-safe files list" shows the earlier losses.',
+    ...backupProblems.map((problem) => `The backup itself is damaged, so this may be partial: ${problem}`),
+    faults.length > 0 && `It has ${count(faults.length, 'fault')} that may break a resume; --repair fixes them:`,
+    ...faults.slice(0, FAULTS_SHOWN).map(locate),
+  ];
 }
 
 function locate({ line, offset, kind }: Fault): string {

@@ -11,6 +11,7 @@ import { foldersLeftBelow, restoreAll } from '../../transcripts/restore-all.ts';
 import { restoreMemory } from '../../worktree/memory.ts';
 import { listSome } from '../../worktree/wording.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import type { Style } from '../output.ts';
 import { sessionArgument } from '../session-argument.ts';
 import { describeOne, restoreOne } from './restore-one.ts';
@@ -26,19 +27,11 @@ export const command = defineCommand({
   options: (parser) =>
     parser
       .positional('session', sessionArgument)
-      .option('snapshot', { type: 'string', requiresArg: true, describe: 'Restore this snapshot, byte for byte' })
-      .option('to', {
-        type: 'string',
-        requiresArg: true,
-        describe: "Write to this file, and leave Claude Code's transcript as it is",
-      })
+      .option('snapshot', textOption('Restore this snapshot, byte for byte'))
+      .option('to', textOption("Write to this file, and leave Claude Code's transcript as it is"))
       .option('all', { type: 'boolean', describe: 'Every missing session of this project' })
-      .option('from', {
-        type: 'string',
-        requiresArg: true,
-        describe: 'With --all: bring over the sessions that ran in this old folder',
-      })
-      .option('move-to', { type: 'string', requiresArg: true, describe: 'Move the session to this project folder' })
+      .option('from', textOption('With --all: bring over the sessions that ran in this old folder'))
+      .option('move-to', textOption('Move the session to this project folder'))
       .option('repair', { type: 'boolean', describe: 'Fix the records that would make a resume fail' })
       .option('from-brief', {
         type: 'boolean',
@@ -67,7 +60,7 @@ export const command = defineCommand({
     return Object.assign(outcomes, { notes });
   },
   show: (result, style) =>
-    Array.isArray(result) ? [describeAll(result, style), ...result.notes].join('\n') : describeOne(result, style),
+    Array.isArray(result) ? [describeAll(result, style), ...result.notes] : describeOne(result, style),
   exitCode: (result) => Number(Array.isArray(result) && result.some((each) => 'error' in each)),
 });
 

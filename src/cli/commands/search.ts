@@ -9,6 +9,7 @@ import { createQuery, type Query } from '../../system/text/query.ts';
 import { warn } from '../../system/text/stdio.ts';
 import { BestHits, type Hit, searchSession, searchText } from '../../transcripts/search.ts';
 import { type CommandContext, defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 
 const AROUND = 70;
 const TASK_OUTPUT = 'output of task ';
@@ -23,7 +24,7 @@ export const command = defineCommand({
   options: (parser) =>
     parser
       .positional('text', { type: 'string', array: true, describe: 'Words in any order; case is ignored' })
-      .option('session', { type: 'string', requiresArg: true, describe: 'Only in this session' })
+      .option('session', textOption('Only in this session'))
       .option('limit', {
         type: 'number',
         default: 50,

@@ -7,6 +7,7 @@ import { count, formatDuration } from '../../system/text/format.ts';
 import { endOfText, oneLine, shorten } from '../../system/text/plain.ts';
 import { needsRestore } from '../../transcripts/health.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import type { Style } from '../output.ts';
 import { paintHealth, paintOutcome } from '../paint.ts';
 import { parseAge } from '../parse-age.ts';
@@ -26,11 +27,9 @@ export const command = defineCommand({
     ['$0 sessions --all --since 12h', "How last night's runs went, in every project"],
   ],
   options: (parser) =>
-    parser.option('all', { type: 'boolean', describe: 'Of every project' }).option('since', {
-      type: 'string',
-      requiresArg: true,
-      describe: 'Only those running now, or active within this time, such as 12h',
-    }),
+    parser
+      .option('all', { type: 'boolean', describe: 'Of every project' })
+      .option('since', textOption('Only those running now, or active within this time, such as 12h')),
   async run({ all, since }, { settings, cwd }) {
     const cutoff = since === undefined ? undefined : Date.now() - parseAge(since);
     const isHere = inProjectAround(cwd);
@@ -71,8 +70,8 @@ function tabulate(rows: SessionRow[], style: Style): string {
 }
 
 /** A column that has nothing to add in any row is left out. */
-function columnsFor(rows: SessionRow[], style: Style): Column<SessionRow>[] {
-  const columns: (Column<SessionRow> | false)[] = [
+function columnsFor(rows: SessionRow[], style: Style): (Column<SessionRow> | false)[] {
+  return [
     { title: 'SESSION', cell: ({ sessionId }) => sessionId.slice(0, 8) },
     { title: 'OUTCOME', cell: describeOutcome, paint: (text, { outcome }) => paintOutcome(text, outcome, style) },
     { title: 'SINCE', cell: ({ since }) => (since ? formatDuration(Date.now() - Date.parse(since)) : '') },
@@ -94,7 +93,6 @@ function columnsFor(rows: SessionRow[], style: Style): Column<SessionRow>[] {
       paint: (text, { health }) => paintHealth(text, health, style),
     },
   ];
-  return columns.filter((column) => column !== false);
 }
 
 function describeOutcome({ outcome, state, background, unseen }: SessionRow): string {

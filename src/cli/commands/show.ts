@@ -10,6 +10,7 @@ import { oneLine, printable, shorten } from '../../system/text/plain.ts';
 import type { Shown } from '../../transcripts/around.ts';
 import { around } from '../../transcripts/around.ts';
 import { defineCommand } from '../command.ts';
+import { textOption } from '../common-options.ts';
 import type { Style } from '../output.ts';
 import { sessionArgument } from '../session-argument.ts';
 
@@ -24,11 +25,9 @@ export const command = defineCommand({
     ['$0 show 3f2a --at 9c1d04be', 'The messages around a match that "search" found'],
   ],
   options: (parser) =>
-    parser.positional('session', sessionArgument).option('at', {
-      type: 'string',
-      requiresArg: true,
-      describe: 'A place in the conversation, as "search" prints it',
-    }),
+    parser
+      .positional('session', sessionArgument)
+      .option('at', textOption('A place in the conversation, as "search" prints it')),
   async run({ session, at }, context): Promise<Account | Shown[]> {
     const parts = await findWork(session, context);
     if (at === undefined) return (await accountOf(parts)).account;

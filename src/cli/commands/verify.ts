@@ -32,10 +32,8 @@ export const command = defineCommand({
       `${sessionId}  ${ok ? style.green('ok') : style.red('damaged')}  (${count(files, 'file')}, ${formatBytes(bytes)})`,
       ...problems.map((problem) => `  ${printable(problem)}`),
     ]);
-    const cure = verdicts.every(({ ok }) => ok)
-      ? []
-      : ['Where the original is still there, "claude-safe backup SESSION" repairs the backup.'];
-    return verdicts.length === 0 ? 'There is no backup yet.' : [...lines, ...cure].join('\n');
+    const cure = 'Where the original is still there, "claude-safe backup SESSION" repairs the backup.';
+    return verdicts.length === 0 ? 'There is no backup yet.' : [...lines, verdicts.some(({ ok }) => !ok) && cure];
   },
   exitCode: (verdicts) => (verdicts.every(({ ok }) => ok) ? 0 : 1),
 });

@@ -5,7 +5,7 @@ import { compareText, oneLine, shorten } from '../../../system/text/plain.ts';
 import { reasonBefore } from '../../../worktree/guard.ts';
 import { type Loss, listLosses, listStates, type State } from '../../../worktree/states.ts';
 import { describeLeftOut, listSome } from '../../../worktree/wording.ts';
-import { defineCommand } from '../../command.ts';
+import { defineCommand, type Lines } from '../../command.ts';
 import type { Style } from '../../output.ts';
 import { sessionArgument } from '../../session-argument.ts';
 import { describeCommit } from './state-argument.ts';
@@ -38,9 +38,8 @@ export const list = defineCommand({
     const namesRoot = new Set(states.map(({ root }) => root)).size > 1;
     return [
       ...states.flatMap((state) => describeState(state, namesRoot, style)),
-      '',
-      'To compare: claude-safe files diff ID. To bring back: claude-safe files restore ID [PATH…]',
-    ].join('\n');
+      '\nTo compare: claude-safe files diff ID. To bring back: claude-safe files restore ID [PATH…]',
+    ];
   },
 });
 
@@ -54,7 +53,7 @@ function summarise(state: State, losses: Loss[], sessionId: string): Listed {
   return { id, createdAt, reason, head, branch, paths, deleted, lost, leftOut, root, sessionId };
 }
 
-function describeState(state: Listed, namesRoot: boolean, style: Style): string[] {
+function describeState(state: Listed, namesRoot: boolean, style: Style): Lines {
   const { id, createdAt, reason, root, paths, lost, leftOut } = state;
   const deleted = new Set(state.deleted);
   const names = paths.map((path) => (deleted.has(path) ? `${path} (deleted)` : path));
@@ -62,7 +61,7 @@ function describeState(state: Listed, namesRoot: boolean, style: Style): string[
   return [
     `${style.bold(id)}  ${formatAge(createdAt)}  ${shorten(oneLine(reason), REASON_LIMIT)}  ${style.dim(`(${where})`)}`,
     paths.length > 0 ? `  ${count(paths.length, 'file')}: ${listSome(names)}` : style.dim('  no files'),
-    ...(lost.length > 0 ? [style.red(`  changes lost afterwards: ${listSome(lost)}`)] : []),
-    ...(leftOut.length > 0 ? [style.yellow(`  not saved: ${listSome(leftOut.map(describeLeftOut))}`)] : []),
+    lost.length > 0 && style.red(`  changes lost afterwards: ${listSome(lost)}`),
+    leftOut.length > 0 && style.yellow(`  not saved: ${listSome(leftOut.map(describeLeftOut))}`),
   ];
 }

@@ -10,6 +10,7 @@ import { type FoundState, listLosses, type State } from '../../../worktree/state
 import { selectPaths, type Target, targetAround, targetAt } from '../../../worktree/target.ts';
 import { describeLeftOut, listSome } from '../../../worktree/wording.ts';
 import { defineCommand } from '../../command.ts';
+import { textOption } from '../../common-options.ts';
 import { describeCommit, pathsOf, stateArguments, stateNamed } from './state-argument.ts';
 
 export const restore = defineCommand({
@@ -21,7 +22,7 @@ export const restore = defineCommand({
   ],
   options: (parser) =>
     stateArguments(parser)
-      .option('to', { type: 'string', requiresArg: true, describe: 'Write below this folder, not in the worktree' })
+      .option('to', textOption('Write below this folder, not in the worktree'))
       .option('lost', { type: 'boolean', describe: 'Only the files whose changes a command destroyed' }),
   async run(args, context) {
     const { cwd } = context;
@@ -64,9 +65,7 @@ export const restore = defineCommand({
       ...failed.map(({ path, reason }) => style.red(oneLine(`${path} was not restored. ${reason}`))),
       ...warnings.map((line) => line && style.yellow(line)),
       undo ? `To undo: ${oneLine(undo)}` : restored.length > 0 && 'Nothing was replaced. To undo, remove those files.',
-    ]
-      .filter(Boolean)
-      .join('\n');
+    ];
   },
   exitCode: ({ failed }) => (failed.length > 0 ? 1 : 0),
 });

@@ -4,6 +4,7 @@ import { abbreviateHome, expandHome } from '../../../system/fs/paths.ts';
 import { count } from '../../../system/text/format.ts';
 import { printable } from '../../../system/text/plain.ts';
 import { defineCommand } from '../../command.ts';
+import { textOption } from '../../common-options.ts';
 
 const VARIABLES = ['', '_RECIPIENT', '_IDENTITY_FILE', '_PROFILE'].map((ending) => `CLAUDE_SAFE_REPLICA${ending}`);
 
@@ -17,8 +18,8 @@ export const init = defineCommand({
   options: (parser) =>
     parser
       .positional('url', { type: 'string', demandOption: true, describe: 's3://BUCKET/PREFIX or file:///PATH' })
-      .option('identity', { type: 'string', requiresArg: true, describe: 'The file of an age private key to use' })
-      .option('profile', { type: 'string', requiresArg: true, describe: 'The AWS profile to use for the replica' }),
+      .option('identity', textOption('The file of an age private key to use'))
+      .option('profile', textOption('The AWS profile to use for the replica')),
   async run({ url, identity, profile }, context) {
     const { replicaIdentityFile, replicaProfile } = await context.settings();
     const result = await initReplica({
@@ -41,8 +42,6 @@ export const init = defineCommand({
       ),
       sessions > 0 && `It holds ${count(sessions, 'session')} already: claude-safe replica list`,
       'To send the backups that you have now: claude-safe replica push --all',
-    ]
-      .filter(Boolean)
-      .join('\n');
+    ];
   },
 });

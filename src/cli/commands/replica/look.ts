@@ -51,9 +51,7 @@ export const status = defineCommand({
       behind.length > BEHIND_SHOWN && `and ${behind.length - BEHIND_SHOWN} more`,
       ...[...errors].map((error) => style.yellow(`The last try failed. ${oneLine(error)}`)),
       behind.length > 0 && `\nTo send the ${formatBytes(behindBytes)} that it lacks: claude-safe replica push --all`,
-    ]
-      .filter(Boolean)
-      .join('\n');
+    ];
   },
   exitCode: ({ problem }) => (problem ? 1 : 0),
 });
@@ -81,17 +79,10 @@ export const list = defineCommand({
       isRead && { title: 'TITLE', cell: ({ title }) => title ?? '', shrinks: true },
     ];
     return [
-      table(
-        holdings,
-        columns.filter((column) => column !== false),
-        style,
-      ),
+      table(holdings, columns, style),
       ...holdings.flatMap(({ problem }) => (problem ? style.red(oneLine(problem)) : [])),
-      ...(hasForks
-        ? [
-            'A session with several rows went on at several machines. To choose: claude-safe replica pull SESSION --branch BRANCH',
-          ]
-        : []),
-    ].join('\n');
+      hasForks &&
+        'A session with several rows went on at several machines. To choose: claude-safe replica pull SESSION --branch BRANCH',
+    ];
   },
 });

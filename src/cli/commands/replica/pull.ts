@@ -14,7 +14,8 @@ import { totalBytes } from '../../../system/fs/tree.ts';
 import { count, formatBytes } from '../../../system/text/format.ts';
 import { printable } from '../../../system/text/plain.ts';
 import { startProgress } from '../../../system/text/progress.ts';
-import { defineCommand } from '../../command.ts';
+import { defineCommand, type Lines } from '../../command.ts';
+import { textOption } from '../../common-options.ts';
 import type { Style } from '../../output.ts';
 
 type Outcome = PullResult & { savedFiles?: string };
@@ -30,11 +31,7 @@ export const pull = defineCommand({
     parser
       .positional('session', { type: 'string', describe: "An id or its start. Default: this folder's latest" })
       .option('all', { type: 'boolean', describe: 'Every session in the replica' })
-      .option('branch', {
-        type: 'string',
-        requiresArg: true,
-        describe: 'Which branch to take, if the session went on at several machines',
-      }),
+      .option('branch', textOption('Which branch to take, if the session went on at several machines')),
   async run({ session, all, branch }, context): Promise<Outcome[]> {
     if (all && (session || branch)) throw usageError('--all takes no session and no --branch.', 'Give one of them.');
     const settings = await context.settings();
@@ -67,9 +64,7 @@ export const pull = defineCommand({
       ...outcomes.flatMap((outcome) => remarksOn(outcome, style)),
       arrived.length > 0 && `To go on, in the project's folder: claude-safe --resume ${id}`,
       outcomes[0]?.savedFiles && printable(outcomes[0].savedFiles),
-    ]
-      .filter(Boolean)
-      .join('\n');
+    ];
   },
   exitCode: (outcomes) => (outcomes.some(({ problem }) => problem) ? 1 : 0),
 });
@@ -107,10 +102,7 @@ function hasArrived({ outcome }: PullResult): boolean {
   return outcome === 'fetched' || outcome === 'updated';
 }
 
-function remarksOn(
-  { sessionId, folder, outcome, otherBranches, replaced, problem }: PullResult,
-  style: Style,
-): (string | false)[] {
+function remarksOn({ sessionId, folder, outcome, otherBranches, replaced, problem }: PullResult, style: Style): Lines {
   return [
     problem !== null &&
       style.red(`${outcome === 'failed' ? `${sessionId} was not fetched. ` : ''}${printable(problem)}`),

@@ -30,9 +30,8 @@ export const rm = defineCommand({
       await Promise.all([markFinished(folder, replica.url), removeLedger(folder, replica.url)]);
     return { sessionId, ...removed, hasLocalBackup: saved.length > 0 };
   },
-  show: ({ sessionId, bytes, hasLocalBackup }) =>
-    [
-      `Deleted session ${sessionId} from the replica (${formatBytes(bytes)}).`,
-      ...(hasLocalBackup ? ['Its backup here stays, and is sent again if you resume or push the session.'] : []),
-    ].join('\n'),
+  show: ({ sessionId, bytes, hasLocalBackup }) => [
+    `Deleted session ${sessionId} from the replica (${formatBytes(bytes)}).`,
+    hasLocalBackup && 'Its backup here stays, and is sent again if you resume or push the session.',
+  ],
 });
