@@ -37,7 +37,6 @@ export class Tally {
   lastReply: string | undefined;
   /** The error that the last turn ended on. */
   lastError: { text: string; at: string | undefined } | undefined;
-  calls = 0;
   retries = 0;
   readonly requests: { at: string | null; text: string; ref: string }[] = [];
   readonly compactions: Compaction[] = [];
@@ -74,7 +73,6 @@ export class Tally {
   addSubagentStep({ id, replyId, entries }: WalkedStep): void {
     for (const entry of entries) {
       if (entry.kind === 'usage') this.usage.set(replyId ?? id, entry.tokens);
-      if (entry.kind === 'tool-call') this.calls++;
       if (entry.kind === 'file-changed') this.filesEdited.add(entry.path);
     }
   }
@@ -90,7 +88,6 @@ export class Tally {
         this.compactions.push({ at, ref, trigger: entry.trigger ?? null, tokensBefore: entry.tokensBefore ?? null });
       if (entry.kind === 'api-error') this.errors.push({ at, ref, text: keep(entry.text) });
       if (entry.kind === 'retry') this.retries++;
-      if (entry.kind === 'tool-call') this.calls++;
       if (isLive) this.addLive(entry, step);
     }
   }

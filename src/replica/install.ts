@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { readManifest, updateManifest } from '../store/manifest.ts';
-import { type SessionFolder, sessionFolder } from '../store/session-folder.ts';
+import type { SessionFolder } from '../store/session-folder.ts';
 import { readIndex, type TranscriptIndex, writeIndex } from '../store/transcript-index.ts';
 import { hasCode, SafeError } from '../system/errors.ts';
 import { makePrivateDir, PRIVATE_FILE, syncDir, writeDurably } from '../system/fs/durable.ts';
@@ -28,10 +28,6 @@ export type InstallOptions = {
 
 /** `changed` are the files that were written, and `replaced` is where local ones were put aside. */
 export type Installed = { changed: string[]; replaced: string[] };
-
-export function stagedFolder(dir: string, sessionId: string): SessionFolder {
-  return sessionFolder(join(dir, 'incoming'), sessionId);
-}
 
 export async function install(folder: SessionFolder, replay: Replay, options: InstallOptions): Promise<Installed> {
   await checkLists(options.staged, replay);

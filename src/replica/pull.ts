@@ -5,7 +5,7 @@ import { findTranscript } from '../claude/transcript/files.ts';
 import { rememberBackupDir } from '../store/known-dirs.ts';
 import { readManifest } from '../store/manifest.ts';
 import { removeSecondHome, updateSecondHome } from '../store/second-home.ts';
-import { lockDir, type SessionFolder } from '../store/session-folder.ts';
+import { lockDir, type SessionFolder, sessionFolder } from '../store/session-folder.ts';
 import { folderFor } from '../store/sessions.ts';
 import { linkedParts } from '../store/work.ts';
 import { explain, SafeError } from '../system/errors.ts';
@@ -19,7 +19,7 @@ import { gapIn, readHistory } from './catalog.ts';
 import { ChangeFinder } from './changes.ts';
 import { compareTranscripts, hashFile } from './compare.ts';
 import { generationOf, listContents } from './contents.ts';
-import { install, stagedFolder } from './install.ts';
+import { install } from './install.ts';
 import { type Ledger, type LedgerEntry, ledgerDir, readLedger, writeLedger } from './ledger.ts';
 import { holdsWork, type ListedSegment } from './names.ts';
 import { type Original, refuseIfChanged, updateOriginals } from './originals.ts';
@@ -195,5 +195,5 @@ async function ledgerAfter(
 }
 
 function stagingFor(replica: Replica, folder: SessionFolder): SessionFolder {
-  return stagedFolder(ledgerDir(folder, replica.url), folder.sessionId);
+  return sessionFolder(join(ledgerDir(folder, replica.url), 'incoming'), folder.sessionId);
 }

@@ -3,11 +3,12 @@ import type { FileHandle } from 'node:fs/promises';
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import pLimit from 'p-limit';
-import type { ConversationState, Place } from '../claude/transcript/conversation.ts';
+import type { ConversationState } from '../claude/transcript/conversation.ts';
 import { Conversation } from '../claude/transcript/conversation.ts';
 import type { Digest } from '../claude/transcript/digest.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { joinAsTheyStand } from '../claude/transcript/join.ts';
+import type { Place } from '../claude/transcript/notes.ts';
 import type { Step } from '../claude/transcript/steps.ts';
 import { readStep } from '../claude/transcript/steps.ts';
 import { ifExists } from '../system/errors.ts';
@@ -60,10 +61,6 @@ export class TranscriptReader {
     return reader.conversation;
   }
 
-  get isSaved(): boolean {
-    return this.tail === this.savedTail;
-  }
-
   /** With `checksEdits`, each line that a digest can quote is also compared with what was read from it. */
   read(
     path: string | undefined,
@@ -78,7 +75,7 @@ export class TranscriptReader {
 
   save(): Promise<void> {
     return this.oneAtATime(() => {
-      if (this.isSaved) return;
+      if (this.tail === this.savedTail) return;
       cacheOf(this.folder).write({ tail: this.tail, conversation: this.conversation.state });
       this.savedTail = this.tail;
     });

@@ -98,7 +98,8 @@ async function writeCopy(
   options: RestoreOptions,
 ): Promise<Outcome> {
   if (!options.from) await backUp(folder, place);
-  const source = await sourceOf(options.from ?? folder, place, { ...options, from: undefined }, false);
+  const history = await historyOf(options.from ?? folder, place, { ...options, from: undefined }, false);
+  const source = endedBy(options.summary, history);
   const replaced = (await keepReplaced(folder, path)) ?? null;
   const repairs: Fault[] = [];
   await writeLines(path, options.repair ? repaired(folder, source, repairs) : source());
@@ -117,7 +118,8 @@ async function restoreInPlace(folder: SessionFolder, path: string, options: Rest
   const isAdopted = from !== undefined && !existsSync(folder.manifest);
   if (isAdopted) await copyFolder(from, folder);
   await backUp(folder, path);
-  const source = await sourceOf(folder, path, isAdopted ? { ...options, from: undefined } : options, true);
+  const history = await historyOf(folder, path, isAdopted ? { ...options, from: undefined } : options, true);
+  const source = endedBy(options.summary, history);
   const repairs: Fault[] = [];
   const lines = (found: Fault[]): AsyncIterable<Buffer> => (repair ? repaired(folder, source, found) : source());
   const changed = !before || !(await hasContentOf(path, lines([])));
@@ -142,14 +144,7 @@ async function restoreInPlace(folder: SessionFolder, path: string, options: Rest
   return { path, sideFiles, replaced: kept ? { snapshot: kept.id } : null, repairs, changed };
 }
 
-async function sourceOf(
-  folder: SessionFolder,
-  place: string,
-  options: RestoreOptions,
-  isInPlace: boolean,
-): Promise<Source> {
-  const { summary } = options;
-  const history = await historyOf(folder, place, options, isInPlace);
+function endedBy(summary: string | undefined, history: Source): Source {
   return summary === undefined ? history : () => withCompaction(history(), summary);
 }
 

@@ -15,8 +15,6 @@ import { InlineAgents } from './subagent-files.ts';
 import type { TreeState } from './tree.ts';
 import { LOOSE, Tree } from './tree.ts';
 
-export type { Place };
-
 /** Unless `whole`, huge strings are abridged, and what only a reader needs is left out. */
 export type WalkOptions = { anchor?: string; wants?(line: Buffer): boolean; whole?: boolean };
 
@@ -29,19 +27,12 @@ export type ConversationState = {
   verdicts: VerdictState;
   /** The nodes whose notes hold a recent reply, a recent command, or a reply that asked a question. */
   kept: { replies: number[]; commands: number[]; questions: number[] };
-  latest: {
-    cwd?: string;
-    workDir?: string;
-    branch?: string;
-    isHeadless?: boolean;
+  latest: Pick<Digest, 'cwd' | 'workDir' | 'branch' | 'isHeadless' | 'startedAt' | 'activeAt' | 'contextTokens'> & {
     owns?: string[];
-    startedAt?: string;
-    activeAt?: string;
     /** True from a compaction until the model next does something. */
     isJustCompacted?: boolean;
     messageId?: string;
     replyId?: string;
-    contextTokens: number;
   };
 };
 

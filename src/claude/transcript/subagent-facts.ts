@@ -59,24 +59,8 @@ const NOTICE_STATUS: Record<string, AgentStatus> = {
 export function agentFactsOf(record: TranscriptRecord, entries: Entry[]): AgentFact[] {
   return entries.flatMap((entry): AgentFact[] => {
     switch (entry.kind) {
-      case 'tool-call': {
-        if (entry.tool === 'Workflow')
-          return [
-            { toolUseId: entry.toolUseId, type: 'workflow', prompt: workflowCall.safeParse(entry.input).data?.script },
-          ];
-        const call =
-          entry.tool === 'Task' || entry.tool === 'Agent' ? callSchema.safeParse(entry.input).data : undefined;
-        return call
-          ? [
-              {
-                toolUseId: entry.toolUseId,
-                description: call.description,
-                type: call.subagent_type,
-                prompt: call.prompt,
-              },
-            ]
-          : [];
-      }
+      case 'tool-call':
+        return readCall(entry);
       case 'tool-result':
         return [readResult(entry, record.toolUseResult)];
       case 'team-message': {
@@ -101,6 +85,12 @@ export function agentFactsOf(record: TranscriptRecord, entries: Entry[]): AgentF
         return [];
     }
   });
+}
+
+function readCall({ toolUseId, tool, input }: Extract<Entry, { kind: 'tool-call' }>): AgentFact[] {
+  if (tool === 'Workflow') return [{ toolUseId, type: 'workflow', prompt: workflowCall.safeParse(input).data?.script }];
+  const call = tool === 'Task' || tool === 'Agent' ? callSchema.safeParse(input).data : undefined;
+  return call ? [{ toolUseId, description: call.description, type: call.subagent_type, prompt: call.prompt }] : [];
 }
 
 function readResult(

@@ -3,7 +3,7 @@ import { isObject } from '../../system/fs/json-file.ts';
 import { maybe, shape } from '../../system/schema.ts';
 import { describeFields } from '../../system/text/fields.ts';
 import { pathWithin } from '../../system/text/short-path.ts';
-import type { Todo } from './tool-facts.ts';
+import { type Todo, todosIn } from './tool-facts.ts';
 
 export type Edit = { before: string; after: string };
 
@@ -43,13 +43,12 @@ const PROSE: Record<string, string> = { ExitPlanMode: 'plan', exit_plan_mode: 'p
 const change = { old_string: z.string(), new_string: z.string() };
 const oneEdit = shape(change);
 const manyEdits = shape({ edits: z.array(z.object(change)) });
-const todoList = shape({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
 const patched = shape({
   structuredPatch: z.array(z.object({ oldStart: z.number(), newStart: z.number(), lines: z.array(z.string()) })),
   type: maybe(z.string()),
 });
 
-export function subjectOfCall(input: unknown): string {
+function subjectOfCall(input: unknown): string {
   return (isObject(input) && SUBJECTS.map((name) => input[name]).find((value) => typeof value === 'string')) || '';
 }
 
@@ -68,7 +67,7 @@ export function viewOfCall(tool: string, input: unknown, cwd: string | null = nu
   const prose = take(PROSE[tool]);
   const written = tool === 'Write' ? take('content') : undefined;
   const changes = tool === 'Edit' ? oneEdit(input) : tool === 'MultiEdit' ? manyEdits(input)?.edits : undefined;
-  const todos = todoList(input)?.todos.map(({ content, status }) => ({ text: content, status }));
+  const todos = todosIn(input);
   if (changes) for (const name of ['old_string', 'new_string', 'edits']) delete rest[name];
   if (todos) delete rest.todos;
   if (cwd && typeof rest.path === 'string') rest.path = pathWithin(rest.path, cwd);

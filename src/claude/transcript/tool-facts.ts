@@ -70,10 +70,7 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
     case 'CronDelete':
       return read(jobIdInput, input, ({ id }) => ({ kind: 'job-deleted', id }));
     case 'TodoWrite':
-      return read(todoListInput, input, ({ todos }) => ({
-        kind: 'todos',
-        todos: todos.map(({ content, status }) => ({ text: content, status })),
-      }));
+      return read(todosIn, input, (todos) => ({ kind: 'todos', todos }));
     case 'TaskUpdate':
       return read(todoUpdateInput, input, ({ taskId, subject, status }) => ({
         kind: 'todo-changed',
@@ -84,6 +81,10 @@ export function readToolCall(toolUseId: string, tool: string, input: unknown): T
     default:
       return [];
   }
+}
+
+export function todosIn(input: unknown): Todo[] | undefined {
+  return todoListInput(input)?.todos.map(({ content, status }) => ({ text: content, status }));
 }
 
 const backgroundedResult = shape({ backgroundTaskId: z.string(), backgroundOutputPath: text });

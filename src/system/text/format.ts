@@ -18,6 +18,6 @@ export function formatDuration(ms: number): string {
   return prettyMilliseconds(Math.max(ms || 0, 1000), { compact: true, verbose: true });
 }
 
-export function formatAge(isoTime: string, now: number = Date.now()): string {
-  return `${formatDuration(now - Date.parse(isoTime))} ago`;
+export function formatAge(isoTime: string): string {
+  return `${formatDuration(Date.now() - Date.parse(isoTime))} ago`;
 }
