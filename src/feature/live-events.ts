@@ -2,6 +2,7 @@
 
 import type { TaskNotice, TrueNotice } from '../claude/transcript/task-notices.ts';
 import type { ToolFact } from '../claude/transcript/tool-facts.ts';
+import type { ReplyTo } from '../protocol/messages.ts';
 import type { Compaction, LiveState, Trigger } from './live.ts';
 import type { Session } from './run.ts';
 
@@ -73,7 +74,7 @@ type Moments = {
     error: string;
     isInvalidRequest: boolean;
     isContextFull: boolean;
-    reply: { next?: 'text' | 'brief'; summary?: string };
+    reply: ReplyTo<'module/summary'>;
   };
   /** The second try, on the text alone, has given a summary. */
   summaryRescued: Nothing;
@@ -83,7 +84,7 @@ type Moments = {
   /** Claude Code is telling the agent about a command. A notice that `isQueued` comes again when it is delivered. */
   commandNotice: { notice: TaskNotice; isQueued: boolean; reply: { correction?: TrueNotice } };
   /** The agent's TaskStop has failed. A `message` replaces the error. */
-  stopFailed: { id: string; reply: { message?: string } };
+  stopFailed: { id: string; reply: ReplyTo<'module/stop'> };
 };
 
 export type LiveEvents = Changes & Moments;

@@ -5,12 +5,11 @@ import type { Snapshot } from '../store/transcript-index.ts';
 import { abbreviateHome } from '../system/fs/paths.ts';
 import { count, formatBytes } from '../system/text/format.ts';
 import { waitUntil, withTimeout } from '../system/time.ts';
-import { readCheckpoint } from './checkpoint.ts';
-import { isFinished } from './checkpoint-input.ts';
 import type { Observations } from './observe.ts';
 import { offerBrief, THE_BRIEF } from './offer.ts';
 import { callUserHook } from './user-hook-payload.ts';
 import { findUserHook } from './user-hooks.ts';
+import { workLeftIn } from './work-left.ts';
 
 /** How long a prompt or a tool's result waits for work that follows the summary. Our hook gives up after 8 s. */
 const LATE_WORK_MS = 5000;
@@ -72,8 +71,7 @@ export function briefAfterCompactions(run: Run, agentRequest: () => ResetRequest
     onRecorded = undefined;
     if (work) lateWork = messages.guard(THE_BRIEF, () => work(summary));
     const digest = await transcript.digest();
-    const checkpoint = await readCheckpoint(folder, digest);
-    const isUnfinished = digest.todos.length > 0 || (checkpoint !== undefined && !isFinished(checkpoint));
+    const isUnfinished = (await workLeftIn(folder, digest)).summary !== undefined;
     await lateWork;
     await events.emit('assessed', { isUnfinished, isCalledOff: digest.calledOffBy !== undefined });
   }

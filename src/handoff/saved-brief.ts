@@ -7,38 +7,22 @@ import type { SavedSession } from '../store/sessions.ts';
 import { sessionsAround } from '../store/sessions.ts';
 import { digestOfSession } from '../store/transcript-reader.ts';
 import { workUpTo } from '../store/work.ts';
-import { renderBrief } from './brief.ts';
-import { observe } from './observe.ts';
+import { type BriefOptions, renderBrief } from './brief.ts';
+import { observe, type Subject } from './observe.ts';
 import { describeOpenWork, unfinishedWork } from './unfinished.ts';
 
 const MOST_READ = 20;
 
+type BriefRequest = Pick<BriefOptions, 'limit' | 'notes'> &
+  Pick<Subject, 'cwd' | 'isConfined'> & { settings: Pick<Settings, 'markers'>; anchor?: string };
+
 /** The brief of any session, from outside its run. */
-export async function briefOf(
-  folder: SessionFolder,
-  options: {
-    settings: Pick<Settings, 'markers'>;
-    cwd: string;
-    limit: number;
-    anchor?: string;
-    notes?: string[];
-    isConfined?: boolean;
-  },
-): Promise<string> {
-  const digest = await digestOfSession(folder, options.anchor);
-  const cwd = (await readManifest(folder))?.cwd ?? digest.cwd ?? options.cwd;
-  const seen = await observe({
-    folder,
-    cwd,
-    digest,
-    markers: options.settings.markers,
-    isConfined: options.isConfined,
-  });
-  return renderBrief(seen, {
-    occasion: `on request for session ${folder.sessionId}`,
-    limit: options.limit,
-    notes: options.notes,
-  });
+export async function briefOf(folder: SessionFolder, request: BriefRequest): Promise<string> {
+  const { settings, anchor, isConfined, limit, notes } = request;
+  const digest = await digestOfSession(folder, anchor);
+  const cwd = (await readManifest(folder))?.cwd ?? digest.cwd ?? request.cwd;
+  const seen = await observe({ folder, cwd, digest, markers: settings.markers, isConfined });
+  return renderBrief(seen, { occasion: `on request for session ${folder.sessionId}`, limit, notes });
 }
 
 /**

@@ -73,10 +73,7 @@ export function followRun(given: Run): () => Promise<Ending> {
     stop();
   });
   mentionOtherRuns(run);
-  run.answers.quit = () => {
-    quit();
-    return {};
-  };
+  run.answers.quit = quit;
   events.on('the journal', {
     happened: (entry) => note(entry),
     changed: () => hasEnded || save(),

@@ -14,28 +14,22 @@ import { OBSERVING, type Sources } from './sources.ts';
 const RECENT_LINES_MS = 100;
 
 /** Takes each hook's payload, lets the state and the features have it, and words the answer. */
-export class HookReader {
-  private readonly meaning: HookMeaning;
-  private claudePid: number | undefined;
+export function answerHooks(sources: Sources, fallbacks: Fallbacks): void {
+  const { run, sessions, tracker, outbox, hookListeners } = sources;
+  const meaning = new HookMeaning(sources, fallbacks);
+  let claudePid: number | undefined;
 
-  constructor(
-    private readonly sources: Sources,
-    private readonly fallbacks: Fallbacks,
-  ) {
-    this.meaning = new HookMeaning(sources, fallbacks);
-    sources.run.answers.hook = async (body, caller) => {
-      const event = parse(body);
-      return formatHookReply(event.name, await this.answer(event, caller, true));
-    };
-    sources.run.answers['module/event'] = (body, caller) => this.answer(parse(body), caller, false);
-  }
+  run.answers.hook = async (body, caller) => {
+    const event = parse(body);
+    return formatHookReply(event.name, await replyTo(event, caller, true));
+  };
+  run.answers['module/event'] = (body, caller) => replyTo(parse(body), caller, false);
 
-  private async answer(event: HookEvent, { pid, gone }: Caller, canShowNotice: boolean): Promise<HookReply> {
-    const { run, sessions, tracker, outbox, hookListeners } = this.sources;
-    if (!(await this.isFromOurClaude(pid))) return {};
+  async function replyTo(event: HookEvent, { pid, gone }: Caller, canShowNotice: boolean): Promise<HookReply> {
+    if (!(await isFromOurClaude(pid))) return {};
     run.log.debug({ event: event.name, sessionId: event.sessionId, agentId: event.agentId }, 'hook');
     const answer: Answer = { notices: [] };
-    const hooks = await this.fallbacks.hooksMeantBy(event);
+    const hooks = await fallbacks.hooksMeantBy(event);
     let carrier: Carrier = event.kind === 'session-start' ? 'start' : 'turn';
     for (const hook of hooks) {
       const listening = hookListeners.map((listen) =>
@@ -47,8 +41,8 @@ export class HookReader {
       if (carriesContext(hook.name) && !outbox.isEmpty) await session.transcript.catchUp(RECENT_LINES_MS);
       // Newer releases run a prompt's hooks as soon as it is typed, even if it then waits in the queue.
       if (hook.kind === 'prompt' && !tracker.state.isTurnRunning) carrier = 'prompt';
-      tracker.observe(...this.meaning.signsOf(hook));
-      await this.meaning.announce(hook, session, answer);
+      tracker.observe(...meaning.signsOf(hook));
+      await meaning.announce(hook, session, answer);
     }
     if (hooks.length === 0 || event.agentId) return { instructions: answer.instructions };
     const context = carriesContext(event.name) && !answer.refusal ? await outbox.take(carrier, gone) : '';
@@ -60,12 +54,12 @@ export class HookReader {
   }
 
   /** Another process may inherit our socket. The owner's file tells its hooks that they need a supervisor of their own. */
-  private async isFromOurClaude(pid: number | undefined): Promise<boolean> {
-    const { messages, files, isAlone } = this.sources.run;
-    if (pid && !this.claudePid && !isAlone)
+  async function isFromOurClaude(pid: number | undefined): Promise<boolean> {
+    const { messages, files, isAlone } = run;
+    if (pid && !claudePid && !isAlone)
       await messages.guard('our hooks and tools', () => files.publish('owner', `${pid}\n`));
-    this.claudePid ??= pid;
-    return !pid || pid === this.claudePid;
+    claudePid ??= pid;
+    return !pid || pid === claudePid;
   }
 }
 

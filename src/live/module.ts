@@ -48,12 +48,8 @@ export function listenToModule({ run, tracker, hookListeners }: Sources): Module
     'module/turn'({ isRunning, reason, at = Date.now() }) {
       const outcome = reason === 'aborted' ? 'aborted' : reason === 'error' ? 'failed' : 'answered';
       tracker.observe(isRunning ? { kind: 'turn-started', at } : { kind: 'turn-completed', outcome, at });
-      return {};
     },
-    'module/model'({ model }) {
-      tracker.observe({ kind: 'model', model });
-      return {};
-    },
+    'module/model': ({ model }) => tracker.observe({ kind: 'model', model }),
     'module/progress'({ usd, command }) {
       if (usd !== undefined) tracker.observe({ kind: 'cost', usd });
       if (command) {
@@ -78,10 +74,7 @@ export function listenToModule({ run, tracker, hookListeners }: Sources): Module
     },
     'module/summary': afterSummaryTry,
     'module/order': async (_, { gone }) => ({ order: await driver.nextOrder(gone) }),
-    'module/outcome'(outcome) {
-      driver.takeOutcome(outcome);
-      return {};
-    },
+    'module/outcome': (outcome) => driver.takeOutcome(outcome),
   } satisfies Answers);
   return driver;
 }

@@ -3,7 +3,7 @@ import type { Live } from '../feature/live.ts';
 import type { BareRun } from '../feature/run.ts';
 import { chooseFallbacks } from './fallbacks/choose.ts';
 import { watchHealth } from './health.ts';
-import { HookReader } from './hooks.ts';
+import { answerHooks } from './hooks.ts';
 import { watchKeys } from './keys.ts';
 import { listenToModule } from './module.ts';
 import { watchNote } from './note.ts';
@@ -41,7 +41,7 @@ export function observeClaudeCode(
   const keys = keyboard && watchKeys(sources, keyboard);
   const module = listenToModule(sources);
   const fallbacks = chooseFallbacks(sources, keys);
-  new HookReader(sources, fallbacks);
+  answerHooks(sources, fallbacks);
   watchHealth(sources, fallbacks.expectsModule);
 
   async function refresh(): Promise<void> {

@@ -1,15 +1,12 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import type * as z from 'zod/mini';
+import type { RunSession } from '../store/run-session.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 
-export type ToolContext = {
+export type ToolContext = RunSession & {
   runDir: string;
-  cwd: string;
-  markers: string[];
   /** The session of this moment; it changes with a clear. */
   folder: SessionFolder;
-  /** A record on this terminal's branch of the conversation. */
-  anchor: string | undefined;
   /** Whoever started Claude Code has limited the agent, so the tools must not read or touch any other session. */
   isConfined: boolean;
   callId: string | undefined;

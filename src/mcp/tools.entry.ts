@@ -66,16 +66,10 @@ async function call(
 ): Promise<CallToolResult> {
   try {
     const runDir = client.runDir();
-    const { sessionId, backupDir, cwd, markers, anchor } = await readRunSession(runDir);
-    const text = await tool.call(input, {
-      runDir,
-      cwd,
-      markers,
-      anchor,
-      ...request,
-      isConfined: client.reach !== 'project',
-      folder: sessionFolder(backupDir, sessionId),
-    });
+    const session = await readRunSession(runDir);
+    const folder = sessionFolder(session.backupDir, session.sessionId);
+    const isConfined = client.reach !== 'project';
+    const text = await tool.call(input, { ...session, ...request, runDir, folder, isConfined });
     return { content: [{ type: 'text', text }] };
   } catch (error) {
     await logFault(`the tool ${tool.name} failed`, error);

@@ -90,11 +90,8 @@ export class FollowedTranscript implements LiveTranscript {
   }
 
   async digest(): Promise<Digest & { isWhole: boolean }> {
-    const isWhole = await withTimeout(
-      READ_LIMIT_MS,
-      this.read({ checksEdits: true }).then(() => true),
-    );
-    return { ...this.options.reader.conversation.digest(this.branch.anchor), isWhole: isWhole ?? false };
+    const isWhole = await this.catchUp(READ_LIMIT_MS, { checksEdits: true });
+    return { ...this.options.reader.conversation.digest(this.branch.anchor), isWhole };
   }
 
   async copy({ everywhere = true } = {}): Promise<void> {
@@ -105,13 +102,9 @@ export class FollowedTranscript implements LiveTranscript {
     if (await messages.guard(TRANSCRIPT, copy)) messages.recovered(TRANSCRIPT);
   }
 
-  async catchUp(limitMs: number = READ_LIMIT_MS): Promise<boolean> {
-    return (
-      (await withTimeout(
-        limitMs,
-        this.read().then(() => true),
-      )) ?? false
-    );
+  async catchUp(limitMs: number = READ_LIMIT_MS, { checksEdits = false } = {}): Promise<boolean> {
+    const read = this.read({ checksEdits }).then(() => true);
+    return (await withTimeout(limitMs, read)) ?? false;
   }
 
   async settle(): Promise<void> {

@@ -46,6 +46,8 @@ const moduleOutcome = z.object({ id: z.int(), isBusy: z.optional(z.boolean()), e
 /** A body that travels as it is. Every other is JSON. */
 export const TEXT = z.string();
 const NOTHING = z.object({});
+/** It travels as an empty object. */
+const NO_REPLY = z.unknown();
 
 export const MESSAGES = {
   /** A hook's payload, and what the hook is to print. `pid` names the Claude Code that ran it. */
@@ -56,8 +58,8 @@ export const MESSAGES = {
   compact: { request: compactInput, reply: TEXT },
   status: { request: NOTHING, reply: liveStatus },
   /** The MCP server has given Claude Code its list of tools. */
-  'tools/listed': { request: NOTHING, reply: NOTHING },
-  quit: { request: NOTHING, reply: NOTHING },
+  'tools/listed': { request: NOTHING, reply: NO_REPLY },
+  quit: { request: NOTHING, reply: NO_REPLY },
   /** The reply says whether the module runs in the process that this supervisor protects. */
   'module/hello': { request: z.object({ sessionId: z.string() }), reply: z.boolean() },
   /** What depends on the run's settings. The module asks for it, because many runs may share one copy of the plugin. */
@@ -75,9 +77,9 @@ export const MESSAGES = {
   /** A TaskStop has failed. The reply has a message if the task was one that only we know. */
   'module/stop': { request: z.object({ id: z.string() }), reply: z.object({ message: z.optional(z.string()) }) },
   /** A turn of the main conversation has begun or ended. Claude Code does not wait for this, so it carries its time. */
-  'module/turn': { request: moduleTurn, reply: NOTHING },
+  'module/turn': { request: moduleTurn, reply: NO_REPLY },
   /** The model as the user has chosen it. */
-  'module/model': { request: z.object({ model: z.string() }), reply: NOTHING },
+  'module/model': { request: z.object({ model: z.string() }), reply: NO_REPLY },
   /** What the session has cost so far, and the command that is about to run. The reply says whether to go on with these. */
   'module/progress': {
     request: z.object({
@@ -93,7 +95,7 @@ export const MESSAGES = {
   },
   /** Held open until there is an order. */
   'module/order': { request: NOTHING, reply: z.object({ order: z.optional(moduleOrder) }) },
-  'module/outcome': { request: moduleOutcome, reply: NOTHING },
+  'module/outcome': { request: moduleOutcome, reply: NO_REPLY },
 };
 
 export type MessageName = keyof typeof MESSAGES;
@@ -105,7 +107,7 @@ export type LiveStatus = ReplyTo<'status'>;
 export type ModuleOrder = z.infer<typeof moduleOrder>;
 
 export function encodeBody(schema: z.ZodMiniType, value: unknown): string {
-  return schema === TEXT ? String(value) : JSON.stringify(value);
+  return schema === TEXT ? String(value) : JSON.stringify(value ?? {});
 }
 
 export function decodeBody(schema: z.ZodMiniType, body: string): unknown {

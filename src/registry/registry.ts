@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import * as z from 'zod/mini';
 import { parseStored, processIdentitySchema, readStored, writeStored } from '../store/format.ts';
 import { explain, hasCode, ifExistsSync } from '../system/errors.ts';
@@ -113,10 +112,6 @@ export function readTasks(keys: string[], onUnreadable?: (problem: string) => vo
     }
   }
   return tasks.sort((a, b) => compareText(a.startedAt, b.startedAt));
-}
-
-export async function removeTaskRecord(key: string): Promise<void> {
-  await rm(taskRecordPath(key), { force: true });
 }
 
 export function taskRecordPath(key: string): string {

@@ -59,12 +59,7 @@ export async function describeAdoptedRun(
   };
   if (!shared) {
     if (!launch) throw new SafeError('NO_PLUGIN', `${pluginDir} is not our plugin.`);
-    const { moduleReportsTools, retryWaitMs } = launch;
-    return {
-      facts: { ...facts, moduleReportsTools, retryWaitMs },
-      plugin: rememberPlugin(pluginDir),
-      notices,
-    };
+    return { facts: { ...launch, ...facts }, plugin: rememberPlugin(pluginDir), notices };
   }
   // Claude Code would tell the host that a kept command has stopped, and only the launcher can hold that message back.
   if (invocation.outputFormat === 'stream-json') facts.settings.keepTasks = false;

@@ -25,7 +25,6 @@ export function awaitTools({ run, hookListeners }: Sources, isNeeded: boolean): 
   answers['tools/listed'] = () => {
     listedAt = Date.now();
     log.debug('our tools are listed');
-    return {};
   };
   if (!isNeeded) return;
   hookListeners.push(async (event) => {
