@@ -31,12 +31,7 @@ type Happening =
   | { kind: 'dialog'; tool: string; input: unknown }
   | { kind: 'pre-compact'; trigger: Trigger }
   | { kind: 'subagent-start'; agentType: string }
-  | {
-      kind: 'subagent-stop';
-      agentType: string;
-      agentTranscriptPath: string | undefined;
-      lastMessage: string | undefined;
-    }
+  | { kind: 'subagent-stop'; agentType: string; lastMessage: string | undefined }
   | { kind: 'tool-start'; tool: string; toolUseId: string; facts: ToolFact[] }
   | { kind: 'tool-end'; tool: string; toolUseId: string; facts: ToolFact[] };
 
@@ -62,7 +57,6 @@ const payloadSchema = z.object({
   agent_id: text,
   permission_mode: text,
   agent_type: text,
-  agent_transcript_path: text,
   last_assistant_message: text,
   source: maybe(z.enum(['startup', 'resume', 'clear', 'compact', 'fork'])),
   reason: text,
@@ -140,12 +134,7 @@ function readHappening(payload: Payload): Happening | undefined {
     case 'SubagentStart':
       return { kind: 'subagent-start', agentType };
     case 'SubagentStop':
-      return {
-        kind: 'subagent-stop',
-        agentType,
-        agentTranscriptPath: payload.agent_transcript_path,
-        lastMessage: payload.last_assistant_message,
-      };
+      return { kind: 'subagent-stop', agentType, lastMessage: payload.last_assistant_message };
     case 'PreToolUse':
       return { kind: 'tool-start', tool, toolUseId, facts: readToolCall(toolUseId, tool, payload.tool_input) };
     case 'PostToolUse':
