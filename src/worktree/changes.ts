@@ -47,6 +47,11 @@ export async function listChanges(root: string): Promise<Changes> {
   return found;
 }
 
+/** Does the part of `listChanges` that is needed only the first time, and again when git's index has changed. */
+export async function prepareListing(root: string): Promise<void> {
+  await listMarkedFiles(root, (await readGitConfig(root)).isSparse);
+}
+
 async function listOwnChanges(root: string): Promise<Changes> {
   const { withoutFilters: settings, isSparse } = await readGitConfig(root);
   // Where settings files are kept in git, everything else that the user owns would count as untracked.

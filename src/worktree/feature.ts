@@ -57,6 +57,7 @@ export function protectFiles(run: Run): void {
       session = entered.session;
       // A turn can begin before any hook has named its session.
       if (live.state.isTurnRunning) saveAtStart();
+      else guard?.prepare(session.cwd);
     },
     prompted({ cwd }) {
       shellFolder = cwd ?? shellFolder;

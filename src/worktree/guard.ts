@@ -6,6 +6,7 @@ import { expandHome } from '../system/fs/paths.ts';
 import { repositoryRoot } from '../system/fs/repository.ts';
 import { head } from '../system/text/plain.ts';
 import { withTimeout } from '../system/time.ts';
+import { prepareListing } from './changes.ts';
 import { FileReader } from './read-files.ts';
 import { addRecord } from './records.ts';
 import { type Saved, saveState, worktreeOf } from './save.ts';
@@ -49,6 +50,14 @@ export class WorktreeGuard {
     private readonly listener: GuardListener,
     private readonly longestWaitMs = LONGEST_WAIT_MS,
   ) {}
+
+  /** Uses the time before the first prompt, so that the first turn shares the machine with as little as possible. */
+  prepare(cwd: string): void {
+    void this.enqueue(async () => {
+      const root = await worktreeOf(cwd);
+      if (root) await prepareListing(root);
+    });
+  }
 
   /** Saves a state in the background. */
   save(folder: SessionFolder, cwd: string, reason: string): void {

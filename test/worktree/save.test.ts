@@ -61,6 +61,17 @@ test('it covers submodules, conflicts, edits that git is told to overlook, and a
   expect(await save()).toMatchObject({ head: null, branch: 'fresh', files: { length: 3 } });
 });
 
+test('preparing for the first turn saves nothing, and hides no file that is marked afterwards', async () => {
+  const repo = makeRepository({ local: '1' });
+  repo.write({ local: '2' });
+  const { guard, folder, save } = watch(repo);
+  guard.prepare(repo.root);
+  await guard.finish();
+  expect(existsSync(folder.path)).toBe(false);
+  repo.sh('git update-index --assume-unchanged local');
+  expect(pathsOf(await save())).toEqual(['local']);
+});
+
 test('what is left out is named', async () => {
   const repo = makeRepository({ z: '' });
   repo.write({ z: '1234', big: '123456', b: '1234', c: '1234', 'deep/1': '', 'more/deep/1': '', 'more/deep/2': '' });
