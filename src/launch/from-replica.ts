@@ -88,7 +88,7 @@ export async function receiveFromReplica(
     await restoreSession(folder, { cwd, movesTo: cwd, isOpening: true });
   }
   const filesOffer = await offerSavedFiles(folder, cwd);
-  const sentences = [`Fetched session ${folder.sessionId.slice(0, 8)} from the replica.`, pulled.problem, filesOffer];
+  const sentences = [`Session ${folder.sessionId.slice(0, 8)} came from the replica.`, pulled.problem, filesOffer];
   return { notice: sentences.filter(Boolean).join(' '), filesOffer };
 }
 

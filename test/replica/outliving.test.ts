@@ -35,9 +35,8 @@ test('a -p run whose home is deleted as it exits goes on elsewhere, with its las
     cwd: laptop.project,
     replica: { state: 'current' },
   });
-  const [, command] = /Fetched session .* 2 uncommitted files.*: claude-safe (files restore \w+)$/m.exec(
-    resumed.stderr,
-  );
+  const [, command] =
+    /Session \w+ came from the replica.* 2 uncommitted files.*: claude-safe (files restore \w+)$/m.exec(resumed.stderr);
   expect(laptop.model.turns[0].all).toContain(command);
   await laptop.json(...command.split(' '));
   expect(['tracked.txt', 'new.txt'].map((name) => readFileSync(join(laptop.project, name), 'utf8'))).toEqual([
