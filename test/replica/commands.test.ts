@@ -45,6 +45,22 @@ test('prune removes a last copy only if the replica proves to hold it, and pull 
   expect(readFileSync(join(whole.folder.transcript, 'main-1.jsonl'), 'utf8')).toBe(saved);
 });
 
+test('push shows its progress in a terminal, and leaves only its result on the screen', async () => {
+  const { desk, sessions } = await deskWithSessions('first');
+  sessions[0].append(sessions[0].talk.user('more'));
+  await desk.json('backup', '--all');
+  const terminal = desk.terminal();
+  let raw = '';
+  terminal.shell.onData((data) => {
+    raw += data;
+  });
+  await terminal.start('claude-safe replica push --all');
+  await terminal.exited();
+  expect(raw).toMatch(/Sending \[\.+\] 0%/);
+  expect(terminal.screen()).toContain('Sent 1 session');
+  expect(terminal.screen()).not.toContain('Sending');
+});
+
 test('backup --accept and purge name the command that deletes the old text from the replica', async () => {
   const { desk, store, sessions } = await deskWithSessions('my password is hunter2', 'another');
   const [masked, other] = sessions;
