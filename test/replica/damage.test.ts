@@ -164,3 +164,52 @@ test('a folder that is not mounted is not written underneath', async () => {
   await expect(first.push({ checks: false })).rejects.toThrow('is not there');
   expect(existsSync(replica.dir)).toBe(false);
 });
+
+test('a branch that cannot be read whole does not take the place of the work here', async () => {
+  const { replica, first, second } = await twoMachines();
+  for (const text of ['there', 'further']) {
+    await first.say(text);
+    await first.push();
+  }
+  const last = replica.objects().at(-1);
+  const { writer: branch } = parseName(replica.names().at(-1));
+  writeFileSync(last, readFileSync(last).subarray(0, -20));
+  await second.say('here');
+  const own = second.transcript();
+  await expect(second.pull({ branch })).rejects.toThrow('is damaged');
+  expect([second.transcript(), second.saved()]).toEqual([own, own]);
+});
+
+test('a pull changes nothing if Claude Code writes to the transcript meanwhile', async () => {
+  const { first, second } = await twoMachines();
+  await first.say('there');
+  await first.push();
+  const before = second.saved();
+  const onStart = () => second.append(second.talk.user('typed meanwhile'));
+  await expect(second.pull({ onStart })).rejects.toMatchObject({ code: 'LIVE_SESSION' });
+  expect(second.saved()).toBe(before);
+  expect(second.transcript()).toContain('typed meanwhile');
+});
+
+const JOURNAL = 'journal.jsonl';
+
+test('a pull does not build on a file that was damaged here', async () => {
+  const { first, second } = await twoMachines();
+  first.save(JOURNAL, '"one"\n');
+  await first.push();
+  await second.pull();
+  second.save(JOURNAL, '"oXe"\n');
+  first.save(JOURNAL, '"one"\n"two"\n');
+  await first.push();
+  expect(await second.pull()).toMatchObject({ outcome: 'updated', problem: null });
+  expect(second.saved(JOURNAL)).toBe('"one"\n"two"\n');
+});
+
+test('a pull leaves a file of which this machine has more', async () => {
+  const { first, second } = await twoMachines();
+  first.save(JOURNAL, '"one"\n');
+  await first.push();
+  second.save(JOURNAL, '"one"\n"two"\n');
+  expect((await second.pull()).replaced).toEqual([]);
+  expect(second.saved(JOURNAL)).toBe('"one"\n"two"\n');
+});

@@ -1,12 +1,12 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { memoryDirFor } from '../../src/claude/project.ts';
 import { pruneSessions } from '../../src/retention/prune.ts';
 import { sessionsLostWithClaudeDir } from '../../src/retention/returned.ts';
 import { updateManifest } from '../../src/store/manifest.ts';
-import { secondHomeOf, updateSecondHome } from '../../src/store/second-home.ts';
+import { bringBack, secondHomeOf, updateSecondHome } from '../../src/store/second-home.ts';
 import { sessionFolder } from '../../src/store/session-folder.ts';
 import { findSavedSession, listSavedSessions } from '../../src/store/sessions.ts';
 import { totalSizeOfBackups } from '../../src/store/total-size.ts';
@@ -80,6 +80,29 @@ test('a session that is live when ~/.claude is deleted keeps its earlier generat
       'second',
       'third',
     ]);
+});
+
+test('a live backup comes back whole while an `rm` of ~/.claude is still at work', async () => {
+  const { folder } = await backedUpSession();
+  const copy = join(folder.transcript, 'main-1.jsonl');
+  rmSync(folder.path, { recursive: true });
+  expect(await bringBack(folder)).toBe(true);
+  rmSync(copy);
+  await updateSecondHome(folder);
+  expect(readText(copy)).toContain('the first request');
+});
+
+test('a file is linked although a coarse clock left the time of its folder as it was', async () => {
+  const { folder } = await backedUpSession();
+  const tick = new Date();
+  const now = vi.spyOn(Date, 'now').mockReturnValue(tick.getTime());
+  onTestFinished(() => now.mockRestore());
+  for (const name of ['first.txt', 'second.txt']) {
+    writeFileSync(join(folder.transcript, name), '');
+    utimesSync(folder.transcript, tick, tick);
+    await updateSecondHome(folder);
+  }
+  expect(readdirSync(join(secondHomeOf(folder), 'transcript'))).toContain('second.txt');
 });
 
 test('a copy that was begun anew does not take the place of the fuller one', async () => {

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { contentPath } from '../../src/worktree/contents.ts';
 import { diffState } from '../../src/worktree/diff.ts';
 import { addRecord, filesDir } from '../../src/worktree/records.ts';
-import { restoreFiles } from '../../src/worktree/restore.ts';
+import { restoreFiles, writeSavedFile } from '../../src/worktree/restore.ts';
 import { findState, listStates } from '../../src/worktree/states.ts';
 import { selectPaths, targetAround } from '../../src/worktree/target.ts';
 import { commandToUndo } from '../../src/worktree/wording.ts';
@@ -47,6 +47,22 @@ test('a file that cannot be saved first is not replaced', async () => {
   const { repo, folder, state } = await savedEdits();
   repo.sh('rm a && dd if=/dev/zero of=a bs=1 count=0 seek=300000000');
   expect(await restore(folder, state, repo.root)).toMatchObject({ restored: ['src/new'], failed: [{ path: 'a' }] });
+});
+
+test('a file that appears during the restore is not replaced', async () => {
+  const { repo, folder, state } = await savedEdits();
+  const file = state.files.find(({ path }) => path === 'src/new');
+  repo.write({ 'src/new': 'just written' });
+  await expect(writeSavedFile(folder, file, repo.root, undefined)).rejects.toMatchObject({ code: 'CHANGED' });
+  expect(repo.read('src/new')).toBe('just written');
+});
+
+test('a folder that has taken the place of a file stays, and is named', async () => {
+  const { repo, folder, state } = await savedEdits();
+  repo.write({ 'src/new/inner': 'later work' });
+  const { failed } = await restore(folder, state, repo.root);
+  expect(failed).toEqual([{ path: 'src/new', reason: expect.stringContaining('It is now a folder.') }]);
+  expect(repo.read('src/new/inner')).toBe('later work');
 });
 
 test('a damaged copy is not written, and holds back no other', async () => {

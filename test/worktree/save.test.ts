@@ -1,3 +1,4 @@
+import { subtle } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
@@ -70,6 +71,21 @@ test('preparing for the first turn saves nothing, and hides no file that is mark
   expect(existsSync(folder.path)).toBe(false);
   repo.sh('git update-index --assume-unchanged local');
   expect(pathsOf(await save())).toEqual(['local']);
+});
+
+test('a file is read again until it is old enough for its times to show a change', async () => {
+  const repo = makeRepository({ a: 'fresh' });
+  const changedAt = statSync(join(repo.root, 'a')).ctimeMs;
+  const [now, digest] = [vi.spyOn(Date, 'now'), vi.spyOn(subtle, 'digest')];
+  onTestFinished(() => vi.restoreAllMocks());
+  const reader = new FileReader();
+  const reads = [];
+  for (const age of [0, 1000, 3000, 4000]) {
+    now.mockReturnValue(changedAt + age);
+    await reader.read(repo.root, ['a']);
+    reads.push(digest.mock.calls.length);
+  }
+  expect(reads).toEqual([1, 2, 3, 3]);
 });
 
 test('what is left out is named', async () => {
