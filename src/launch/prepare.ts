@@ -3,7 +3,7 @@ import { environmentFor } from '../claude/cli/environment.ts';
 import type { InstalledPlugin } from '../claude/hooks/plugin.ts';
 import { randomSessionId } from '../claude/session-id.ts';
 import type { RunFacts } from '../feature/run.ts';
-import { RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
+import { LAUNCHER_VARIABLE, RUN_DIR_VARIABLE, type RunFiles } from '../store/run-dir.ts';
 import { setUpPlugin } from '../supervisor/set-up-plugin.ts';
 import type { Program } from '../terminal/child.ts';
 import { notingProgram } from './recursion-guard.ts';
@@ -51,6 +51,7 @@ export async function prepare({ args, ...request }: LaunchRequest, files: RunFil
       ...environmentFor(process.env, { prefix: plugin.prefix, sessionId: id, mcpConfigs }),
       ...variables,
       [RUN_DIR_VARIABLE]: files.dir,
+      [LAUNCHER_VARIABLE]: String(process.pid),
     }),
   });
   return {

@@ -1,12 +1,10 @@
 // The Claude Code that started this MCP server: which run it belongs to, and which limits it was given.
 
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { readRunningInvocation } from '../claude/cli/running-invocation.ts';
 import { narrowest, type Reach } from '../claude/cli/tool-limits.ts';
-import { RUN_DIR_VARIABLE, runDirOf } from '../store/run-dir.ts';
-import { ifExistsSync } from '../system/errors.ts';
+import { launchersDir, runDirOf } from '../store/run-dir.ts';
 import { identify } from '../system/process/identity.ts';
 import { ancestorsOf, nativeSource } from '../system/process/table.ts';
 
@@ -31,12 +29,4 @@ async function findPid(): Promise<number> {
   const pid = await processWithSession(process.env.CLAUDE_CODE_SESSION_ID ?? '');
   if (!pid || pid === process.ppid) return process.ppid;
   return ancestorsOf(process.pid, await nativeSource.list()).includes(pid) ? pid : process.ppid;
-}
-
-/** A Claude Code that the launcher did not start may have inherited the name of another's run. */
-function launchersDir(pid: number): string | undefined {
-  const dir = process.env[RUN_DIR_VARIABLE];
-  if (!dir || process.env.CLAUDE_JOB_DIR) return undefined;
-  const owner = ifExistsSync(() => readFileSync(join(dir, 'owner'), 'utf8'));
-  return owner === undefined || Number.parseInt(owner, 10) === pid ? dir : undefined;
 }

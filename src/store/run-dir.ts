@@ -1,8 +1,17 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import { SafeError } from '../system/errors.ts';
+import { ifExistsSync, SafeError } from '../system/errors.ts';
 import { PRIVATE_DIR, PRIVATE_FILE } from '../system/fs/durable.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
@@ -14,6 +23,10 @@ const SOCKET_PATH_LIMIT = 100;
 
 /** The variable through which hooks, the shell prefix and the MCP server find their run. */
 export const RUN_DIR_VARIABLE = 'CLAUDE_SAFE_RUN_DIR';
+/** The pid of the process that started Claude Code and supervises it. Unlike a file, a variable cannot be deleted. */
+export const LAUNCHER_VARIABLE = 'CLAUDE_SAFE_RUN_LAUNCHER';
+/** A supervisor that runs alone is started with its run folder in this variable, so that the process table shows it. */
+export const LONE_SUPERVISOR_VARIABLE = 'CLAUDE_SAFE_RUN_SUPERVISES';
 
 /** A folder that only its owner can enter, for one run's socket and short-lived files. */
 export function createRunDir(): string {
@@ -24,6 +37,14 @@ export function createRunDir(): string {
 export function runDirOf({ pid, startTime, bootId }: ProcessIdentity): string {
   const name = shortHash(`${pid} ${startTime} ${bootId}`);
   return join(temporaryRoot(name), PREFIX + name);
+}
+
+/** The run folder in our environment, unless the Claude Code with this pid has only inherited it from another. */
+export function launchersDir(pid: number): string | undefined {
+  const dir = process.env[RUN_DIR_VARIABLE];
+  if (!dir || process.env.CLAUDE_JOB_DIR) return undefined;
+  const owner = ifExistsSync(() => readFileSync(join(dir, 'owner'), 'utf8'));
+  return owner === undefined || Number.parseInt(owner, 10) === pid ? dir : undefined;
 }
 
 function temporaryRoot(name: string): string {

@@ -2,7 +2,7 @@
 // The arguments are the run's folder, the pid to protect, and the plugin's folder.
 
 import { listenOn } from '../protocol/socket-listener.ts';
-import { endRun, RunFiles } from '../store/run-dir.ts';
+import { endRun, LONE_SUPERVISOR_VARIABLE, RunFiles } from '../store/run-dir.ts';
 import { logFault } from '../system/log-fault.ts';
 import type { ProcessIdentity } from '../system/process/identity.ts';
 import { identify, isAlive, sendSignal } from '../system/process/identity.ts';
@@ -14,6 +14,8 @@ const POLL_MS = 500;
 
 const [dir = '', pid, pluginDir = ''] = process.argv.slice(2);
 process.title = 'claude-safe supervisor';
+// A program that we start may outlive us, and must not be taken for this run's supervisor.
+delete process.env[LONE_SUPERVISOR_VARIABLE];
 superviseAlone().then(
   () => process.exit(),
   (error: unknown) => logFault('a supervisor failed', error).then(() => process.exit(1)),

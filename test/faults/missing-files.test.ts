@@ -77,6 +77,35 @@ onEachRelease('Claude Code %s', (version) => {
   });
 });
 
+it.each(['claude-safe', 'claude'])(
+  'starts no second supervisor for %s when a hook finds the run folder and the record deleted',
+  async (program) => {
+    const desk = await openDesk();
+    if (program === 'claude') await desk.safe('enable');
+    let run: { dir: string; supervisor: { pid: number } };
+    let others: unknown;
+    // A stopped supervisor cannot put its files back before the hooks of the compaction look for them.
+    const deleteThenCompact = async () => {
+      run = await desk.liveRun();
+      kill(run.supervisor.pid, 'SIGSTOP');
+      for (const path of [run.dir, desk.state]) rmSync(path, { recursive: true });
+      return bash('true', FULL_CONTEXT);
+    };
+    const lookThenEnd = async () => {
+      others = desk
+        .processes()
+        .filter(({ pid, command }) => command.includes('claude-safe supervisor') && pid !== run.supervisor.pid);
+      kill(run.supervisor.pid, 'SIGCONT');
+      await isThere(join(run.dir, 'socket'));
+      return say('done');
+    };
+    desk.model.script = inOrder(bash('true'), deleteThenCompact, lookThenEnd);
+    expect(await desk.run([program, '-p', 'go'])).toMatchObject({ stdout: 'done', exitCode: 0 });
+    expect(others).toEqual([]);
+    expect((await desk.json('snapshots')).map(({ reason }) => reason)).toEqual(['pre-compact', 'session-end']);
+  },
+);
+
 it('runs a command whose prefix is gone when no supervisor is left to put it back', async () => {
   const desk = await openDesk();
   const spoil = async () => {
