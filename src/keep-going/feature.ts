@@ -2,7 +2,7 @@ import type { Events } from '../feature/events.ts';
 import type { Run, Session } from '../feature/run.ts';
 import { addToJournal } from '../store/journal.ts';
 import type { Standing } from '../store/standing.ts';
-import { repeat } from '../system/time.ts';
+import { repeat } from '../system/repeat.ts';
 import type { Ending } from './ending.ts';
 import { EndingWatch } from './ending.ts';
 import { watchLaunch } from './launch-record.ts';

@@ -1,8 +1,6 @@
 import { readNote } from '../claude/cli/open-sessions.ts';
-import { repeat } from '../system/time.ts';
+import { BEAT_MS, repeat } from '../system/repeat.ts';
 import { OBSERVING, type Sources } from './sources.ts';
-
-const POLL_MS = 300;
 
 /** Follows the file in which newer releases publish what they are doing. It is there with hooks off too. */
 export function watchNote({ run, tracker }: Sources): { read(): Promise<void>; finish(): Promise<void> } {
@@ -23,7 +21,7 @@ export function watchNote({ run, tracker }: Sources): { read(): Promise<void>; f
     });
   }
 
-  const stop = repeat(POLL_MS, read);
+  const stop = repeat(BEAT_MS, read);
   return {
     read,
     finish() {

@@ -7,15 +7,16 @@ import type { SessionFolder } from '../store/session-folder.ts';
 import type { Snapshot } from '../store/transcript-index.ts';
 import type { TranscriptReader } from '../store/transcript-reader.ts';
 import { stampOf } from '../system/fs/stamp.ts';
+import { BEAT_MS, repeat } from '../system/repeat.ts';
 import { count } from '../system/text/format.ts';
-import { repeat, withTimeout } from '../system/time.ts';
+import { withTimeout } from '../system/time.ts';
 import { saveDigest } from '../transcripts/backup.ts';
 import { restoreOrAccept, TRANSCRIPT } from '../transcripts/health.ts';
 import { type Damage, Mirror } from '../transcripts/mirror.ts';
 import { OwnBranch } from './own-branch.ts';
 
 /** Polling, unlike file watches, works on every file system and across a deletion. */
-const POLL_MS = 300;
+const POLL_MS = BEAT_MS;
 const SAVE_DIGEST_MS = 5000;
 /** The reader's cache is large, and losing it only means reading the transcript again, so it is written seldom. */
 const SAVE_CACHE_MS = 60_000;

@@ -3,8 +3,8 @@ import type { Run } from '../feature/run.ts';
 import { forgetReturn, needsSecondHome, secondHomeOf, updateSecondHome } from '../store/second-home.ts';
 import type { SessionFolder } from '../store/session-folder.ts';
 import { stampOf } from '../system/fs/stamp.ts';
+import { repeat } from '../system/repeat.ts';
 import { count } from '../system/text/format.ts';
-import { repeat } from '../system/time.ts';
 import { sessionsLostWithClaudeDir } from './returned.ts';
 
 const SECOND_HOME = 'the backups, if ~/.claude is deleted';

@@ -11,7 +11,7 @@ import type { SocketListener } from '../protocol/socket-listener.ts';
 import { isRecorded } from '../store/runs.ts';
 import { abbreviateHome, stateDir } from '../system/fs/paths.ts';
 import { statIfExists } from '../system/fs/stamp.ts';
-import { repeat } from '../system/time.ts';
+import { repeat } from '../system/repeat.ts';
 import { LIVE_SESSIONS, type Sessions } from './sessions.ts';
 
 /** We also poll, because some file systems cannot be watched. */

@@ -23,18 +23,3 @@ export async function waitUntil(
   }
   return false;
 }
-
-/** Runs `work` every `ms`, skipping a turn while the last is unfinished. Returns the function that stops it. */
-export function repeat(ms: number, work: () => Promise<unknown>): () => void {
-  let isWorking = false;
-  const timer = setInterval(async () => {
-    if (isWorking) return;
-    isWorking = true;
-    try {
-      await work();
-    } finally {
-      isWorking = false;
-    }
-  }, ms);
-  return () => clearInterval(timer);
-}

@@ -1,7 +1,7 @@
 import { formatAnswer } from '../claude/cli/print-answer.ts';
 import type { Stopping } from '../feature/live-events.ts';
 import type { Run } from '../feature/run.ts';
-import { repeat } from '../system/time.ts';
+import { repeat } from '../system/repeat.ts';
 
 /** A command that ends this soon after the last turn still gets its ordinary notice. */
 const GRACE_MS = 5000;

@@ -11,8 +11,8 @@ import { liveRuns } from '../store/runs.ts';
 import { workUpTo } from '../store/work.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { nativeSource } from '../system/process/table.ts';
+import { repeat } from '../system/repeat.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
-import { repeat } from '../system/time.ts';
 import { stopTask } from './stop.ts';
 
 const PROTECTS = 'commands from before this start';

@@ -3,7 +3,7 @@ import { findTranscript, listTranscripts, projectDirFor } from '../../claude/tra
 import { firstMessageIn } from '../../claude/transcript/steps.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { ifExists } from '../../system/errors.ts';
-import { repeat } from '../../system/time.ts';
+import { repeat } from '../../system/repeat.ts';
 import { TRANSCRIPT } from '../../transcripts/health.ts';
 import type { Sources } from '../sources.ts';
 
