@@ -1,11 +1,10 @@
 import { formatAnswer } from '../claude/cli/print-answer.ts';
 import type { Stopping } from '../feature/live-events.ts';
 import type { Run } from '../feature/run.ts';
-import { repeat } from '../system/repeat.ts';
+import { BEAT_MS, repeat } from '../system/repeat.ts';
 
 /** A command that ends this soon after the last turn still gets its ordinary notice. */
 const GRACE_MS = 5000;
-const POLL_MS = 500;
 const PROTECTS = 'the end of a -p run';
 
 const NOTE =
@@ -49,7 +48,7 @@ export function endPrintRuns({ claude, events, invocation, live, messages }: Run
     });
   }
 
-  const stop = repeat(POLL_MS, () => messages.guard(PROTECTS, endIfDone));
+  const stop = repeat(BEAT_MS, () => messages.guard(PROTECTS, endIfDone));
   void claude.ended.then(stop);
   events.on(PROTECTS, {
     stopping(stopping) {

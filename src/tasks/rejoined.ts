@@ -11,12 +11,11 @@ import { liveRuns } from '../store/runs.ts';
 import { workUpTo } from '../store/work.ts';
 import { projectRoot } from '../system/fs/repository.ts';
 import { nativeSource } from '../system/process/table.ts';
-import { repeat } from '../system/repeat.ts';
+import { BEAT_MS, repeat } from '../system/repeat.ts';
 import { oneLine, shorten } from '../system/text/plain.ts';
 import { stopTask } from './stop.ts';
 
 const PROTECTS = 'commands from before this start';
-const POLL_MS = 500;
 /** After a move Claude Code announces the end itself, within about a second. */
 const OWN_NOTICE_MS = 5000;
 
@@ -42,7 +41,7 @@ export class RejoinedCommands {
     private readonly onChange: () => void,
   ) {
     const { events, live, messages, claude } = run;
-    void claude.ended.then(repeat(POLL_MS, () => messages.guard(PROTECTS, () => this.startTurnIfNeeded())));
+    void claude.ended.then(repeat(BEAT_MS, () => messages.guard(PROTECTS, () => this.startTurnIfNeeded())));
     events.on(PROTECTS, {
       entered: ({ session }) => this.enter(session),
       moved: () => this.awaited.clear(),

@@ -3,11 +3,9 @@ import { findTranscript, listTranscripts, projectDirFor } from '../../claude/tra
 import { firstMessageIn } from '../../claude/transcript/steps.ts';
 import { liveRuns } from '../../store/runs.ts';
 import { ifExists } from '../../system/errors.ts';
-import { repeat } from '../../system/repeat.ts';
+import { BEAT_MS, repeat } from '../../system/repeat.ts';
 import { TRANSCRIPT } from '../../transcripts/health.ts';
 import type { Sources } from '../sources.ts';
-
-const POLL_MS = 500;
 
 /** Finds the run's session for as long as no hook has named it. Returns the function that takes a last look. */
 export function discoverSessions(sources: Sources): () => Promise<void> {
@@ -27,7 +25,7 @@ export function discoverSessions(sources: Sources): () => Promise<void> {
       if (isWanted) await sessions.follow({ sessionId }, true);
     });
   };
-  const stopLooking = repeat(POLL_MS, look);
+  const stopLooking = repeat(BEAT_MS, look);
   const stop = (): void => {
     isWanted = false;
     stopLooking();
