@@ -35,7 +35,10 @@ const shared = {
       name: 'long',
       description: 'Wide tests that repeat steps which CI takes on another release or in a shorter form.',
     },
-    { name: 'slow', description: 'Unit tests that write to the disk hundreds of times.' },
+    {
+      name: 'slow',
+      description: 'Unit tests that take seconds, because they start programs or write hundreds of files.',
+    },
   ],
 };
 

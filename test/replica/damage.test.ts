@@ -1,3 +1,4 @@
+// @module-tag slow
 import { hash } from 'node:crypto';
 import { copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, cpSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -12,7 +13,6 @@ import { readIndex } from '../../src/store/transcript-index.ts';
 import { acceptEdit } from '../../src/transcripts/accept.ts';
 import { verifyTranscript } from '../../src/transcripts/verify.ts';
 import { filesUnder, textsUnder } from '../rig/desk.ts';
-import { SLOW } from '../rig/index.ts';
 import { machine, newReplica, twoMachines, writeKey } from './rig.ts';
 
 /** Claude Code repeats this line from time to time, at an exit too. */
@@ -47,7 +47,7 @@ describe('one writer', () => {
     expect(await desktop.pull()).toMatchObject({ outcome: 'current', bytes: 0 });
   });
 
-  test('only new bytes go up and come down, however large the transcript and its index are', SLOW, async () => {
+  test('only new bytes go up and come down, however large the transcript and its index are', async () => {
     const { replica, first, second } = await twoMachines();
     for (let n = 0; n < 25; n++) first.writeSide(`tool-results/${n}.txt`, randomBytes(50).toString('hex'));
     await first.say(randomBytes(100_000).toString('hex'));
@@ -70,7 +70,7 @@ describe('one writer', () => {
     expect(second.transcript()).toBe(first.transcript());
   });
 
-  test('any sequence of writes and pushes arrives as the folder stands', SLOW, async () => {
+  test('any sequence of writes and pushes arrives as the folder stands', async () => {
     const replica = await newReplica();
     const step = fc.tuple(
       fc.constantFrom('append', 'replace', 'rewrite-transcript', 'push', 'push-anew'),

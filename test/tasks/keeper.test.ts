@@ -1,4 +1,5 @@
 // A keeper that follows a command which Claude Code started itself.
+// @module-tag slow
 
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

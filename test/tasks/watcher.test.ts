@@ -1,4 +1,5 @@
 // The program that a session of an earlier release starts after an upgrade, with the orders that such a session gives.
+// @module-tag slow
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from 'vitest';
 import { reviewLosses } from '../../src/worktree/losses.ts';
 import { scratchDir } from '../rig/index.ts';
