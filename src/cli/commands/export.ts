@@ -1,6 +1,7 @@
 import { lstat, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { setFlagsFromString } from 'node:v8';
 import { exportOf } from '../../export/export.ts';
 import { describeRedaction } from '../../export/text.ts';
 import { findWork } from '../../launch/find-session.ts';
@@ -32,6 +33,8 @@ export const command = defineCommand({
         describe: 'Replace secrets with placeholders, leave out images, and shorten the home folder',
       }),
   async run({ session, format: given, out, full, redact }, context) {
+    // An export ends too soon to gain from V8's inlining, which would add a tenth to its CPU time.
+    setFlagsFromString('--no-turbo-inlining');
     const format = given ?? (/\.html?$/i.test(out ?? '') ? 'html' : 'md');
     const parts = await findWork(session, context);
     const { sessionId, text, secrets } = await exportOf(parts, { format, full, redact });
