@@ -17,6 +17,8 @@ const PROTECTS = 'compaction on request';
 export class CompactionOnRequest {
   private readonly runner: CycleRunner;
   private session: Session | undefined;
+  /** Where a feature last asked for a turn. That can be while the session is still starting, which must not drop it. */
+  private wokenSession: Session | undefined;
 
   constructor(private readonly run: Run) {
     const { events, live, messages, settings, log } = run;
@@ -51,8 +53,10 @@ export class CompactionOnRequest {
       },
       compactionEnded: ({ compaction }) =>
         compaction.phase === 'failed' ? this.fail(compaction) : runner.feed({ kind: 'compacted' }),
-      contextReady: ({ source }) =>
-        source !== 'compact' && runner.feed({ kind: source === 'clear' ? 'cleared' : 'session-changed' }),
+      contextReady: ({ source, session }) => {
+        if (source === 'clear') runner.feed({ kind: 'cleared' });
+        else if (source !== 'compact' && session !== this.wokenSession) runner.feed({ kind: 'session-changed' });
+      },
       step: ({ step, isNew }) => isNew && this.onStep(step),
       assessed: ({ isUnfinished, isCalledOff }) => {
         const isWanted = settings.resume === 'always' || (settings.resume === 'unfinished' && isUnfinished);
@@ -61,6 +65,7 @@ export class CompactionOnRequest {
       },
       wake: ({ reason, at, delayMs }) => {
         const { isCalledOff, requestedAt = 0 } = live.state;
+        this.wokenSession = this.session;
         if (!isCalledOff && Date.parse(at) > requestedAt) runner.feed({ kind: 'wake', reason, delayMs });
       },
     });

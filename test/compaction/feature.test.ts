@@ -59,3 +59,20 @@ it.each([
   await events.emit('assessed', { isCalledOff: false, ...work });
   expect(log.info).toHaveBeenLastCalledWith(expect.objectContaining({ phase }), 'after a compaction');
 });
+
+it.each([
+  ['starts a turn that was asked for while its session was still starting', false],
+  ['drops a turn that was asked for in the session before', true],
+])('%s', async (_, changesSession) => {
+  const { events, orders } = supervised();
+  const [first, second] = [1, 2].map(() => ({ transcript: { settle: async () => {} } }));
+  const wake = (reason) => events.emit('wake', { reason, at: new Date().toISOString(), delayMs: 0 });
+  await events.emit('entered', { session: first });
+  await wake('command-ended');
+  if (changesSession) await events.emit('entered', { session: second, previous: first });
+  await events.emit('contextReady', { source: 'resume', session: changesSession ? second : first });
+  // A second wish counts only if the first was dropped.
+  await wake('wake-up');
+  const prompt = expect.stringContaining(changesSession ? 'wake-up' : 'command has ended');
+  await vi.waitFor(() => expect(orders).toEqual([{ prompt }]));
+});
