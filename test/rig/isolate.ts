@@ -1,9 +1,8 @@
 // Gives every test an empty home, so that code under test can never reach the real one.
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterAll, beforeEach, vi } from 'vitest';
+import { afterAll, beforeEach, inject, vi } from 'vitest';
 import { NO_AWS } from './no-aws.ts';
 
 for (const name of Object.keys(process.env)) {
@@ -12,9 +11,8 @@ for (const name of Object.keys(process.env)) {
 Object.assign(process.env, NO_AWS);
 
 const env = { ...process.env };
-const root = realpathSync(mkdtempSync(join(tmpdir(), 'homes-')));
 const moveHome = () => {
-  process.env.HOME = mkdtempSync(join(root, 'home-'));
+  process.env.HOME = mkdtempSync(join(inject('homes'), 'home-'));
 };
 
 moveHome();
@@ -25,7 +23,6 @@ afterAll(() => {
   vi.unstubAllEnvs();
   for (const name of Object.keys(process.env)) if (name !== 'HOME') delete process.env[name];
   Object.assign(process.env, { ...env, HOME: process.env.HOME });
-  rmSync(root, { recursive: true, force: true });
 });
 
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });
