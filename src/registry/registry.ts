@@ -100,11 +100,20 @@ export function listTaskKeys(): string[] {
   return files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
 }
 
-export function readTasks(keys: string[], onUnreadable?: (problem: string) => void): Task[] {
+/** Every task as it was stored, without a look at its processes. */
+export function listRecords(): Task[] {
+  return readTasks(listTaskKeys(), undefined, readRecord);
+}
+
+export function readTasks(
+  keys: string[],
+  onUnreadable?: (problem: string) => void,
+  read: typeof readTask = readTask,
+): Task[] {
   const tasks: Task[] = [];
   for (const key of keys) {
     try {
-      const task = readTask(key);
+      const task = read(key);
       if (task) tasks.push(task);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;
