@@ -1,4 +1,4 @@
-// Waking up costs an idle process more than the little that it then does, so all repeated work shares one timer.
+// Waking up costs an idle process more than the little that it then does, so all callers of `repeat` share one timer.
 
 /** The shortest period. Three beats make a second. */
 export const BEAT_MS = 333;
