@@ -100,20 +100,11 @@ export function listTaskKeys(): string[] {
   return files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
 }
 
-/** Every task as it was stored, without a look at its processes. */
-export function listRecords(): Task[] {
-  return readTasks(listTaskKeys(), undefined, readRecord);
-}
-
-export function readTasks(
-  keys: string[],
-  onUnreadable?: (problem: string) => void,
-  read: typeof readTask = readTask,
-): Task[] {
+export function readTasks(keys: string[], onUnreadable?: (problem: string) => void): Task[] {
   const tasks: Task[] = [];
   for (const key of keys) {
     try {
-      const task = read(key);
+      const task = readTask(key);
       if (task) tasks.push(task);
     } catch (error) {
       if (!hasCode(error, 'DAMAGED_FILE', 'NEWER_FORMAT', 'EACCES', 'EISDIR')) throw error;

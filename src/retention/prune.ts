@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { processWithSession } from '../claude/cli/open-sessions.ts';
 import { findTranscript } from '../claude/transcript/files.ts';
 import { isBookkeeping, isRewritten, placeOf } from '../claude/transcript/side-files.ts';
-import { listRecords, listTasks, readTasks, type Task, taskLogDir } from '../registry/registry.ts';
+import { listTasks, taskLogDir } from '../registry/registry.ts';
 import type { CopyCheck } from '../replica/other-copy.ts';
 import { forgetLaunch } from '../store/launches.ts';
 import { liveRuns } from '../store/runs.ts';
@@ -15,7 +15,6 @@ import { ignoring } from '../system/errors.ts';
 import { clearCaches } from '../system/fs/cache.ts';
 import { stateDir } from '../system/fs/paths.ts';
 import { listFiles, removeEmptyDirs, removeFiles, totalBytes } from '../system/fs/tree.ts';
-import { nativeSource } from '../system/process/table.ts';
 import { DAY_MS } from '../system/time.ts';
 import { removeTask } from '../tasks/remove.ts';
 import { isRecordingName } from '../terminal/recording.ts';
@@ -46,7 +45,7 @@ export async function expire(
   for (const { folder, manifest } of sessions)
     if (manifest && !live.has(folder.sessionId)) await expireIn(folder.terminal, 'recording', isRecordingName);
   await expireIn(stateDir('logs'), 'log', (name) => /^\d{4}-\d\d-\d\d\.log$/.test(name));
-  for (const task of await tasksThatMayExpire(cutoff)) {
+  for (const task of listTasks()) {
     if (task.status === 'running' || live.has(task.sessionId ?? '')) continue;
     // A lost command has no recorded end, so the time of its last output is used.
     const files = await listFiles(taskLogDir(task.key));
@@ -59,15 +58,6 @@ export async function expire(
     if (!isDryRun) await removeTask(task);
   }
   return removals;
-}
-
-/** On a Mac each look at a running command would hold up the keys for `ps`. So we spare the new ones, and list once. */
-async function tasksThatMayExpire(cutoff: number): Promise<Task[]> {
-  const records = listRecords().filter(
-    ({ status, startedAt }) => status !== 'running' || Date.parse(startedAt) < cutoff,
-  );
-  if (records.some(({ status }) => status === 'running')) await nativeSource.refresh();
-  return records.flatMap((record) => (record.status === 'running' ? readTasks([record.key]) : record));
 }
 
 /** Removes what we wrote in these sessions' folders, except for those that must stay. */

@@ -5,7 +5,7 @@ import { ifReadable } from '../system/errors.ts';
 import { makePrivateDir } from '../system/fs/durable.ts';
 import { parseJson } from '../system/fs/json-file.ts';
 import { stateDir } from '../system/fs/paths.ts';
-import { isAlive, lookUp } from '../system/process/identity.ts';
+import { confirmAlive } from '../system/process/identity.ts';
 import { FORMAT_VERSION, processIdentitySchema, writeStored } from './format.ts';
 import { endRun } from './run-dir.ts';
 
@@ -36,19 +36,21 @@ export function isRecorded(runId: string): boolean {
 
 /** The runs whose supervisor or Claude Code still lives. */
 export async function liveRuns(sessionId?: string): Promise<RunRecord[]> {
-  return (await readRuns()).filter((run) => (!sessionId || run.sessionId === sessionId) && isLive(run));
+  const runs = (await readRuns()).filter((run) => !sessionId || run.sessionId === sessionId);
+  const areLive = await Promise.all(runs.map(isLive));
+  return runs.filter((_, index) => areLive[index]);
 }
 
 /** Clears up after runs that were killed. */
 export async function forgetDeadRuns(): Promise<void> {
   for (const run of await readRuns()) {
-    if (isLive(run) || run.formatVersion > FORMAT_VERSION) continue;
+    if ((await isLive(run)) || run.formatVersion > FORMAT_VERSION) continue;
     await endRun(run.dir, run.runId);
   }
 }
 
-function isLive(run: RunRecord): boolean {
-  return isAlive(run.supervisor) || (run.claude !== undefined && isAlive(run.claude));
+async function isLive({ supervisor, claude }: RunRecord): Promise<boolean> {
+  return (await confirmAlive(supervisor)) || (claude !== undefined && confirmAlive(claude));
 }
 
 /** A record of a newer format is never changed, but counts as far as we can read it: its session may be live. */
@@ -56,7 +58,5 @@ async function readRuns(): Promise<(RunRecord & { formatVersion: number })[]> {
   const schema = z.extend(runSchema, { formatVersion: z.int() });
   const names = ((await ifReadable(readdir(stateDir('runs')))) ?? []).filter((name) => name.endsWith('.json'));
   const texts = await Promise.all(names.map((name) => ifReadable(readFile(stateDir('runs', name), 'utf8'))));
-  const runs = texts.flatMap((text) => schema.safeParse(parseJson(text ?? '')).data ?? []);
-  await Promise.all(runs.map(({ supervisor }) => lookUp(supervisor.pid)));
-  return runs;
+  return texts.flatMap((text) => schema.safeParse(parseJson(text ?? '')).data ?? []);
 }

@@ -20,6 +20,7 @@ import { keepSecondHome } from '../retention/second-home-feature.ts';
 import { type RunFiles, runIdOf } from '../store/run-dir.ts';
 import { SubagentReports } from '../subagents/feature.ts';
 import { openLog } from '../system/log.ts';
+import { nativeSource } from '../system/process/table.ts';
 import { BackgroundCommands } from '../tasks/feature.ts';
 import type { Child } from '../terminal/child.ts';
 import type { Recording } from '../terminal/recording.ts';
@@ -48,6 +49,8 @@ export type Assignment = {
 /** Protects one Claude Code process until it has ended. Returns the messages that the user has not yet seen, as `lines`. */
 export async function supervise(assignment: Assignment): Promise<{ lines: string[]; ending: Ending }> {
   const { claude, listener, plugin, recording } = assignment;
+  // Keys and hooks wait for this process, so it must not wait for `ps`.
+  nativeSource.stopBlocking();
   const bareRun = startRun(assignment);
   const { messages, log } = bareRun;
   const stopCatching = catchFaults(bareRun);

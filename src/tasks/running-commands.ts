@@ -101,7 +101,6 @@ export class RunningCommands {
       await waitUntil(() => this.proxies.has(taskId), CLAIM_WAIT_MS);
     }
     if (!this.proxies.has(taskId) || !(await this.awaitKeeper(taskId, key))) await this.follow(call, taskId, key);
-    await nativeSource.refresh();
     this.records.set(taskId, readRecord(key));
     this.onChange();
   }

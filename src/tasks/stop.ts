@@ -1,6 +1,6 @@
 import { waitForTask } from '../registry/lookup.ts';
 import { ending, readRecord, readTask, type Task, updateTask } from '../registry/registry.ts';
-import { isAlive } from '../system/process/identity.ts';
+import { confirmAlive } from '../system/process/identity.ts';
 import { endProcesses, GRACE_MS, KILL_MS } from './end-processes.ts';
 
 export type StopResult = { task: Task; wasRunning: boolean; survivors: number[] };
@@ -20,9 +20,10 @@ export async function stopTask(
   if (marked.status === 'rejected') throw marked.reason;
   if (!wasRunning || survivors.length > 0) return { task: readTask(key) ?? before, wasRunning, survivors };
   // The keeper records the exit code. Where processes cannot be listed, it is also the one that stops the command.
-  if (before.kept && isAlive(before.watcher)) await waitForTask(before, GRACE_MS + KILL_MS);
+  if (before.kept && (await confirmAlive(before.watcher))) await waitForTask(before, GRACE_MS + KILL_MS);
   const { process: shell, status } = current();
-  if (status === 'running' && shell && isAlive(shell)) return { task: current(), wasRunning, survivors: [shell.pid] };
+  if (status === 'running' && shell && (await confirmAlive(shell)))
+    return { task: current(), wasRunning, survivors: [shell.pid] };
   const task = await updateTask(key, (latest) => ending(latest, null));
   return task && { task, wasRunning, survivors };
 }

@@ -102,6 +102,20 @@ describe.runIf(process.platform === 'linux' && existsSync('/usr/bin/lsof'))(
       expect((await desk.safe('tasks', 'output', tail.id)).stdout).toBe('early');
     });
 
+    it('holds up no key to look at a command that was started elsewhere', async () => {
+      const desk = await openDesk({ script: inOrder(say('Ready.'), bash('true', FULL_CONTEXT), say('Done.')) });
+      installAsOnMac(desk);
+      const blockingOf = spyOnBlocking(desk);
+      const terminal = await desk.launch('my request');
+      await desk.recorded('Ready.');
+      const { supervisor } = await desk.liveRun();
+      const blockedBefore = blockingOf(supervisor.pid);
+      const { id } = await desk.json('tasks', 'run', 'sleep 613');
+      await terminal.enter('go on');
+      expect(briefIn(await desk.model.afterCompaction())).toContain(`${id} [running`);
+      expect(blockingOf(supervisor.pid)).toEqual(blockedBefore);
+    });
+
     it('backs up, and keeps and stops a command, where ps cannot run', async () => {
       const desk = await openDesk();
       desk.write(join(installAsOnMac(desk), 'ps'), '#!/no/such/interpreter\n', 0o755);

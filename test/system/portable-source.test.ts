@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { dateOfStart, portableSource } from '../../src/system/process/portable-source.ts';
 import { until } from '../rig/wait.ts';
 
@@ -62,4 +62,51 @@ it('gives up on an lsof that hangs, and ends it', async () => {
   vi.advanceTimersByTime(5000);
   expect(await answer).toEqual([]);
   expect(hanging.killed).toBe(true);
+});
+
+describe('in a supervisor', () => {
+  const LONG_AGO = 'Mon-Jan-1-00:00:00-2024';
+  async function notBlocking() {
+    vi.resetModules();
+    const source = (await import('../../src/system/process/portable-source.ts')).portableSource;
+    source.stopBlocking();
+    vi.clearAllMocks();
+    return source;
+  }
+
+  it('takes a new pid for the same process until one ps has answered, and blocks on none', async () => {
+    const { pid } = startSleep();
+    const source = await notBlocking();
+    for (let looks = 0; looks < 100; looks++) expect(source.isRunning(pid, LONG_AGO)).toBe(true);
+    await until('the answer', () => !source.isRunning(pid, LONG_AGO));
+    expect([spawn.mock.calls.length, spawnSync.mock.calls.length]).toEqual([1, 0]);
+  });
+
+  it('does not pass that assumption off as the answer to a look-up', async () => {
+    const { pid } = startSleep();
+    const source = await notBlocking();
+    source.isRunning(pid, LONG_AGO);
+    expect(await source.lookUp(pid)).toBe(portableSource.startTime(pid));
+  });
+
+  it('knows from a listing that a later process has the pid, but not from an older one', async () => {
+    const { pid } = startSleep();
+    const source = await notBlocking();
+    await source.refresh();
+    expect(source.isRunning(pid, LONG_AGO)).toBe(false);
+    expect(source.isRunning(pid, 'Fri-Jan-1-00:00:00-2100')).toBe(true);
+  });
+});
+
+it('confirms a process without blocking, whatever it has just heard of an earlier one with that pid', async () => {
+  const { pid } = startSleep();
+  const { startTime } = (await portableSource.list()).find((row) => row.pid === pid);
+  vi.resetModules();
+  const source = (await import('../../src/system/process/portable-source.ts')).portableSource;
+  spawnSync.mockReturnValueOnce({ status: 0, stdout: `${pid} 1 ${pid} S Mon Jan 1 00:00:00 2024`, stderr: '' });
+  source.startTime(pid);
+  vi.clearAllMocks();
+  expect(await source.confirmRunning(pid, startTime)).toBe(true);
+  expect(await source.confirmRunning(pid, 'Tue-Jan-2-00:00:00-2024')).toBe(false);
+  expect(spawnSync).not.toHaveBeenCalled();
 });

@@ -2,7 +2,7 @@ import { readdir, rm, unlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, ifExists, SafeError } from '../errors.ts';
-import { identifySelf, isAlive, lookUp, type ProcessIdentity } from '../process/identity.ts';
+import { confirmAlive, identifySelf, type ProcessIdentity } from '../process/identity.ts';
 import { nativeSource } from '../process/table.ts';
 import { makePrivateDir, PRIVATE_FILE } from './durable.ts';
 import { statIfExists } from './stamp.ts';
@@ -83,7 +83,7 @@ async function findRival(dir: string, ownTicket: string): Promise<ProcessIdentit
     if (!holder) continue;
     const isElsewhere = holder.pidSpace !== '' && holder.pidSpace !== nativeSource.pidSpace();
     const isTouched = (): boolean => Date.now() - (statIfExists(join(dir, ticket))?.mtimeMs ?? 0) < UNTOUCHED_MS;
-    if (isElsewhere ? isTouched() : (await lookUp(holder.pid)) && isAlive(holder)) return holder;
+    if (isElsewhere ? isTouched() : await confirmAlive(holder)) return holder;
     await rm(join(dir, ticket), { force: true });
   }
   return undefined;

@@ -11,7 +11,7 @@ export function identify(pid: number, source: ProcessSource = nativeSource): Pro
   return startTime === undefined ? undefined : { pid, startTime, bootId: source.bootId() };
 }
 
-/** As `identify`, for the process that relays keys. After it, `isAlive` does not wait for `ps` either. */
+/** As `identify`, for the process that relays keys. */
 export async function lookUp(pid: number): Promise<ProcessIdentity | undefined> {
   const startTime = await nativeSource.lookUp(pid);
   return startTime === undefined ? undefined : { pid, startTime, bootId: nativeSource.bootId() };
@@ -25,9 +25,19 @@ export function identifySelf(): ProcessIdentity {
   return self;
 }
 
+/** For polling. In a supervisor on macOS, the first answer may take a reused pid for the same process. */
 export function isAlive(known: ProcessIdentity, source: ProcessSource = nativeSource): boolean {
+  return mayBeFromThisBoot(known, source) && source.isRunning(known.pid, known.startTime);
+}
+
+/** As `isAlive`, for a decision that is made once. It waits for `ps` without blocking. */
+export async function confirmAlive(known: ProcessIdentity): Promise<boolean> {
+  return mayBeFromThisBoot(known, nativeSource) && nativeSource.confirmRunning(known.pid, known.startTime);
+}
+
+function mayBeFromThisBoot(known: ProcessIdentity, source: ProcessSource): boolean {
   const boots = [known.bootId, source.bootId()];
-  return (boots[0] === boots[1] || boots.includes(UNKNOWN)) && source.isRunning(known.pid, known.startTime);
+  return boots[0] === boots[1] || boots.includes(UNKNOWN);
 }
 
 /** Signals a process, or with a negative number a group. False if it is gone or is not ours to signal. */

@@ -13,21 +13,29 @@ const ANSWER_LIMIT_MS = 5000;
 /** Signal 0 cannot tell a process from a zombie, or from a later one with its pid. So `ps` is asked again this often. */
 const RECHECK_MS = 10_000;
 
-type Check = { pid: number; startTime: string; isRunning: boolean; at: number };
+type Check = { pid: number; startTime: string; isRunning: boolean; at: number; asking?: Promise<void> };
 
 /** What `ps` last said of each process that we were asked about, by its pid and start time. */
 const checks = new Map<string, Check>();
 let lastTable: ProcessRow[] = [];
 let bootId: string | undefined;
+let blocks = true;
 
 export const portableSource: ProcessSource = {
   startTime: (pid) => (exists(pid) ? remember(pid, askSync('ps', rowOf(pid))) : undefined),
   async lookUp(pid) {
     if (!exists(pid)) return undefined;
-    const isRecent = (check: Check): boolean => check.pid === pid && check.isRunning && !isDue(check);
+    const isRecent = (known: Check): boolean => known.pid === pid && known.isRunning && !isDue(known);
     return [...checks.values()].find(isRecent)?.startTime ?? remember(pid, await ask('ps', rowOf(pid)));
   },
-  isRunning,
+  isRunning: (pid, startTime) => check(pid, startTime, blocks)?.isRunning ?? false,
+  async confirmRunning(pid, startTime) {
+    await check(pid, startTime, false)?.asking;
+    return check(pid, startTime, false)?.isRunning ?? false;
+  },
+  stopBlocking() {
+    blocks = false;
+  },
   refresh: async () => void (await portableSource.list()),
   bootId: () => (bootId ??= portableSource.startTime(1) ?? UNKNOWN),
   pidSpace: () => '',
@@ -46,30 +54,36 @@ export const portableSource: ProcessSource = {
   writersOf: async (path) => linesOf(await ask('lsof', [...LSOF_OPTIONS, '-t', '-d', '1,2', '--', path])).map(Number),
 };
 
-function isRunning(pid: number, startTime: string): boolean {
+/** What we know of a process now, or undefined if nothing has its pid. Asks `ps` again in the background when due. */
+function check(pid: number, startTime: string, mayBlock: boolean): Check | undefined {
   const name = `${pid} ${startTime}`;
   if (!exists(pid)) {
     checks.delete(name);
-    return false;
+    return undefined;
   }
-  if (startTime === UNKNOWN) return true;
-  // Without `ps` we take a live pid for the same process, so that no lock is stolen and no command is called lost.
-  const matches = (current: string | undefined): boolean => current === startTime || current === UNKNOWN;
-  const isListed = (): boolean => lastTable.some((row) => row.pid === pid && row.startTime === startTime);
-  const check = checks.get(name) ?? {
-    pid,
-    startTime,
-    isRunning: isListed() || matches(portableSource.startTime(pid)),
-    at: Date.now(),
-  };
-  checks.set(name, check);
-  if (check.isRunning && isDue(check)) {
-    check.at = Date.now();
-    void ask('ps', rowOf(pid)).then((output) => {
-      check.isRunning = matches(startTimeIn(output));
+  if (startTime === UNKNOWN) return checkAgainst(UNKNOWN, pid, startTime);
+  const known = checks.get(name) ?? firstCheck(pid, startTime, mayBlock);
+  checks.set(name, known);
+  if (known.isRunning && isDue(known))
+    known.asking ??= ask('ps', rowOf(pid)).then((output) => {
+      checks.set(name, checkAgainst(startTimeIn(output), pid, startTime));
     });
-  }
-  return check.isRunning;
+  return known;
+}
+
+function firstCheck(pid: number, startTime: string, mayBlock: boolean): Check {
+  const listed = lastTable.find((row) => row.pid === pid)?.startTime ?? UNKNOWN;
+  // A listed process that is older than this one only shows that the list is out of date.
+  const isSettled = (dateOfStart(listed) ?? 0) >= (dateOfStart(startTime) ?? Number.POSITIVE_INFINITY);
+  if (isSettled) return checkAgainst(listed, pid, startTime);
+  return mayBlock
+    ? checkAgainst(portableSource.startTime(pid), pid, startTime)
+    : { pid, startTime, isRunning: true, at: 0 };
+}
+
+/** Without `ps` we take a live pid for the same process, so that no lock is stolen and no command is called lost. */
+function checkAgainst(current: string | undefined, pid: number, startTime: string): Check {
+  return { pid, startTime, isRunning: current === startTime || current === UNKNOWN, at: Date.now() };
 }
 
 function isDue({ at }: Check): boolean {

@@ -7,6 +7,8 @@ export const procSource: ProcessSource = {
   startTime: (pid) => readRow(pid)?.startTime,
   lookUp: async (pid) => procSource.startTime(pid),
   isRunning: (pid, startTime) => readRow(pid)?.startTime === startTime,
+  confirmRunning: async (pid, startTime) => procSource.isRunning(pid, startTime),
+  stopBlocking() {},
   refresh: async () => {},
   bootId: () => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(),
   pidSpace: () => readLink('self/ns/pid')?.replace(/\D/g, '') ?? '',

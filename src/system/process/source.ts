@@ -14,7 +14,11 @@ export type ProcessSource = {
   /** As `startTime`, without blocking. It also lets `isRunning` answer for this process without a child process. */
   lookUp(pid: number): Promise<string | undefined>;
   isRunning(pid: number, startTime: string): boolean;
-  /** Lets `isRunning` answer without a child process for every process that exists now. */
+  /** As `isRunning`, but it waits for an answer that is still to come, without blocking. */
+  confirmRunning(pid: number, startTime: string): Promise<boolean>;
+  /** From now on `isRunning` takes a live pid that is new to it for the same process, until `ps` has answered. */
+  stopBlocking(): void;
+  /** Lets `isRunning` be sure, without a child process, of every process that exists now. */
   refresh(): Promise<void>;
   bootId(): string;
   /** Digits that differ between containers, whose pids mean nothing to each other. */
